@@ -1,0 +1,84 @@
+//! Patterns that pick agents by role or by type.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::event::{Agent, Role};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum AgentPattern {
+    Role(Role),
+    Type(glob::Pattern),
+}
+
+impl AgentPattern {
+    pub fn matches(&self, agent: &Agent) -> bool {
+        // Clients start an agent whatever the case of its name, so a rule must hold in any case.
+        let any_case = glob::MatchOptions { case_sensitive: false, ..glob::MatchOptions::new() };
+        match (self, &agent.name) {
+            (Self::Role(role), _) => agent.role == *role,
+            (Self::Type(glob), Some(name)) => agent.role != Role::Unknown && glob.matches_with(name, any_case),
+            (Self::Type(_), None) => false,
+        }
+    }
+}
+
+impl FromStr for AgentPattern {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let text = text.trim();
+        match text.to_ascii_lowercase().as_str() {
+            "@main" => Ok(Self::Role(Role::Main)),
+            "@subagent" => Ok(Self::Role(Role::Subagent)),
+            "@unknown" => Ok(Self::Role(Role::Unknown)),
+            "" => Err("an agent pattern is empty".to_owned()),
+            role if role.starts_with('@') => Err(format!("`{text}` is not a role: use @main, @subagent or @unknown")),
+            negated if negated.starts_with('!') => {
+                Err(format!("`{text}`: an agent pattern cannot exclude; list the agent under `except-agents`"))
+            }
+            _ => glob::Pattern::new(text)
+                .map(Self::Type)
+                .map_err(|error| format!("`{text}` is not a valid agent pattern: {}", error.msg)),
+        }
+    }
+}
+
+impl fmt::Display for AgentPattern {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Role(role) => write!(f, "@{}", role.name()),
+            Self::Type(glob) => glob.fmt(f),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn patterns_pick_agents() {
+        for (pattern, caller, expected) in [
+            ("@main", "main:coder", true),
+            ("@main", "subagent:main", false),
+            ("main", "main", false),
+            ("@SubAgent", "subagent:x", true),
+            ("db-*", "subagent:DB-reader", true),
+            ("db-*", "main:db-reader", true),
+            ("db-*", "subagent:web", false),
+            ("*", "unknown", false),
+            ("@unknown", "unknown", true),
+        ] {
+            let matched = pattern.parse::<AgentPattern>().unwrap().matches(&Agent::from_caller(caller));
+            assert_eq!(matched, expected, "{pattern} on {caller}");
+        }
+    }
+
+    #[test]
+    fn patterns_that_could_never_match_are_refused() {
+        for pattern in ["", "@subagents", "!admin", "db-["] {
+            assert!(pattern.parse::<AgentPattern>().is_err(), "{pattern}");
+        }
+    }
+}

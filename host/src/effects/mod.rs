@@ -1,0 +1,35 @@
+//! What a tool call would do: commands, file accesses and SQL. Nothing is run to find out.
+
+mod database;
+mod inline;
+mod model;
+mod powershell;
+mod process;
+mod shell;
+mod tools;
+
+pub use model::{Access, AccessKind, Command, CommandId, Dialect, Doubt, Effects, Manner, Query, Unresolved};
+
+use crate::event::ToolCall;
+use crate::paths::{AbsPath, Disk};
+
+/// Where a call is made.
+pub struct Surroundings<'a> {
+    pub disk: &'a Disk,
+    /// Where relative paths start.
+    pub cwd: AbsPath,
+    /// The client's directory.
+    pub project: AbsPath,
+    /// Where `mktemp` and `$TMPDIR` lead.
+    pub temp: AbsPath,
+}
+
+pub fn analyse(call: &ToolCall, surroundings: &Surroundings) -> Effects {
+    match call.command_line() {
+        Some(line) if call.tool == "PowerShell" => {
+            shell::analyse_as("pwsh", surroundings, &mut |process| powershell::read_script(process, line))
+        }
+        Some(line) => shell::analyse(line, surroundings),
+        None => tools::analyse(call, surroundings),
+    }
+}

@@ -1,0 +1,81 @@
+//! What a reader of one program's command line can learn and report.
+
+use std::rc::Rc;
+
+use super::{AccessKind, Dialect, Manner};
+
+/// Text that a program would read.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Input {
+    /// There is none: no redirect or pipe, or no such file.
+    Absent,
+    /// It may hold unknown parts.
+    Text(Rc<str>),
+    /// There is some, but analysis cannot see it.
+    Unknown,
+}
+
+/// A file access as a program spells it: relative to its directory, perhaps partly unknown.
+#[derive(Clone, Debug)]
+pub struct Touch {
+    pub kind: AccessKind,
+    pub path: String,
+    pub manner: Option<Manner>,
+    pub tree: bool,
+    /// For a tree, globs on the names of the files that are reached. Empty means all.
+    pub names: Vec<String>,
+    pub source: Option<String>,
+    pub before: Option<Rc<str>>,
+    pub after: Option<Rc<str>>,
+    /// The part of the command at fault. Defaults to the program's name.
+    pub origin: Option<String>,
+}
+
+impl Touch {
+    pub fn new(kind: AccessKind, path: impl Into<String>) -> Self {
+        Self {
+            kind,
+            path: path.into(),
+            manner: None,
+            tree: false,
+            names: Vec::new(),
+            source: None,
+            before: None,
+            after: None,
+            origin: None,
+        }
+    }
+}
+
+/// One running program. The shell implements it, so that readers of other languages (SQL clients,
+/// inline code, PowerShell) need know nothing of shell syntax.
+pub trait Process {
+    /// The bare name, such as `psql`.
+    fn program(&self) -> &str;
+    fn arguments(&self) -> &[String];
+    fn stdin(&mut self) -> Input;
+    /// A variable of the program's environment, where analysis knows it.
+    fn variable(&self, name: &str) -> Option<String>;
+    /// The absolute working directory.
+    fn directory(&self) -> String;
+    fn change_directory(&mut self, path: &str);
+    /// A file's text as earlier commands of the call leave it. Records the read, and counts
+    /// against the limit on followed files, past which the text is unknown.
+    fn read(&mut self, path: &str) -> Input;
+    fn is_folder(&mut self, path: &str) -> bool;
+    /// The paths that a glob (`**` included) matches, spelt as it spells them. Past the limit on
+    /// walking, one path with an unknown part.
+    fn glob(&mut self, pattern: &str) -> Vec<String>;
+
+    fn touch(&mut self, touch: Touch);
+    /// Copies or moves `source` to `destination`, or into it if that is a folder.
+    fn transfer(&mut self, source: &str, destination: &str, moves: bool);
+    /// Reports SQL. Text with an unknown part is reported as unresolved too.
+    fn query(&mut self, text: &str, dialect: Option<Dialect>);
+    fn unresolved_query(&mut self, reason: &str);
+    fn unresolved_command(&mut self, reason: &str);
+    /// Starts `sh -c line`.
+    fn run_line(&mut self, line: &str);
+    /// Starts a program with arguments, and no shell.
+    fn run(&mut self, words: Vec<String>, stdin: Input);
+}

@@ -1,0 +1,190 @@
+//! A read-only view of the file system for one call, which never blocks and never loops.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::Path;
+use std::rc::Rc;
+
+use super::{AbsPath, Style};
+
+/// Linux gives up after as many symlinks in one path.
+const MAX_LINKS: usize = 40;
+/// Linux opens no longer path, so there is nothing to look up past it.
+const MAX_PATH_BYTES: usize = 4096;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FileKind {
+    File,
+    Folder,
+    Symlink,
+    /// A device, FIFO or socket.
+    Special,
+}
+
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub name: String,
+    pub kind: FileKind,
+}
+
+/// Remembers what it has looked up, since many patterns and paths share their folders.
+pub struct Disk {
+    pub style: Style,
+    pub home: Option<AbsPath>,
+    kinds: RefCell<HashMap<AbsPath, Option<FileKind>>>,
+    listings: RefCell<HashMap<AbsPath, Rc<[Entry]>>>,
+}
+
+impl Disk {
+    pub fn new(style: Style, home: Option<AbsPath>) -> Self {
+        Self { style, home, kinds: RefCell::default(), listings: RefCell::default() }
+    }
+
+    /// What is at `path`, not following a symlink there.
+    pub fn kind(&self, path: &AbsPath) -> Option<FileKind> {
+        if !is_reachable(path) {
+            return None;
+        }
+        if let Some(kind) = self.kinds.borrow().get(path) {
+            return *kind;
+        }
+        let kind = fs::symlink_metadata(path).ok().map(|found| kind_of(found.file_type()));
+        self.kinds.borrow_mut().insert(path.clone(), kind);
+        kind
+    }
+
+    /// Whether `path` leads to a folder.
+    pub fn is_folder(&self, path: &AbsPath) -> bool {
+        self.kind(&self.real(path)) == Some(FileKind::Folder)
+    }
+
+    /// `path` through all its symlinks, as far as it exists.
+    pub fn real(&self, path: &AbsPath) -> AbsPath {
+        self.resolve(path, path.as_str(), true)
+    }
+
+    /// Where `text` really leads from `folder`: `..` after a symlink leaves the link's target.
+    /// Removing or renaming a link acts on the link itself, which `follow_last` turned off says.
+    pub fn resolve(&self, folder: &AbsPath, text: &str, follow_last: bool) -> AbsPath {
+        let spelt = self.style.respell(text);
+        let (start, rest) = folder.start_of(&spelt, self.style);
+        let route = format!("{}/{rest}", &start.as_str()[start.root().len()..]);
+        let mut pending: Vec<String> = route.rsplit('/').map(str::to_owned).collect();
+        let mut path = start.join(start.root(), self.style);
+        let mut links = 0;
+        while let Some(name) = pending.pop() {
+            path.step(self.style.stored_name(&name));
+            let follows = links < MAX_LINKS && (follow_last || !pending.is_empty());
+            if follows
+                && self.kind(&path) == Some(FileKind::Symlink)
+                && let Ok(target) = fs::read_link(&path)
+            {
+                links += 1;
+                let target = target.to_string_lossy();
+                let target = self.style.respell(&target);
+                path.step("..");
+                let (start, rest) = path.start_of(&target, self.style);
+                pending.extend(rest.rsplit('/').map(str::to_owned));
+                path = start;
+            }
+        }
+        path
+    }
+
+    /// A folder's entries by name, or `None` if there are more than `limit`.
+    /// Whatever is not a readable folder has no entries.
+    pub fn list(&self, folder: &AbsPath, limit: usize) -> Option<Rc<[Entry]>> {
+        if let Some(entries) = self.listings.borrow().get(folder) {
+            return (entries.len() <= limit).then(|| entries.clone());
+        }
+        let found = is_reachable(folder).then(|| fs::read_dir(folder).ok()).flatten();
+        let mut entries: Vec<Entry> = (found.into_iter().flatten().flatten())
+            .take(limit.saturating_add(1))
+            .map(|entry| Entry {
+                name: entry.file_name().to_string_lossy().into_owned(),
+                kind: entry.file_type().map_or(FileKind::Special, kind_of),
+            })
+            .collect();
+        if entries.len() > limit {
+            return None;
+        }
+        entries.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+        let entries: Rc<[Entry]> = entries.into();
+        self.listings.borrow_mut().insert(folder.clone(), entries.clone());
+        Some(entries)
+    }
+
+    /// Opens a regular file. A FIFO or device is an error, since reading one could block.
+    pub fn open(path: impl AsRef<Path>) -> io::Result<File> {
+        if !fs::metadata(&path)?.is_file() {
+            return Err(io::Error::new(io::ErrorKind::InvalidInput, "it is not a regular file"));
+        }
+        File::open(path)
+    }
+
+    /// The content of a regular file of at most `limit` bytes.
+    pub fn read(path: impl AsRef<Path>, limit: u64) -> io::Result<Vec<u8>> {
+        let too_large = || io::Error::new(io::ErrorKind::FileTooLarge, format!("it is larger than {limit} bytes"));
+        let file = Self::open(path)?;
+        let size = file.metadata()?.len();
+        if size > limit {
+            return Err(too_large());
+        }
+        let mut bytes = Vec::with_capacity(size as usize + 1);
+        // Files under /proc claim to be empty.
+        if file.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
+            return Err(too_large());
+        }
+        Ok(bytes)
+    }
+}
+
+fn is_reachable(path: &AbsPath) -> bool {
+    path.as_str().len() < MAX_PATH_BYTES && path.is_known() && Path::new(path.as_str()).is_absolute()
+}
+
+fn kind_of(file_type: fs::FileType) -> FileKind {
+    match file_type {
+        found if found.is_file() => FileKind::File,
+        found if found.is_dir() => FileKind::Folder,
+        found if found.is_symlink() => FileKind::Symlink,
+        _ => FileKind::Special,
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::os::unix::fs::symlink;
+
+    use super::*;
+
+    #[test]
+    fn symlinks_resolve_as_the_kernel_resolves_them() {
+        let scratch = tempfile::tempdir().unwrap();
+        let root = AbsPath::from_os(&scratch.path().canonicalize().unwrap()).unwrap();
+        fs::create_dir_all(root.child("src/lib")).unwrap();
+        symlink("src/lib", root.child("lib")).unwrap();
+        symlink(root.child("src/new.py"), root.child("dangling")).unwrap();
+        symlink("loop", root.child("loop")).unwrap();
+        let disk = Disk::new(Style::Posix, None);
+        for (text, follow_last, expected) in [
+            ("lib/a.py", false, "src/lib/a.py"),
+            ("lib/../a.py", true, "src/a.py"),
+            ("lib", false, "lib"),
+            ("lib/", false, "src/lib"),
+            ("dangling", true, "src/new.py"),
+            ("missing/../lib", true, "src/lib"),
+            ("loop/x", true, "loop/x"),
+        ] {
+            assert_eq!(disk.resolve(&root, text, follow_last), root.child(expected), "{text}");
+        }
+    }
+
+    #[test]
+    fn only_regular_files_within_the_limit_are_read() {
+        assert_eq!(Disk::read("/dev/zero", 10).unwrap_err().kind(), io::ErrorKind::InvalidInput);
+        assert_eq!(Disk::read("Cargo.toml", 10).unwrap_err().kind(), io::ErrorKind::FileTooLarge);
+    }
+}

@@ -1,0 +1,16 @@
+//! Paths as the client's machine understands them, and patterns over them.
+//!
+//! Paths are text rather than `std::path` values, because the rules follow the project root's
+//! spelling and not the platform that denywins was built for.
+
+mod abs_path;
+mod disk;
+mod pattern;
+mod set;
+mod worktrees;
+
+pub use abs_path::{AbsPath, Style};
+pub use disk::{Disk, Entry, FileKind};
+pub use pattern::{Pattern, escape};
+pub use set::{Anchor, Hit, PathSet, Target};
+pub use worktrees::git_top_level;

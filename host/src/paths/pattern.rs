@@ -1,0 +1,153 @@
+//! One path pattern: a literal folder, then globs that are matched a name at a time.
+
+use super::Style;
+
+const MAX_LENGTH: usize = 4096;
+const MAX_ALTERNATIVES: usize = 256;
+
+#[derive(Clone, Debug)]
+pub struct Pattern {
+    pub excludes: bool,
+    /// The leading names without wildcards, from the project root, `~` or `/`.
+    pub literal: String,
+    globs: Vec<Glob>,
+}
+
+#[derive(Clone, Debug)]
+enum Glob {
+    /// `**`: any number of folders.
+    Folders,
+    Name(glob::Pattern),
+}
+
+/// How a path below a pattern's literal folder relates to the pattern.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Progress {
+    Apart,
+    /// Something below the path could match.
+    Above,
+    Covered,
+}
+
+/// A pattern that matches exactly this path.
+pub fn escape(path: &str) -> String {
+    let mut escaped = String::new();
+    for c in path.chars() {
+        if matches!(c, '*' | '?' | '[' | ']' | '{' | '}') {
+            escaped.extend(['[', c, ']']);
+        } else {
+            escaped.push(c);
+        }
+    }
+    escaped
+}
+
+impl Pattern {
+    /// Braces give several patterns.
+    pub fn parse(typed: &str) -> Result<Vec<Self>, String> {
+        let refuse = |why: &str| format!("`{}` is not a valid path pattern: {why}", crate::text::line(typed, 100));
+        // Config is shared between platforms, so a backslash always separates.
+        let text = typed.trim().replace('\\', "/");
+        let (excludes, text) = text.strip_prefix('!').map_or((false, text.as_str()), |rest| (true, rest));
+        match text {
+            "" => return Err(refuse("it is empty; `.` is the whole project")),
+            _ if text.len() > MAX_LENGTH => return Err(refuse("it is longer than any path")),
+            _ if text.starts_with(['$', '%']) && text.contains('/') => {
+                return Err(refuse("variables are not expanded; start from the project root, `~` or `/`"));
+            }
+            _ => {}
+        }
+        let alternatives = expand_braces(text).map_err(refuse)?;
+        alternatives.iter().map(|text| Self::parse_one(text, excludes).map_err(refuse)).collect()
+    }
+
+    fn parse_one(text: &str, excludes: bool) -> Result<Self, &'static str> {
+        let mut pattern = Self { excludes, literal: String::new(), globs: Vec::new() };
+        for name in text.split('/') {
+            match name {
+                _ if pattern.globs.is_empty()
+                    && let Some(plain) = unescape(name) =>
+                {
+                    pattern.literal += &(plain + "/")
+                }
+                "" | "." => {}
+                ".." => return Err("`..` cannot follow a wildcard"),
+                "**" => pattern.globs.push(Glob::Folders),
+                _ => pattern.globs.push(Glob::Name(glob::Pattern::new(name).map_err(|error| error.msg)?)),
+            }
+        }
+        while matches!(pattern.globs.last(), Some(Glob::Folders)) {
+            pattern.globs.pop();
+        }
+        Ok(pattern)
+    }
+
+    pub(super) fn is_literal(&self) -> bool {
+        self.globs.is_empty()
+    }
+
+    /// Matches `below`, a path relative to the literal folder.
+    pub(super) fn progress(&self, below: &str, style: Style) -> Progress {
+        let end = self.globs.len();
+        let mut reached = vec![false; end + 1];
+        reached[0] = true;
+        let mut names = below.split('/').filter(|name| !name.is_empty());
+        loop {
+            for at in 0..end {
+                reached[at + 1] |= reached[at] && matches!(self.globs[at], Glob::Folders);
+            }
+            if reached[end] {
+                return Progress::Covered;
+            }
+            if !reached.contains(&true) {
+                return Progress::Apart;
+            }
+            let Some(name) = names.next() else { return Progress::Above };
+            for at in (0..end).rev() {
+                if let Glob::Name(glob) = &self.globs[at] {
+                    reached[at + 1] |= std::mem::take(&mut reached[at]) && name_matches(glob, name, style);
+                }
+            }
+        }
+    }
+}
+
+/// A glob also matches its own text, since folders such as `[id]` are common in web projects.
+pub(super) fn name_matches(glob: &glob::Pattern, name: &str, style: Style) -> bool {
+    let options = glob::MatchOptions { case_sensitive: !style.folds_case(), ..glob::MatchOptions::new() };
+    glob.matches_with(name, options) || style.same_name(glob.as_str(), name)
+}
+
+/// The one name that `glob` stands for, if its only brackets are those of [`escape`].
+fn unescape(glob: &str) -> Option<String> {
+    let mut name = String::new();
+    let mut chars = glob.chars();
+    while let Some(c) = chars.next() {
+        name.push(match c {
+            '*' | '?' => return None,
+            '[' => chars.next().filter(|c| "*?[]{}".contains(*c) && chars.next() == Some(']'))?,
+            _ => c,
+        });
+    }
+    Some(name)
+}
+
+fn expand_braces(text: &str) -> Result<Vec<String>, &'static str> {
+    let mut done = Vec::new();
+    let mut pending = vec![text.to_owned()];
+    while let Some(text) = pending.pop() {
+        let unescaped = |(at, _): &(usize, &str)| !(text[..*at].ends_with('[') && text[at + 1..].starts_with(']'));
+        let Some((open, _)) = text.rmatch_indices('{').find(unescaped) else {
+            done.push(text);
+            continue;
+        };
+        let close = text.match_indices('}').filter(unescaped).find(|(at, _)| *at > open);
+        let (close, _) = close.ok_or("a `{` is never closed")?;
+        let (before, after) = (&text[..open], &text[close + 1..]);
+        pending.extend(text[open + 1..close].split(',').map(|choice| format!("{before}{choice}{after}")));
+        if done.len() + pending.len() > MAX_ALTERNATIVES {
+            return Err("its braces give too many alternatives");
+        }
+    }
+    Ok(done)
+}

@@ -1,0 +1,266 @@
+//! Sets of path patterns, and whether an access reaches them.
+
+use std::cell::{Cell, OnceCell};
+use std::collections::VecDeque;
+use std::rc::Rc;
+
+use super::pattern::{Progress, name_matches};
+use super::{AbsPath, Disk, FileKind, Pattern, worktrees};
+use crate::text::UNKNOWN;
+
+/// How many folder entries one set may search for matches in one call.
+pub const MAX_SEARCHED_ENTRIES: usize = 20_000;
+/// Where agent clients put worktrees, which count before git has registered them.
+const AGENT_WORKTREES: &str = ".claude/worktrees";
+
+/// What an access reaches on disk.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Target {
+    /// As it was named.
+    pub path: AbsPath,
+    /// Through symlinks.
+    pub real: AbsPath,
+    /// It reaches what lies below the path now.
+    pub tree: bool,
+    /// If not empty, a tree access reaches only files whose names match one of these globs.
+    pub names: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Hit {
+    pub path: AbsPath,
+    pub certain: bool,
+}
+
+/// The folder that relative patterns start from.
+pub struct Anchor {
+    pub disk: Rc<Disk>,
+    pub folder: AbsPath,
+    real: OnceCell<AbsPath>,
+    /// The top of the folder's own checkout, and the tops of the repository's others.
+    checkouts: OnceCell<(AbsPath, Vec<AbsPath>)>,
+}
+
+impl Anchor {
+    pub fn new(disk: Rc<Disk>, folder: AbsPath) -> Self {
+        Self { disk, folder, real: OnceCell::new(), checkouts: OnceCell::new() }
+    }
+
+    fn real(&self) -> &AbsPath {
+        self.real.get_or_init(|| self.disk.real(&self.folder))
+    }
+
+    /// A path for a message: relative to this folder or the home, where it lies in one.
+    pub fn show(&self, path: &AbsPath) -> String {
+        let style = self.disk.style;
+        let in_home = || self.disk.home.as_ref().and_then(|home| path.below(home, style));
+        let shown = match path.below(&self.folder, style).or_else(|| path.below(self.real(), style)) {
+            Some("") => "the project folder".to_owned(),
+            Some(relative) => relative.to_owned(),
+            None => in_home()
+                .map_or_else(|| path.as_str().replacen(&format!("/{UNKNOWN}"), "/…", 1), |rest| format!("~/{rest}")),
+        };
+        crate::text::line(&shown, 300)
+    }
+
+    /// The same path in this project, if `path` lies in another of its worktrees.
+    fn in_own_checkout(&self, path: &AbsPath) -> Option<AbsPath> {
+        let style = self.disk.style;
+        let (top, others) = self.checkouts.get_or_init(|| {
+            let top = worktrees::git_top_level(&self.disk, self.real()).unwrap_or_else(|| self.real().clone());
+            let others = worktrees::other_checkouts(&self.disk, &top);
+            (top, others)
+        });
+        let registered = others.iter().chain([top]).filter_map(|checkout| path.below(checkout, style));
+        let unregistered = path.below(&top.child(AGENT_WORKTREES), style).and_then(|rest| rest.split_once('/'));
+        // Checkouts nest, and the innermost one owns the path.
+        let rest = registered.chain(unregistered.map(|(_, rest)| rest)).min_by_key(|rest| rest.len())?;
+        // Removing a whole worktree leaves the project as it was.
+        Some(top.child(rest)).filter(|own| own != path && !rest.is_empty())
+    }
+}
+
+/// A pattern with its literal folder made absolute.
+struct Placed {
+    pattern: Pattern,
+    folder: AbsPath,
+    real: OnceCell<AbsPath>,
+}
+
+pub struct PathSet {
+    anchor: Rc<Anchor>,
+    included: Vec<Placed>,
+    excluded: Vec<Placed>,
+    searchable: Cell<usize>,
+}
+
+impl PathSet {
+    pub fn new<T: AsRef<str>>(anchor: Rc<Anchor>, patterns: &[T]) -> Result<Self, String> {
+        let style = anchor.disk.style;
+        let mut placed = Vec::new();
+        for typed in patterns {
+            for pattern in Pattern::parse(typed.as_ref())? {
+                let folder = match (pattern.literal.strip_prefix("~/"), &anchor.disk.home) {
+                    (Some(rest), Some(home)) => home.join(rest, style),
+                    (Some(_), None) => continue,
+                    (None, _) => anchor.folder.join(&pattern.literal, style),
+                };
+                placed.push(Placed { pattern, folder, real: OnceCell::new() });
+            }
+        }
+        let (excluded, included) = placed.into_iter().partition(|placed| placed.pattern.excludes);
+        Ok(Self { anchor, included, excluded, searchable: Cell::new(MAX_SEARCHED_ENTRIES) })
+    }
+
+    pub fn pattern_count(&self) -> usize {
+        self.included.len() + self.excluded.len()
+    }
+
+    /// Whether this very path is covered. No symlink in it is followed.
+    pub fn contains(&self, path: &AbsPath) -> bool {
+        self.progress(&self.included, path) == Progress::Covered && !self.excludes(path)
+    }
+
+    /// Whether all that `target` really reaches is covered.
+    pub fn holds(&self, target: &Target) -> bool {
+        let own = self.anchor.in_own_checkout(&target.real);
+        let known_start = !target.real.as_str().starts_with(AbsPath::unknown().as_str());
+        let held = |path: &AbsPath| {
+            self.contains(path)
+                && !(target.tree && self.exclusion_below(path))
+                && !self.may_reach(&self.excluded, path, true)
+        };
+        known_start && own.iter().chain([&target.real]).any(held)
+    }
+
+    /// Where `target` reaches a covered path, under any of its spellings.
+    pub fn touched_by(&self, target: &Target) -> Option<Hit> {
+        let own = self.anchor.in_own_checkout(&target.real);
+        let named = (target.path != target.real).then_some(&target.path);
+        let mut doubtful = None;
+        for path in [Some(&target.real), named, own.as_ref()].into_iter().flatten() {
+            let hit = if self.contains(path) && (target.names.is_empty() || !self.anchor.disk.is_folder(path)) {
+                Some(Hit { path: path.clone(), certain: true })
+            } else if !path.is_known() {
+                self.may_reach(&self.included, path, target.tree).then(|| Hit { path: path.clone(), certain: false })
+            } else if target.tree && Some(path) != named {
+                self.search(path, &target.names)
+            } else {
+                None
+            };
+            match hit {
+                Some(Hit { certain: true, .. }) => return hit,
+                _ => doubtful = doubtful.or(hit),
+            }
+        }
+        doubtful
+    }
+
+    fn folders<'a>(&'a self, placed: &'a Placed) -> impl Iterator<Item = &'a AbsPath> {
+        let real = placed.real.get_or_init(|| self.anchor.disk.real(&placed.folder));
+        std::iter::once(&placed.folder).chain((*real != placed.folder).then_some(real))
+    }
+
+    fn progress(&self, patterns: &[Placed], path: &AbsPath) -> Progress {
+        let style = self.anchor.disk.style;
+        let of_one = |placed: &Placed, folder: &AbsPath| match path.below(folder, style) {
+            Some(below) => placed.pattern.progress(below, style),
+            None if folder.is_within(path, style) => Progress::Above,
+            None => Progress::Apart,
+        };
+        let each = patterns.iter().flat_map(|placed| self.folders(placed).map(move |folder| of_one(placed, folder)));
+        each.max().unwrap_or(Progress::Apart)
+    }
+
+    fn excludes(&self, path: &AbsPath) -> bool {
+        self.progress(&self.excluded, path) == Progress::Covered
+    }
+
+    fn exclusion_below(&self, path: &AbsPath) -> bool {
+        self.progress(&self.excluded, path) == Progress::Above
+    }
+
+    /// Whether ordinary values for the unknown parts of `path` could lead to one of `patterns`.
+    fn may_reach(&self, patterns: &[Placed], path: &AbsPath, tree: bool) -> bool {
+        let Some((start, _)) = path.as_str().split_once(UNKNOWN) else { return false };
+        let disk = &self.anchor.disk;
+        let (folder, stem) = start.rsplit_once('/').unwrap_or(("", start));
+        let Some(folder) = AbsPath::parse(&format!("{folder}/"), disk.style) else { return true };
+        let end = path.as_str().rsplit(UNKNOWN).next().unwrap_or_default().to_lowercase();
+        if self.excludes(&folder) && !std::ptr::eq(patterns, self.excluded.as_slice()) {
+            return false;
+        }
+        patterns.iter().any(|placed| {
+            self.folders(placed).any(|literal| {
+                let one_file = placed.pattern.is_literal() && disk.kind(literal) == Some(FileKind::File);
+                if one_file && !tree && !literal.as_str().to_lowercase().ends_with(&end) {
+                    return false;
+                }
+                match (literal.below(&folder, disk.style), folder.below(literal, disk.style)) {
+                    (_, Some(below)) => placed.pattern.progress(below, disk.style) != Progress::Apart,
+                    (Some(rest), _) => rest.to_lowercase().starts_with(&stem.to_lowercase()),
+                    // On Windows, a path that starts unknown may be on any drive.
+                    (None, None) => start == "/",
+                }
+            })
+        })
+    }
+
+    /// Looks below `top` for something covered, breadth first so that a cut search has seen the
+    /// likeliest places.
+    fn search(&self, top: &AbsPath, names: &[String]) -> Option<Hit> {
+        let disk = &self.anchor.disk;
+        let names: Vec<_> = names.iter().map(|name| glob::Pattern::new(name).ok()).collect();
+        let wanted = |path: &AbsPath, kind| {
+            let named = |glob: &Option<_>| glob.as_ref().is_none_or(|glob| name_matches(glob, path.name(), disk.style));
+            self.contains(path) && (names.is_empty() || kind != FileKind::Folder && names.iter().any(named))
+        };
+        let mut pending = VecDeque::new();
+        for placed in &self.included {
+            for folder in self.folders(placed) {
+                // Only a pattern's literal folder needs searching, however large the tree around it.
+                let start = if folder.is_within(top, disk.style) { folder } else { top };
+                match disk.kind(start) {
+                    Some(kind) if wanted(start, kind) => return Some(Hit { path: start.clone(), certain: true }),
+                    Some(FileKind::Folder) if start.is_within(folder, disk.style) && !pending.contains(start) => {
+                        pending.push_back(start.clone());
+                    }
+                    // A project that this machine cannot see is taken to hold what its patterns name.
+                    None if start != top
+                        && disk.kind(&self.anchor.folder).is_none()
+                        && start.is_within(&self.anchor.folder, disk.style) =>
+                    {
+                        return Some(Hit {
+                            path: start.clone(),
+                            certain: names.is_empty() && placed.pattern.is_literal(),
+                        });
+                    }
+                    _ => {}
+                }
+            }
+        }
+        while let Some(folder) = pending.pop_front() {
+            if self.progress(&self.included, &folder) == Progress::Apart || self.excludes(&folder) {
+                continue;
+            }
+            let Some(entries) = disk.list(&folder, self.searchable.get()) else {
+                self.searchable.set(0);
+                return Some(Hit { path: top.clone(), certain: false });
+            };
+            self.searchable.set(self.searchable.get() - entries.len());
+            for entry in entries.iter() {
+                let path = folder.child(&entry.name);
+                if wanted(&path, entry.kind) {
+                    return Some(Hit { path, certain: true });
+                }
+                if entry.kind == FileKind::Folder && entry.name != ".git" {
+                    pending.push_back(path);
+                }
+            }
+        }
+        None
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests;
