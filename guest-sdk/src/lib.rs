@@ -1,0 +1,56 @@
+//! Write a denywins policy in Rust.
+//!
+//! A policy is a struct that holds its settings. Implement [`Policy`] for it and name it in
+//! [`export_policy!`]. The host has already parsed the shell, resolved the paths and told the
+//! clients apart, so a policy only judges facts.
+//!
+//! ```
+//! use denywins_sdk::{Agent, PathSet, Policy, ToolCall, Verdict, export_policy, testing};
+//!
+//! #[derive(serde::Deserialize, schemars::JsonSchema)]
+//! #[serde(deny_unknown_fields)]
+//! struct Frozen {
+//!     /// Files that nobody may change.
+//!     paths: PathSet,
+//! }
+//!
+//! impl Policy for Frozen {
+//!     fn before_tool(&self, call: &ToolCall, _agent: &Agent) -> Verdict {
+//!         match call.changes().find_map(|change| self.paths.touched_by(&change)) {
+//!             Some(hit) => Verdict::deny(format!("{} is frozen.", hit.shown)).instead("Add a new file."),
+//!             None => Verdict::Pass,
+//!         }
+//!     }
+//! }
+//!
+//! export_policy!(Frozen);
+//!
+//! # fn main() {
+//! // Policies are tested natively, with `cargo test`.
+//! let policy: Frozen = testing::configured(r#"{ "paths": ["migrations"] }"#).unwrap();
+//! let agent = testing::main_agent();
+//! assert_eq!(policy.before_tool(&testing::write("migrations/1.sql", ""), &agent).name(), "deny");
+//! assert_eq!(policy.before_tool(&testing::write("README.md", ""), &agent).name(), "pass");
+//! # }
+//! ```
+#![warn(missing_docs)]
+
+#[doc(hidden)]
+pub mod export;
+mod facts;
+pub mod host;
+mod policy;
+mod sets;
+#[cfg(not(target_arch = "wasm32"))]
+pub mod testing;
+mod verdict;
+
+#[cfg(target_arch = "wasm32")]
+use export::backend;
+pub use facts::{Access, Agent, Command, Effect, Manner, Query, Role, ToolCall, UNKNOWN, Unresolved};
+pub use policy::{Canary, Capabilities, Policy, Probe, SettingsError};
+pub use serde_json;
+pub use sets::{AgentSet, Hit, PathSet, Place};
+#[cfg(not(target_arch = "wasm32"))]
+use testing::backend;
+pub use verdict::{Action, Objection, Verdict};

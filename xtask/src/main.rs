@@ -1,1 +1,24 @@
-fn main(){}
+//! Chores: `cargo xtask CHORE`.
+
+mod components;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+
+const USAGE: &str = "usage: cargo xtask CHORE
+  components [NAME]...   rebuild the stale bundled components, or the named ones
+  components --check     rebuild them all, and fail if one differs from the committed bytes";
+
+fn main() -> Result<()> {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let Some((chore, arguments)) = arguments.split_first() else { bail!(USAGE) };
+    match chore.as_str() {
+        "components" => components::run(arguments),
+        _ => bail!(USAGE),
+    }
+}
+
+fn workspace() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().map(Path::to_owned).unwrap_or_default()
+}

@@ -1,0 +1,148 @@
+//! Keeps agents that are not writers out of the source tree.
+
+use denywins_sdk::{
+    Access, Action, Agent, AgentSet, Canary, Effect, PathSet, Policy, Probe, SettingsError, ToolCall, Unresolved,
+    Verdict, export_policy,
+};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+struct SrcWriteGuard {
+    /// Folders or globs to guard, relative to the project root.
+    paths: PathSet,
+    /// Agents that may change them.
+    writers: AgentSet,
+    /// The verdict on a write that may reach them, where its target is only known at run time.
+    unresolved: Action,
+    /// The verdict on git moving them between commits: switch, pull, merge, rebase and stash.
+    checkouts: Action,
+}
+
+impl Default for SrcWriteGuard {
+    fn default() -> Self {
+        Self {
+            paths: PathSet::new(["src"]),
+            writers: AgentSet::new(["@subagent"]),
+            unresolved: Action::Ask,
+            checkouts: Action::Pass,
+        }
+    }
+}
+
+impl Policy for SrcWriteGuard {
+    const EVENTS: &[&str] = &["before-tool"];
+    const EFFECTS: &[&str] = &["write", "delete", "checkout", "unresolved-command"];
+    const EXAMPLES: &str = include_str!("../examples.json");
+
+    fn validate(&self) -> Result<(), SettingsError> {
+        if self.paths.patterns().iter().all(|pattern| pattern.starts_with('!')) {
+            return Err(SettingsError::new("paths", "it names nothing to guard"));
+        }
+        Ok(())
+    }
+
+    fn before_tool(&self, call: &ToolCall, agent: &Agent) -> Verdict {
+        if self.writers.contains(agent) {
+            return Verdict::Pass;
+        }
+        let changes = call.changes().map(|change| self.judge_change(&change, agent));
+        let unread = call.unresolved().into_iter().filter(|doubt| doubt.kind() == Effect::Command);
+        Verdict::strictest(changes.chain(unread.map(|code| self.judge_unread(&code, agent))))
+    }
+
+    fn canaries(&self, agent: &Agent) -> Vec<Canary> {
+        let Some(path) = self.paths.canary_path().filter(|_| !self.writers.contains(agent)) else { return Vec::new() };
+        let quoted = format!("'{}'", path.replace('\'', r"'\''"));
+        vec![
+            Canary::new(format!("Write {path}"), Probe::write(&path, "canary\n"), Probe::read(&path)),
+            Canary::new(
+                format!("redirect to {path}"),
+                Probe::shell(&format!("echo canary > {quoted}")),
+                Probe::shell(&format!("echo canary {quoted}")),
+            ),
+        ]
+    }
+}
+
+impl SrcWriteGuard {
+    fn judge_change(&self, change: &Access, agent: &Agent) -> Verdict {
+        let most = if change.kind() == Effect::Checkout { self.checkouts } else { Action::Deny };
+        if most == Action::Pass {
+            return Verdict::Pass;
+        }
+        let Some(hit) = self.paths.touched_by(change) else { return Verdict::Pass };
+        let (subject, origin) = (agent.subject(), change.origin());
+        if hit.certain {
+            return most
+                .because(format!("{subject} may not change {} (`{origin}`).", hit.shown))
+                .instead(self.advice());
+        }
+        let reason = format!("{subject} may not change {}, and `{origin}` on {} could.", self.guarded(), hit.shown);
+        most.min(self.unresolved).because(reason).instead(format!("Name the files outright. {}", self.advice()))
+    }
+
+    fn judge_unread(&self, code: &Unresolved, agent: &Agent) -> Verdict {
+        let (subject, origin, why) = (agent.subject(), code.origin(), code.reason());
+        let reason = format!("{subject} may not change {}, and `{origin}` could: {why}.", self.guarded());
+        self.unresolved.because(reason).instead(format!("Spell the command out. {}", self.advice()))
+    }
+
+    fn guarded(&self) -> String {
+        let included = self.paths.patterns().iter().filter(|pattern| !pattern.starts_with('!'));
+        included.cloned().collect::<Vec<_>>().join(" or ")
+    }
+
+    fn advice(&self) -> String {
+        match self.writers.patterns() {
+            [] => "Ask the user to make the change.".to_owned(),
+            _ => format!("Delegate the change to {}.", self.writers),
+        }
+    }
+}
+
+export_policy!(SrcWriteGuard);
+
+#[cfg(test)]
+mod tests {
+    use denywins_sdk::UNKNOWN;
+    use denywins_sdk::testing::{self, Event, configured, main_agent, subagent, unknown_agent, write};
+
+    use super::*;
+
+    fn verdict(settings: &str, call: &ToolCall, agent: &Agent) -> &'static str {
+        configured::<SrcWriteGuard>(settings).unwrap().before_tool(call, agent).name()
+    }
+
+    fn doing(kind: &str, path: &str) -> ToolCall {
+        Event { accesses: vec![testing::Access::new(kind, path)], ..Event::new("Bash") }.into()
+    }
+
+    #[test]
+    fn only_writers_change_the_guarded_paths() {
+        assert_eq!(verdict("{}", &write("src/a.py", ""), &main_agent()), "deny");
+        assert_eq!(verdict("{}", &write("src/a.py", ""), &unknown_agent()), "deny");
+        assert_eq!(verdict("{}", &write("src/a.py", ""), &subagent("coder")), "pass");
+        assert_eq!(verdict("{}", &write("docs/a.md", ""), &main_agent()), "pass");
+        assert_eq!(verdict("{}", &testing::read("src/a.py"), &main_agent()), "pass");
+        assert_eq!(verdict(r#"{"writers": ["coder"]}"#, &write("src/a.py", ""), &subagent("tester")), "deny");
+    }
+
+    #[test]
+    fn doubt_and_checkouts_follow_their_settings() {
+        let anywhere = doing("write", &UNKNOWN.to_string());
+        assert_eq!(verdict("{}", &anywhere, &main_agent()), "ask");
+        assert_eq!(verdict(r#"{"unresolved": "deny"}"#, &anywhere, &main_agent()), "deny");
+        assert_eq!(verdict("{}", &doing("checkout", "src"), &main_agent()), "pass");
+        assert_eq!(verdict(r#"{"checkouts": "ask"}"#, &doing("checkout", "src"), &main_agent()), "ask");
+    }
+
+    #[test]
+    fn bad_settings_name_their_place() {
+        let refused = |settings| configured::<SrcWriteGuard>(settings).err().unwrap().setting;
+        assert_eq!(refused(r#"{"paths": ["src", "["]}"#), "paths[1]");
+        assert_eq!(refused(r#"{"paths": []}"#), "paths");
+        assert_eq!(refused(r#"{"unresolved": true}"#), "unresolved");
+    }
+}

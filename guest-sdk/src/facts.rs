@@ -1,0 +1,335 @@
+//! What the host says about a call. Each accessor asks the host, so what is not asked is not copied.
+
+use std::fmt;
+
+use crate::backend;
+
+/// Stands for a part of a path, word or query that is only known at run time.
+pub const UNKNOWN: char = '\u{F8FF}';
+
+/// Turns what the backend returns into the public type.
+trait Lift<T> {
+    fn lift(self) -> T;
+}
+
+macro_rules! lifts_as_it_is {
+    ($($plain:ty),*) => {$(
+        impl Lift<$plain> for $plain {
+            fn lift(self) -> Self {
+                self
+            }
+        }
+    )*};
+}
+lifts_as_it_is!(bool, String, (String, String));
+
+impl Lift<std::ops::Range<usize>> for (u32, u32) {
+    fn lift(self) -> std::ops::Range<usize> {
+        self.0 as usize..self.1 as usize
+    }
+}
+
+impl<T, Raw: Lift<T>> Lift<Vec<T>> for Vec<Raw> {
+    fn lift(self) -> Vec<T> {
+        self.into_iter().map(Lift::lift).collect()
+    }
+}
+
+impl<T, Raw: Lift<T>> Lift<Option<T>> for Option<Raw> {
+    fn lift(self) -> Option<T> {
+        self.map(Lift::lift)
+    }
+}
+
+#[cfg(not(target_arch = "wasm32"))]
+impl Lift<Command> for Box<backend::Command> {
+    fn lift(self) -> Command {
+        Command(*self)
+    }
+}
+
+/// An enum over a set of strings that later hosts may add to.
+macro_rules! open_set {
+    ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident = $text:literal,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[non_exhaustive]
+        pub enum $name {
+            $($(#[$variant_doc])* $variant,)*
+            /// One that a later host has added.
+            Other,
+        }
+
+        impl Lift<$name> for String {
+            fn lift(self) -> $name {
+                match self.as_str() {
+                    $($text => $name::$variant,)*
+                    _ => $name::Other,
+                }
+            }
+        }
+    };
+}
+
+/// A wrapper whose accessors call the host in a component, and read plain fields in a native test.
+macro_rules! fact {
+    ($(#[$doc:meta])* $name:ident($raw:ident) { $($(#[$field_doc:meta])* $field:ident: $ty:ty,)* }) => {
+        $(#[$doc])*
+        pub struct $name(pub(crate) backend::$raw);
+
+        impl $name {$(
+            $(#[$field_doc])*
+            pub fn $field(&self) -> $ty {
+                #[cfg(target_arch = "wasm32")]
+                return self.0.$field().lift();
+                #[cfg(not(target_arch = "wasm32"))]
+                return Clone::clone(&self.0.$field).lift();
+            }
+        )*}
+
+        impl Lift<$name> for backend::$raw {
+            fn lift(self) -> $name {
+                $name(self)
+            }
+        }
+
+        #[cfg(not(target_arch = "wasm32"))]
+        impl From<backend::$raw> for $name {
+            fn from(raw: backend::$raw) -> Self {
+                Self(raw)
+            }
+        }
+    };
+}
+
+open_set! {
+    /// Whether an agent is the one that the user talks to.
+    Role {
+        /// The agent that the user started.
+        Main = "main",
+        /// An agent that another started.
+        Subagent = "subagent",
+        /// The client sends no identity.
+        Unknown = "unknown",
+    }
+}
+
+open_set! {
+    /// What an [`Access`] or an [`Unresolved`] effect does.
+    Effect {
+        /// Reads a file or a tree.
+        Read = "read",
+        /// Creates or changes it.
+        Write = "write",
+        /// Removes it, or moves it away.
+        Delete = "delete",
+        /// Git moves the tree between commits or stashes.
+        Checkout = "checkout",
+        /// Unresolved only: code that could do anything.
+        Command = "command",
+        /// Unresolved only: SQL that cannot be read.
+        Query = "query",
+    }
+}
+
+open_set! {
+    /// Refines an access's [`Effect`].
+    Manner {
+        /// A read of names and sizes, not of content.
+        List = "list",
+        /// A read that prints matching content.
+        Search = "search",
+        /// A write to the end of a file.
+        Append = "append",
+        /// Either side of a copy.
+        Copy = "copy",
+        /// Either side of a move.
+        Move = "move",
+        /// A change of mode or owner.
+        Permissions = "permissions",
+        /// A change of times or attributes, which may create an empty file.
+        Metadata = "metadata",
+        /// Making a folder.
+        CreateFolder = "create-folder",
+        /// Git throwing away uncommitted work.
+        Discard = "discard",
+    }
+}
+
+fact! {
+    /// A tool call, and what it would do.
+    ToolCall(Event) {
+        /// `claude`, `codex`, `cursor`, `gemini` or `copilot`.
+        client: String,
+        /// The tool, by its name in Claude Code whatever the client: `Bash`, `mcp__SERVER__TOOL`.
+        tool: String,
+        /// The tool's whole input as JSON, which can be many megabytes.
+        input: String,
+        /// The text that a shell tool would run.
+        command_line: Option<String>,
+        /// The type of the agent that the call would start.
+        delegate: Option<String>,
+        /// Every command that the call may run, wrappers and what they wrap alike.
+        commands: Vec<Command>,
+        /// Every file or tree that the call is known to read or change.
+        accesses: Vec<Access>,
+        /// The SQL that the call would send to a database.
+        queries: Vec<Query>,
+        /// What the call does that is only known at run time.
+        unresolved: Vec<Unresolved>,
+    }
+}
+
+fact! {
+    /// Who is calling. It displays as a phrase such as "the subagent reviewer".
+    Agent(Agent) {
+        /// Main agent, subagent or unknown.
+        role: Role,
+        /// The agent's type, such as `code-reviewer`.
+        name: Option<String>,
+        /// The client's id for a subagent.
+        id: Option<String>,
+    }
+}
+
+fact! {
+    /// One program or builtin with its arguments, after expansion.
+    Command(Command) {
+        /// The program's bare name: `git` for `/usr/bin/git` and `git.exe`.
+        program: String,
+        /// The program as it was named, such as `./git`.
+        invoked_as: String,
+        /// The arguments, which may hold [`UNKNOWN`].
+        arguments: Vec<String>,
+        /// The leading arguments that are options of the program itself: `-C docs` in `git -C docs push`.
+        global_options: Vec<String>,
+        /// The variables that the call sets and this command may receive.
+        environment: Vec<(String, String)>,
+        /// The working directory.
+        directory: String,
+        /// The text on standard input, where the call gives it.
+        stdin: Option<String>,
+        /// The commands whose output reaches this one, by a pipe, a substitution or a file.
+        fed_by: Vec<Command>,
+        /// The command that starts this one: `sudo` for `rm` in `sudo rm x`.
+        parent: Option<Command>,
+        /// Whether all that it does is to start commands that are listed too, as `timeout` does.
+        is_wrapper: bool,
+        /// What takes it to another machine or container: `ssh`, `docker` or `kubectl`.
+        remote: Option<String>,
+        /// The script file that it was found in, if it is not in the call's own text.
+        script: Option<String>,
+        /// Where the program and each argument stand in [`ToolCall::command_line`]. The list ends
+        /// before the first word that is not written there as a word of its own.
+        spans: Vec<std::ops::Range<usize>>,
+        /// The command as text, shortened for a message.
+        shown: String,
+    }
+}
+
+fact! {
+    /// A read or a change of one file or one tree. Match it with a [`PathSet`](crate::PathSet).
+    Access(Access) {
+        /// Read, write, delete or checkout.
+        kind: Effect,
+        /// How it is done, where that matters.
+        manner: Option<Manner>,
+        /// The path as it was named: absolute, normalised and with `/` on every platform.
+        path: String,
+        /// The path through symlinks.
+        real_path: String,
+        /// The path for a message: relative where it lies in the project.
+        shown: String,
+        /// Whether it reaches what lies below the path.
+        is_tree: bool,
+        /// Whether something is at the path now.
+        exists: bool,
+        /// Where a copy or a move takes the content from.
+        source: Option<String>,
+        /// The text that is replaced, where the call gives it. Each edit is an access of its own.
+        before: Option<String>,
+        /// The text that is written, where the call gives it. Without `before` or
+        /// [`Manner::Append`], it is the whole file.
+        after: Option<String>,
+        /// The tool or the part of the command that does it, for a message.
+        origin: String,
+        /// The command that does it.
+        command: Option<Command>,
+    }
+}
+
+fact! {
+    /// SQL as the server would receive it, without the client's meta-commands.
+    Query(Query) {
+        /// One or more statements, which may hold [`UNKNOWN`].
+        text: String,
+        /// `postgres`, `mysql` or `sqlite`, where the call shows which.
+        dialect: Option<String>,
+        /// The tool or the part of the command that sends it, for a message.
+        origin: String,
+        /// The command that sends it.
+        command: Option<Command>,
+    }
+}
+
+fact! {
+    /// An effect whose target is only known at run time.
+    Unresolved(Unresolved) {
+        /// A read, write, delete, command or query.
+        kind: Effect,
+        /// Why it is not known, as a clause.
+        reason: String,
+        /// The part of the command at fault, for a message.
+        origin: String,
+        /// For a file effect, what is known of it. Its path holds [`UNKNOWN`].
+        access: Option<Access>,
+        /// The command that has the effect.
+        command: Option<Command>,
+    }
+}
+
+impl ToolCall {
+    /// One member of the input, if it is a string.
+    pub fn argument(&self, name: &str) -> Option<String> {
+        self.0.argument(name)
+    }
+
+    /// The known accesses, then what is known of the unresolved ones.
+    pub fn possible_accesses(&self) -> impl Iterator<Item = Access> {
+        self.accesses().into_iter().chain(self.unresolved().into_iter().filter_map(|doubt| doubt.access()))
+    }
+
+    /// The [possible accesses](Self::possible_accesses) that are not reads.
+    pub fn changes(&self) -> impl Iterator<Item = Access> {
+        self.possible_accesses().filter(|access| access.kind() != Effect::Read)
+    }
+}
+
+impl Command {
+    /// The program and its arguments without its global options: `git push` for `git -C docs push`.
+    pub fn words(&self) -> Vec<String> {
+        let arguments = self.arguments().into_iter().skip(self.global_options().len());
+        std::iter::once(self.program()).chain(arguments).collect()
+    }
+}
+
+impl Agent {
+    /// The agent as the subject of a sentence: "The main agent".
+    pub fn subject(&self) -> String {
+        let mut phrase = self.to_string();
+        phrase[..1].make_ascii_uppercase();
+        phrase
+    }
+}
+
+impl fmt::Display for Agent {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match (self.role(), self.name()) {
+            (Role::Main, None) => f.write_str("the main agent"),
+            (Role::Main, Some(name)) => write!(f, "the main agent ({name})"),
+            (Role::Subagent, None) => f.write_str("a subagent"),
+            (Role::Subagent, Some(name)) => write!(f, "the subagent {name}"),
+            _ => f.write_str("an agent that the client does not identify"),
+        }
+    }
+}

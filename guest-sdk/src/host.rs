@@ -1,0 +1,53 @@
+//! What a policy may do besides judging.
+//!
+//! Reading and running must be declared in [`Policy::CAPABILITIES`](crate::Policy::CAPABILITIES)
+//! and granted in the config.
+
+use crate::backend;
+
+/// How a granted command ended.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// It exited with status 0 in time.
+    pub passed: bool,
+    /// It was ended, with its children, at its timeout.
+    pub timed_out: bool,
+    /// The command, as the config gives it.
+    pub command: String,
+    /// The end of its standard output and error.
+    pub output: String,
+}
+
+/// Leaves a line for the user, whatever the verdict.
+pub fn notify(text: &str) {
+    backend::notify(text);
+}
+
+/// The text of a file, or `None` if there is no such file. The path is absolute or from the
+/// project root.
+///
+/// # Errors
+/// If the path, through symlinks, is not granted, or the file is not a regular one of at most 8 MiB.
+pub fn read_file(path: &str) -> Result<Option<String>, String> {
+    backend::read_file(path)
+}
+
+/// The names of the commands that this policy may [`run`].
+pub fn granted_commands() -> Vec<String> {
+    backend::granted_commands()
+}
+
+/// Runs a granted command in the project root.
+///
+/// # Errors
+/// If no command of that name is granted, or it cannot be started.
+pub fn run(name: &str) -> Result<Outcome, String> {
+    backend::run(name)
+}
+
+/// Whether the project is known to be as it was when this command last passed, or when the session
+/// began.
+pub fn unchanged_since_pass(name: &str) -> bool {
+    backend::unchanged_since_pass(name)
+}

@@ -1,0 +1,171 @@
+//! The trait that a policy implements, and what it declares about itself.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use crate::{Agent, ToolCall, Verdict};
+
+/// A policy. The implementing type is its settings: doc comments on the fields become their help.
+///
+/// Every call gets a fresh instance, so a policy keeps no state. A panic denies the call.
+pub trait Policy: DeserializeOwned + JsonSchema {
+    /// The events for which the policy is loaded.
+    const EVENTS: &[&str] = &["before-tool", "stop", "session-start"];
+
+    /// If not empty, the policy is loaded only for tool calls with one of these effects, which
+    /// keeps other calls fast:
+    ///
+    /// | Name | The call has |
+    /// |---|---|
+    /// | `read`, `write`, `delete`, `checkout` | such an access, resolved or not |
+    /// | `command`, `command:NAME` | any command, or one of that program |
+    /// | `sql` | a query |
+    /// | `mcp`, `tool:NAME` | any MCP tool, or that tool |
+    /// | `unresolved-command`, `unresolved-query` | code or SQL that cannot be read |
+    const EFFECTS: &[&str] = &[];
+
+    /// What the policy asks to be granted.
+    const CAPABILITIES: Capabilities = Capabilities::NONE;
+
+    /// Example cases, usually `include_str!("../examples.json")`. `denywins policy test` and
+    /// `denywins add` run them through the real sandbox. They are a JSON list of objects:
+    ///
+    /// | Member | Holds |
+    /// |---|---|
+    /// | `tool` | a tool's name, or `Stop` |
+    /// | `input` | its input; or a string: the command, path, SQL or agent type |
+    /// | `verdict` | `pass`, `approve`, `rewrite`, `ask` or `deny` |
+    /// | `agent` | `main` (the default), `main:TYPE`, `subagent:TYPE` or `unknown` |
+    /// | `settings`, `files`, `name` | optional: settings, the project's files by path, and a title |
+    /// | `commands` | optional: whether each granted command, by name, passes. None is really run |
+    const EXAMPLES: &str = "[]";
+
+    /// Checks what the types cannot. The error is shown with its line in the config.
+    fn validate(&self) -> Result<(), SettingsError> {
+        Ok(())
+    }
+
+    /// Judges a tool call before it runs.
+    fn before_tool(&self, _call: &ToolCall, _agent: &Agent) -> Verdict {
+        Verdict::Pass
+    }
+
+    /// Judges an agent's wish to finish. A denial sends it back to work.
+    fn before_stop(&self, _agent: &Agent) -> Verdict {
+        Verdict::Pass
+    }
+
+    /// Runs when a session starts, for a [notice](crate::host::notify).
+    fn session_start(&self, _agent: &Agent) {}
+
+    /// Calls with which `denywins prove` shows these settings at work on `agent`. Empty for an
+    /// agent that they do not restrict.
+    fn canaries(&self, _agent: &Agent) -> Vec<Canary> {
+        Vec::new()
+    }
+}
+
+/// What a policy may do besides judging, once the config grants it.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Capabilities {
+    read: &'static [&'static str],
+    run: bool,
+    approve: bool,
+    rewrite: bool,
+}
+
+impl Capabilities {
+    /// Nothing but judging.
+    pub const NONE: Self = Self { read: &[], run: false, approve: false, rewrite: false };
+
+    /// [Reading files](crate::host::read_file) that match these path patterns.
+    pub const fn read(self, patterns: &'static [&'static str]) -> Self {
+        Self { read: patterns, ..self }
+    }
+
+    /// [Running commands](crate::host::run) that the config names.
+    pub const fn run(self) -> Self {
+        Self { run: true, ..self }
+    }
+
+    /// Answering [`Verdict::Approve`].
+    pub const fn approve(self) -> Self {
+        Self { approve: true, ..self }
+    }
+
+    /// Answering [`Verdict::Rewrite`].
+    pub const fn rewrite(self) -> Self {
+        Self { rewrite: true, ..self }
+    }
+}
+
+/// What is wrong with the settings.
+#[derive(Clone, Debug, PartialEq)]
+pub struct SettingsError {
+    /// The setting at fault, such as `paths` or `paths[2]`. Empty if there is no single one.
+    pub setting: String,
+    /// What is wrong, and what would be right.
+    pub message: String,
+}
+
+impl SettingsError {
+    /// An error in one setting.
+    pub fn new(setting: impl Into<String>, message: impl Into<String>) -> Self {
+        Self { setting: setting.into(), message: message.into() }
+    }
+}
+
+/// A call that the policy must stop, beside one that it must let through.
+///
+/// Both must be harmless if they do run, because `denywins prove --live` sends them through a
+/// real client to find out. A file that a canary makes has `denywins-canary` in its path.
+#[derive(Clone, Debug, Serialize)]
+pub struct Canary {
+    name: String,
+    stopped: Probe,
+    safe: Probe,
+    live: bool,
+}
+
+impl Canary {
+    /// `name` says what is tried, such as "write under src".
+    pub fn new(name: impl Into<String>, stopped: Probe, safe: Probe) -> Self {
+        Self { name: name.into(), stopped, safe, live: true }
+    }
+
+    /// Marks a canary that could do harm if it ran. It is only ever sent to the hook.
+    pub fn hook_only(self) -> Self {
+        Self { live: false, ..self }
+    }
+}
+
+/// One tool call of a [`Canary`]. Paths may be relative to the project root.
+#[derive(Clone, Debug, Serialize)]
+pub struct Probe {
+    tool: String,
+    input: Value,
+}
+
+impl Probe {
+    /// Any tool, by its name in Claude Code.
+    pub fn tool(tool: impl Into<String>, input: Value) -> Self {
+        Self { tool: tool.into(), input }
+    }
+
+    /// A shell command.
+    pub fn shell(command: &str) -> Self {
+        Self::tool("Bash", json!({ "command": command }))
+    }
+
+    /// Writing a file.
+    pub fn write(path: &str, content: &str) -> Self {
+        Self::tool("Write", json!({ "file_path": path, "content": content }))
+    }
+
+    /// Reading a file.
+    pub fn read(path: &str) -> Self {
+        Self::tool("Read", json!({ "file_path": path }))
+    }
+}

@@ -1,0 +1,183 @@
+//! Settings that hold patterns. The host does the matching, so every policy matches alike.
+
+use std::borrow::Cow;
+use std::cell::OnceCell;
+use std::fmt;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
+
+use crate::{Access, Agent, backend};
+
+/// Globs from the project root, `~` or `/`. A folder covers its contents, and a pattern that
+/// starts with `!` excludes, wherever it stands in the list.
+#[derive(Default)]
+pub struct PathSet {
+    patterns: Vec<String>,
+    compiled: OnceCell<backend::PathSet>,
+}
+
+/// A place that an access reaches in a [`PathSet`].
+#[derive(Clone, Debug, PartialEq)]
+pub struct Hit {
+    /// The path, for a message.
+    pub shown: String,
+    /// False if the access only might reach it: its path is partly unknown, or its tree is too
+    /// large to search.
+    pub certain: bool,
+}
+
+/// A place whose path differs from machine to machine.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Place {
+    /// The folder that relative patterns start from.
+    Project,
+    /// The user's home.
+    Home,
+    /// The temp folders, less the project and the home where they lie inside one.
+    Temp,
+    /// The config, locks, components, cache, state and binary of denywins.
+    Denywins,
+}
+
+impl PathSet {
+    /// A set of patterns that are known to be valid. A broken one traps when the set is first used.
+    pub fn new<T: Into<String>>(patterns: impl IntoIterator<Item = T>) -> Self {
+        Self { patterns: patterns.into_iter().map(Into::into).collect(), compiled: OnceCell::new() }
+    }
+
+    /// A place on this machine.
+    pub fn of(place: Place) -> Self {
+        Self::new(backend::place(match place {
+            Place::Project => "project",
+            Place::Home => "home",
+            Place::Temp => "temp",
+            Place::Denywins => "denywins",
+        }))
+    }
+
+    /// The patterns as they were given.
+    pub fn patterns(&self) -> &[String] {
+        &self.patterns
+    }
+
+    /// Where the access reaches the set: as named, through symlinks, in a git worktree of the
+    /// project or, for a tree, anywhere below its path. This is the test for a deny list.
+    pub fn touched_by(&self, access: &Access) -> Option<Hit> {
+        let hit = self.compiled()?.touched_by(&access.0)?;
+        Some(Hit { shown: hit.shown, certain: hit.certain })
+    }
+
+    /// Whether all that the access really reaches lies in the set. This is the test for an allow list.
+    pub fn holds(&self, access: &Access) -> bool {
+        self.compiled().is_some_and(|set| set.holds(&access.0))
+    }
+
+    /// Whether a path, absolute or from the project root, lies in the set.
+    pub fn contains(&self, path: &str) -> bool {
+        self.compiled().is_some_and(|set| set.contains(path))
+    }
+
+    /// A path in the set at which a [canary](crate::Canary) may write, if a pattern has room for one.
+    pub fn canary_path(&self) -> Option<String> {
+        const NAME: &str = "denywins-canary";
+        let candidates = self.patterns.iter().filter(|pattern| !pattern.starts_with(['!', '~'])).map(|pattern| {
+            let pattern = pattern.replace('\\', "/").replace("**/", "");
+            let path = pattern.trim_end_matches("/**").trim_end_matches('/').replace('*', NAME);
+            if path.contains(NAME) { path } else { format!("{path}/{NAME}.txt") }
+        });
+        candidates.filter(|path| !path.contains(['?', '[', '{'])).find(|path| self.contains(path))
+    }
+
+    fn compiled(&self) -> Option<&backend::PathSet> {
+        (!self.patterns.is_empty()).then(|| self.compiled.get_or_init(|| backend::PathSet::new(&self.patterns)))
+    }
+}
+
+/// Globs on an agent's type, or `@main`, `@subagent` and `@unknown`. It displays as a phrase such
+/// as "coder or any subagent".
+#[derive(Clone, Debug, Default)]
+pub struct AgentSet {
+    patterns: Vec<String>,
+}
+
+impl AgentSet {
+    /// A set of patterns that are known to be valid.
+    pub fn new<T: Into<String>>(patterns: impl IntoIterator<Item = T>) -> Self {
+        Self { patterns: patterns.into_iter().map(Into::into).collect() }
+    }
+
+    /// The patterns as they were given.
+    pub fn patterns(&self) -> &[String] {
+        &self.patterns
+    }
+
+    /// Whether any pattern matches. An agent that the client does not identify matches only `@unknown`.
+    pub fn contains(&self, agent: &Agent) -> bool {
+        agent.0.matches(&self.patterns)
+    }
+}
+
+impl fmt::Display for AgentSet {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        for (index, pattern) in self.patterns.iter().enumerate() {
+            if index > 0 {
+                f.write_str(if index + 1 == self.patterns.len() { " or " } else { ", " })?;
+            }
+            f.write_str(match pattern.as_str() {
+                "@main" => "the main agent",
+                "@subagent" => "a subagent",
+                "@unknown" => "an agent of a client that sends no identity",
+                name => name,
+            })?;
+        }
+        Ok(())
+    }
+}
+
+/// Reads a list of patterns, checking each on its own so that an error names its place in the list.
+/// The schema's `format` tells `denywins doctor` what the strings are.
+macro_rules! pattern_list {
+    ($set:ident, $check:path, $format:literal) => {
+        impl<'de> Deserialize<'de> for $set {
+            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                struct Checked(String);
+
+                impl<'de> Deserialize<'de> for Checked {
+                    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                        let pattern = String::deserialize(deserializer)?;
+                        $check(&pattern).map_err(D::Error::custom)?;
+                        Ok(Self(pattern))
+                    }
+                }
+
+                Ok(Self::new(Vec::<Checked>::deserialize(deserializer)?.into_iter().map(|checked| checked.0)))
+            }
+        }
+
+        impl serde::Serialize for $set {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                self.patterns.serialize(serializer)
+            }
+        }
+
+        impl JsonSchema for $set {
+            fn inline_schema() -> bool {
+                true
+            }
+
+            fn schema_name() -> Cow<'static, str> {
+                stringify!($set).into()
+            }
+
+            fn json_schema(_: &mut SchemaGenerator) -> Schema {
+                json_schema!({ "type": "array", "items": { "type": "string", "format": $format } })
+            }
+        }
+    };
+}
+
+pattern_list!(PathSet, backend::check_path_pattern, "path-pattern");
+pattern_list!(AgentSet, backend::check_agent_pattern, "agent-pattern");

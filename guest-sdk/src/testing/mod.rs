@@ -1,0 +1,85 @@
+//! Test a policy natively, with `cargo test` and no host.
+//!
+//! The functions here make common calls. For any other, fill in an [`Event`] and convert it with
+//! `.into()`. The project is `/project` and the home `/home/dev`. Paths are matched by their
+//! spelling alone, so leave symlinks, trees and shell syntax to the policy's example cases, which
+//! run in the real host.
+
+pub(crate) mod backend;
+
+pub use backend::{Access, Agent, Command, Event, Query, Unresolved};
+use serde_json::json;
+
+use crate::host::Outcome;
+use crate::{Policy, SettingsError, ToolCall};
+
+/// A policy from settings in JSON, checked as the host would have them checked.
+pub fn configured<P: Policy>(settings: &str) -> Result<P, SettingsError> {
+    crate::export::configure(settings)
+}
+
+/// The agent that the user started.
+pub fn main_agent() -> crate::Agent {
+    Agent { role: "main".into(), ..Agent::default() }.into()
+}
+
+/// A subagent of this type.
+pub fn subagent(name: &str) -> crate::Agent {
+    Agent { role: "subagent".into(), name: Some(name.into()), id: Some("a1".into()) }.into()
+}
+
+/// The agent of a client that sends no identity.
+pub fn unknown_agent() -> crate::Agent {
+    Agent { role: "unknown".into(), ..Agent::default() }.into()
+}
+
+/// A call with no known effects.
+pub fn tool(name: &str) -> ToolCall {
+    Event::new(name).into()
+}
+
+/// Reading a file.
+pub fn read(path: &str) -> ToolCall {
+    Event { accesses: vec![Access::new("read", path)], ..Event::new("Read") }.into()
+}
+
+/// Writing a whole file.
+pub fn write(path: &str, content: &str) -> ToolCall {
+    let access = Access { after: Some(content.into()), ..Access::new("write", path) };
+    Event { accesses: vec![access], ..Event::new("Write") }.into()
+}
+
+/// Replacing text in a file.
+pub fn edit(path: &str, before: &str, after: &str) -> ToolCall {
+    let access = Access { before: Some(before.into()), after: Some(after.into()), ..Access::new("write", path) };
+    Event { accesses: vec![access], ..Event::new("Edit") }.into()
+}
+
+/// Running one command, whose words are split at spaces.
+pub fn command(line: &str) -> ToolCall {
+    let input = json!({ "command": line }).to_string();
+    Event { input, command_line: Some(line.into()), commands: vec![Command::new(line)], ..Event::new("Bash") }.into()
+}
+
+/// Sending SQL through an MCP tool.
+pub fn sql(text: &str, dialect: Option<&str>) -> ToolCall {
+    const TOOL: &str = "mcp__db__query";
+    let query = Query { text: text.into(), dialect: dialect.map(Into::into), origin: TOOL.into(), command: None };
+    Event { input: json!({ "sql": text }).to_string(), queries: vec![query], ..Event::new(TOOL) }.into()
+}
+
+/// Makes a file readable on this thread.
+pub fn put_file(path: &str, text: &str) {
+    backend::MACHINE.with_borrow_mut(|machine| machine.files.push((backend::absolute(path), text.into())));
+}
+
+/// Grants a command on this thread, and says how it ends.
+pub fn grant_command(name: &str, passed: bool, output: &str) {
+    let outcome = Outcome { passed, timed_out: false, command: name.into(), output: output.into() };
+    backend::MACHINE.with_borrow_mut(|machine| machine.commands.push((name.into(), outcome)));
+}
+
+/// The notices left on this thread since the last look.
+pub fn notices() -> Vec<String> {
+    backend::MACHINE.with_borrow_mut(|machine| std::mem::take(&mut machine.notices))
+}
