@@ -1,1 +1,5 @@
+//! The real binary with real components, end to end. The fixtures need a POSIX shell and git.
+#![cfg(unix)]
 
+mod core;
+mod harness;

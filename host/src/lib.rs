@@ -2,7 +2,19 @@
 //! fuzzers, and is not a stable interface: policies use `denywins-sdk`.
 
 pub mod agent_pattern;
+pub mod cli;
+pub mod client;
+pub mod component;
+pub mod config;
+pub mod decision;
 pub mod effects;
 pub mod event;
+pub mod fault;
+pub mod hook;
+pub mod judge;
 pub mod paths;
+pub mod sandbox;
+pub mod site;
+pub mod storage;
 pub mod text;
+pub mod watchdog;

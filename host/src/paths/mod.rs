@@ -4,13 +4,15 @@
 //! spelling and not the platform that denywins was built for.
 
 mod abs_path;
+mod anchor;
 mod disk;
 mod pattern;
 mod set;
 mod worktrees;
 
 pub use abs_path::{AbsPath, Style};
+pub use anchor::Anchor;
 pub use disk::{Disk, Entry, FileKind};
 pub use pattern::{Pattern, escape};
-pub use set::{Anchor, Hit, PathSet, Target};
+pub use set::{Hit, PathSet, Target};
 pub use worktrees::git_top_level;

@@ -5,13 +5,11 @@ use std::collections::VecDeque;
 use std::rc::Rc;
 
 use super::pattern::{Progress, name_matches};
-use super::{AbsPath, Disk, FileKind, Pattern, worktrees};
+use super::{AbsPath, Anchor, FileKind, Pattern};
 use crate::text::UNKNOWN;
 
 /// How many folder entries one set may search for matches in one call.
 pub const MAX_SEARCHED_ENTRIES: usize = 20_000;
-/// Where agent clients put worktrees, which count before git has registered them.
-const AGENT_WORKTREES: &str = ".claude/worktrees";
 
 /// What an access reaches on disk.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -30,54 +28,6 @@ pub struct Target {
 pub struct Hit {
     pub path: AbsPath,
     pub certain: bool,
-}
-
-/// The folder that relative patterns start from.
-pub struct Anchor {
-    pub disk: Rc<Disk>,
-    pub folder: AbsPath,
-    real: OnceCell<AbsPath>,
-    /// The top of the folder's own checkout, and the tops of the repository's others.
-    checkouts: OnceCell<(AbsPath, Vec<AbsPath>)>,
-}
-
-impl Anchor {
-    pub fn new(disk: Rc<Disk>, folder: AbsPath) -> Self {
-        Self { disk, folder, real: OnceCell::new(), checkouts: OnceCell::new() }
-    }
-
-    fn real(&self) -> &AbsPath {
-        self.real.get_or_init(|| self.disk.real(&self.folder))
-    }
-
-    /// A path for a message: relative to this folder or the home, where it lies in one.
-    pub fn show(&self, path: &AbsPath) -> String {
-        let style = self.disk.style;
-        let in_home = || self.disk.home.as_ref().and_then(|home| path.below(home, style));
-        let shown = match path.below(&self.folder, style).or_else(|| path.below(self.real(), style)) {
-            Some("") => "the project folder".to_owned(),
-            Some(relative) => relative.to_owned(),
-            None => in_home()
-                .map_or_else(|| path.as_str().replacen(&format!("/{UNKNOWN}"), "/…", 1), |rest| format!("~/{rest}")),
-        };
-        crate::text::line(&shown, 300)
-    }
-
-    /// The same path in this project, if `path` lies in another of its worktrees.
-    fn in_own_checkout(&self, path: &AbsPath) -> Option<AbsPath> {
-        let style = self.disk.style;
-        let (top, others) = self.checkouts.get_or_init(|| {
-            let top = worktrees::git_top_level(&self.disk, self.real()).unwrap_or_else(|| self.real().clone());
-            let others = worktrees::other_checkouts(&self.disk, &top);
-            (top, others)
-        });
-        let registered = others.iter().chain([top]).filter_map(|checkout| path.below(checkout, style));
-        let unregistered = path.below(&top.child(AGENT_WORKTREES), style).and_then(|rest| rest.split_once('/'));
-        // Checkouts nest, and the innermost one owns the path.
-        let rest = registered.chain(unregistered.map(|(_, rest)| rest)).min_by_key(|rest| rest.len())?;
-        // Removing a whole worktree leaves the project as it was.
-        Some(top.child(rest)).filter(|own| own != path && !rest.is_empty())
-    }
 }
 
 /// A pattern with its literal folder made absolute.
@@ -119,6 +69,22 @@ impl PathSet {
     /// Whether this very path is covered. No symlink in it is followed.
     pub fn contains(&self, path: &AbsPath) -> bool {
         self.progress(&self.included, path) == Progress::Covered && !self.excludes(path)
+    }
+
+    /// Like [`PathSet::contains`] for a path without symlinks, but a pattern is taken at its word:
+    /// if it names a symlink, what that points to is not covered.
+    pub fn really_contains(&self, real: &AbsPath) -> bool {
+        let Anchor { disk, folder, .. } = &*self.anchor;
+        let covers = |placed: &Placed| {
+            // Only the folders that the user chose, the project and the home, may be symlinks.
+            let chosen = [Some(folder), disk.home.as_ref()].into_iter().flatten();
+            let mut starts =
+                chosen.filter_map(|start| Some(disk.real(start).child(placed.folder.below(start, disk.style)?)));
+            let start = starts.next().unwrap_or_else(|| disk.real(&placed.folder));
+            real.below(&start, disk.style)
+                .is_some_and(|below| placed.pattern.progress(below, disk.style) == Progress::Covered)
+        };
+        self.included.iter().any(covers) && !self.excludes(real)
     }
 
     /// Whether all that `target` really reaches is covered.

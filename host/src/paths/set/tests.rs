@@ -1,7 +1,7 @@
 use std::fs;
 
 use super::*;
-use crate::paths::{Style, escape};
+use crate::paths::{Disk, Style, escape};
 
 struct Project {
     anchor: Rc<Anchor>,

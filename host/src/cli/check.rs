@@ -1,0 +1,144 @@
+//! `denywins check`: the effects of a command, and each policy's verdict. Nothing is run.
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::terminal::{note, print_json, print_table, say};
+use super::{Shared, Status};
+use crate::config::format::Mode;
+use crate::config::{Config, Document, LayerKind, Slot};
+use crate::effects::{Access, Doubt, Effects};
+use crate::event::{Agent, Event, EventKind, ToolCall};
+use crate::judge::{Judge, Judgement, Report, Runs, Standing};
+use crate::paths::Anchor;
+use crate::sandbox::Sandbox;
+use crate::site::Site;
+use crate::text;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Who runs it: main, a subagent's type, main:TYPE or unknown
+    #[arg(long = "as", value_name = "AGENT", default_value = "main")]
+    caller: String,
+    /// Try these bundled policies with their default settings, in place of the config
+    #[arg(long = "policy", value_name = "POLICY")]
+    policies: Vec<String>,
+    /// The shell command, in quotes
+    #[arg(required = true)]
+    command: Vec<String>,
+}
+
+pub fn run(args: Args, shared: Shared) -> Result<Status> {
+    let site = Site::here()?;
+    let config = if args.policies.is_empty() {
+        Config::load(&site)?
+    } else {
+        let text = args.policies.iter().map(|name| format!("[policy.{}]\n", json!(name))).collect();
+        let slot = Slot { kind: LayerKind::Project, file: "--policy".into(), anchor: site.root.clone() };
+        Config::from_documents(&site, vec![(slot, Document { file: "--policy".into(), text })])?
+    };
+    let sandbox = Sandbox::new(site.folders.cache.as_deref());
+    let judge = Judge::new(&site, &config, &sandbox, Runs::NONE);
+    let line = match args.command.as_slice() {
+        [line] => line.clone(),
+        words => shlex::try_join(words.iter().map(String::as_str))?,
+    };
+    let kind = EventKind::BeforeTool(ToolCall::shell(&line));
+    let judgement = judge.judge(Event {
+        kind,
+        client: "claude",
+        agent: Agent::from_caller(&args.caller),
+        session: None,
+        cwd: None,
+    });
+    if shared.json {
+        print_json(&as_json(&judgement))?;
+    } else {
+        show(&judgement, config.project(&site));
+    }
+    if let Some(fault) =
+        judge.guards.iter().filter(|guard| guard.pause.is_none()).find_map(|guard| guard.ready.as_ref().err())
+    {
+        return Err(fault.clone().into());
+    }
+    Ok(Status::finding_if(judgement.decision.stops()))
+}
+
+fn show(judgement: &Judgement, project: &Anchor) {
+    let Effects { commands, accesses, queries, unresolved } = &judgement.facts.effects;
+    let row = |kind: &str, what: String, origin: &str| vec![format!("  {kind}"), what, origin.to_owned()];
+    let place =
+        |access: &Access| project.show(&access.target.path) + if access.target.tree { " and below" } else { "" };
+    let mut rows: Vec<_> = commands
+        .iter()
+        .map(|command| row("run", command.shown(), command.remote.as_deref().unwrap_or_default()))
+        .collect();
+    rows.extend(accesses.iter().map(|access| row(access.kind.name(), place(access), &access.origin)));
+    rows.extend(queries.iter().map(|query| row("sql", text::line(query.text.trim(), 100), &query.origin)));
+    rows.extend(unresolved.iter().map(|effect| {
+        let known = if let Doubt::Access(access) = &effect.doubt { place(access) + ": " } else { String::new() };
+        row(&format!("unresolved {}", effect.doubt.name()), known + &effect.reason, &effect.origin)
+    }));
+    say(if rows.is_empty() { "No effects" } else { "Effects" });
+    print_table(&rows);
+
+    say(format!("\nVerdicts for {}", judgement.facts.event.agent));
+    let verdict_row = |report: &Report| {
+        let mode =
+            if report.mode == Mode::Enforce { String::new() } else { format!(" (mode: {})", report.mode.name()) };
+        let round = if report.rewritten { " on the rewritten command" } else { "" };
+        vec![format!("  {}", report.policy), format!("{}{round}{mode}", report.standing.name().replace('-', " "))]
+    };
+    print_table(&judgement.reports.iter().map(verdict_row).collect::<Vec<_>>());
+
+    let rewritten = judgement.decision.rewrite.as_ref().and_then(|input| input.get("command")?.as_str());
+    say(format!(
+        "\nDecision: {}{}",
+        judgement.decision.name(),
+        rewritten.map(|line| format!(", as `{line}`")).unwrap_or_default()
+    ));
+    if judgement.decision.stops() {
+        say(&judgement.message);
+    }
+    judgement.notices.iter().for_each(note);
+}
+
+fn as_json(judgement: &Judgement) -> Value {
+    let Effects { commands, accesses, queries, unresolved } = &judgement.facts.effects;
+    let access = |access: &Access| {
+        let (manner, target) = (access.manner.map(|manner| manner.name()), &access.target);
+        json!({ "kind": access.kind.name(), "manner": manner, "path": target.path, "real_path": target.real, "tree": target.tree, "origin": access.origin })
+    };
+    let commands = commands.iter().map(|command| {
+        json!({ "program": command.program, "arguments": command.arguments, "directory": command.directory, "remote": command.remote })
+    });
+    let queries = queries
+        .iter()
+        .map(|query| json!({ "text": query.text, "dialect": query.dialect.map(|dialect| dialect.name()) }));
+    let unresolved = unresolved.iter().map(|effect| {
+        let known = if let Doubt::Access(known) = &effect.doubt { access(known) } else { Value::Null };
+        json!({ "kind": effect.doubt.name(), "reason": effect.reason, "origin": effect.origin, "access": known })
+    });
+    let policies = judgement.reports.iter().map(|report| {
+        let reason = match &report.standing {
+            Standing::Judged(verdict) => verdict.reason().map(str::to_owned),
+            Standing::Failed(fault) => Some(fault.to_string()),
+            _ => None,
+        };
+        json!({ "name": report.policy, "mode": report.mode, "verdict": report.standing.name(), "reason": reason, "rewritten": report.rewritten })
+    });
+    json!({
+        "verdict": judgement.decision.name(),
+        "message": judgement.message,
+        "rewrite": judgement.decision.rewrite,
+        "notices": judgement.notices,
+        "agent": judgement.facts.event.agent,
+        "policies": Value::from_iter(policies),
+        "effects": {
+            "commands": Value::from_iter(commands),
+            "accesses": Value::from_iter(accesses.iter().map(access)),
+            "queries": Value::from_iter(queries),
+            "unresolved": Value::from_iter(unresolved),
+        },
+    })
+}

@@ -1,0 +1,86 @@
+//! `denywins list`: the policies in force here, and the bundled ones that are not.
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::terminal::{note, print_json, print_table, say};
+use super::{Shared, Status};
+use crate::component::BUNDLED;
+use crate::config::{Config, LayerKind, Source};
+use crate::judge::{Guard, Judge, Runs};
+use crate::sandbox::Sandbox;
+use crate::site::Site;
+
+pub fn run(shared: Shared) -> Result<Status> {
+    let site = Site::here()?;
+    let config = Config::load_any(&site)?;
+    let sandbox = Sandbox::new(site.folders.cache.as_deref());
+    let guards =
+        if config.layers.is_empty() { Vec::new() } else { Judge::new(&site, &config, &sandbox, Runs::NONE).guards };
+    let is_used = |name| config.instances.iter().any(|instance| instance.source == Source::Bundled(name));
+    let unused: Vec<&str> = BUNDLED.iter().map(|bundled| bundled.name).filter(|name| !is_used(name)).collect();
+
+    if shared.json {
+        print_json(&json!({ "policies": Value::from_iter(guards.iter().map(as_json)), "available": unused }))?;
+    } else if guards.is_empty() {
+        say(format!("There is no denywins.toml here: run `denywins init`.\nBundled: {}", unused.join(", ")));
+    } else {
+        let header = ["NAME", "USES", "AGENTS", "MODE", "STATE", "CONFIG"].map(str::to_owned).to_vec();
+        print_table(&std::iter::once(header).chain(guards.iter().map(row)).collect::<Vec<_>>());
+        if !unused.is_empty() {
+            say(format!("\nAlso bundled: {}", unused.join(", ")));
+        }
+    }
+    let faults: Vec<_> = guards.iter().filter_map(|guard| guard.ready.as_ref().err()).collect();
+    match faults.split_last() {
+        Some((last, others)) => {
+            others.iter().for_each(|fault| note(format!("error: {fault}")));
+            Err((*last).clone().into())
+        }
+        None => Ok(Status::Success),
+    }
+}
+
+fn state(guard: &Guard) -> &'static str {
+    match &guard.ready {
+        _ if guard.pause.is_some() => "paused",
+        Err(_) => "broken",
+        Ok(ready) if ready.untrusted => "untrusted",
+        Ok(_) => "on",
+    }
+}
+
+fn row(guard: &Guard) -> Vec<String> {
+    let (instance, table) = (guard.instance, &guard.instance.table);
+    let mut agents = table.agents.as_ref().map_or_else(|| "everyone".to_owned(), |agents| agents.join(", "));
+    if !table.except_agents.is_empty() {
+        agents = format!("{agents} except {}", table.except_agents.join(", "));
+    }
+    let state = match (&guard.pause, state(guard)) {
+        (Some(pause), _) => format!("paused for {}", pause.time_left()),
+        (_, "untrusted") => "on, grants void until `denywins trust`".to_owned(),
+        (_, state) => state.to_owned(),
+    };
+    let config = match instance.layer.kind {
+        LayerKind::BuiltIn => "built in".to_owned(),
+        _ => instance.layer.document.file.display().to_string(),
+    };
+    vec![instance.name.clone(), instance.uses().to_owned(), agents, instance.mode().name().to_owned(), state, config]
+}
+
+fn as_json(guard: &Guard) -> Value {
+    let (instance, policy) = (guard.instance, guard.ready.as_ref().ok().map(|ready| &ready.policy));
+    json!({
+        "name": instance.name,
+        "use": instance.uses(),
+        "version": policy.map(|policy| &policy.summary.version),
+        "digest": policy.map(|policy| &policy.component.digest),
+        "agents": instance.table.agents,
+        "except_agents": instance.table.except_agents,
+        "mode": instance.mode(),
+        "state": state(guard),
+        "grants": instance.grants.described(),
+        "layer": instance.layer.kind.name(),
+        "config": (instance.layer.kind != LayerKind::BuiltIn).then(|| instance.layer.document.file.to_string_lossy()),
+    })
+}

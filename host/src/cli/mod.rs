@@ -1,0 +1,102 @@
+//! The commands that people run. Each has a module with its `Args` and a `run`.
+
+mod check;
+mod list;
+mod pause;
+pub mod terminal;
+mod trust;
+
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::text;
+
+/// One hook for coding agents: sandboxed policies judge every tool call, and deny wins.
+#[derive(Parser)]
+#[command(name = "denywins", version, after_help = "Exit status: 0 for success, 1 for a finding, 2 for an error.")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    shared: Shared,
+}
+
+/// The flags that every command takes.
+#[derive(clap::Args, Clone, Copy)]
+pub struct Shared {
+    /// Answer yes to every question
+    #[arg(long, short, global = true)]
+    pub yes: bool,
+    /// Print JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Show the configured policies, and the bundled ones
+    List,
+    /// Show what a shell command would touch, and each policy's verdict on it
+    Check(check::Args),
+    /// Review what this project's config grants its policies, and put it in force
+    Trust,
+    /// Switch policies off in this project for a while
+    Pause(pause::Args),
+    /// End this project's pauses
+    Resume,
+    /// Print a completion script
+    Completions { shell: clap_complete::Shell },
+    /// Judge one event from standard input. Clients run this
+    Hook {
+        /// claude, codex, cursor, gemini or copilot. A client's marker in the payload outranks it
+        #[arg(long)]
+        client: Option<String>,
+        /// The event, for a client whose payload does not name it
+        #[arg(long)]
+        event: Option<String>,
+    },
+}
+
+/// How a command that ran to its end turned out.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Status {
+    Success,
+    Finding,
+}
+
+impl Status {
+    pub fn finding_if(found: bool) -> Self {
+        if found { Self::Finding } else { Self::Success }
+    }
+}
+
+pub fn run() -> ExitCode {
+    let Cli { command, shared } = Cli::parse();
+    match dispatch(command, shared) {
+        Ok(Status::Success) => ExitCode::SUCCESS,
+        Ok(Status::Finding) => ExitCode::from(1),
+        Err(error) => {
+            eprintln!("error: {}", text::block(&format!("{error:#}"), 20_000));
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn dispatch(command: Command, shared: Shared) -> Result<Status> {
+    match command {
+        Command::List => list::run(shared),
+        Command::Check(args) => check::run(args, shared),
+        Command::Trust => trust::run(shared),
+        Command::Pause(args) => pause::pause(args, shared),
+        Command::Resume => pause::resume(shared),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "denywins", &mut script);
+            terminal::print_raw(&script);
+            Ok(Status::Success)
+        }
+        Command::Hook { .. } => bail!("`hook` must come before any flag"),
+    }
+}

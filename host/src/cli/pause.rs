@@ -1,0 +1,82 @@
+//! `denywins pause` and `denywins resume`.
+
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use serde_json::json;
+
+use super::terminal::{print_json, say};
+use super::{Shared, Status};
+use crate::config::Config;
+use crate::config::pause::{self, MAX_PAUSE, Pause, can_be_paused};
+use crate::site::Site;
+use crate::text;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Such as 90s, 15m or 2h, up to 24h
+    #[arg(value_parser = parse_length)]
+    duration: Duration,
+    /// Pause only this policy. May be repeated
+    #[arg(long = "policy", value_name = "POLICY")]
+    policies: Vec<String>,
+}
+
+fn parse_length(typed: &str) -> Result<Duration, &'static str> {
+    // To humantime, `15M` would be months.
+    let length = humantime::parse_duration(&typed.to_lowercase()).ok();
+    length
+        .filter(|length| !length.is_zero() && *length <= MAX_PAUSE)
+        .ok_or("give a time such as 90s, 15m or 2h, up to 24h")
+}
+
+pub fn pause(args: Args, shared: Shared) -> Result<Status> {
+    let site = Site::here()?;
+    let config = Config::load(&site)?;
+    let names = || config.instances.iter().map(|instance| instance.name.as_str());
+    for name in &args.policies {
+        if !names().any(|known| known == name) {
+            bail!(
+                "no policy here is named `{name}`\nhelp: the names are {}",
+                text::listed(&names().collect::<Vec<_>>())
+            );
+        }
+        if !config.instances.iter().any(|instance| instance.name == *name && can_be_paused(instance)) {
+            bail!("{name} cannot be paused: self-protect and the system's policies are always on");
+        }
+    }
+    let project = &config.project(&site).folder;
+    let scopes = if args.policies.is_empty() { vec![None] } else { args.policies.into_iter().map(Some).collect() };
+    let pauses: Vec<_> = scopes.into_iter().map(|policy| Pause::new(&site, project, policy, args.duration)).collect();
+    let (paused, still_on): (Vec<_>, Vec<_>) =
+        config.instances.iter().partition(|instance| pauses.iter().any(|pause| pause.covers(instance)));
+    let [paused, still_on] =
+        [paused, still_on].map(|group| group.iter().map(|instance| instance.name.as_str()).collect::<Vec<_>>());
+    if paused.is_empty() {
+        bail!("nothing here can be paused: self-protect and the system's policies are always on");
+    }
+    pause::begin(&site, &pauses)?;
+    if shared.json {
+        print_json(
+            &json!({ "paused": paused, "still_on": still_on, "project": project, "seconds": args.duration.as_secs() }),
+        )?;
+    } else {
+        let length = humantime::format_duration(args.duration);
+        say(format!(
+            "Paused {} in {project} for {length}. Still on: {}.",
+            text::listed(&paused),
+            text::listed(&still_on)
+        ));
+    }
+    Ok(Status::Success)
+}
+
+pub fn resume(shared: Shared) -> Result<Status> {
+    let ended = pause::end(&Site::here()?)?;
+    if shared.json {
+        print_json(&json!({ "resumed": ended.len() }))?;
+    } else {
+        say(if ended.is_empty() { "Nothing was paused here." } else { "Every policy is on again." });
+    }
+    Ok(Status::Success)
+}

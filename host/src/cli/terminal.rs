@@ -1,0 +1,72 @@
+//! Talking to a person: results on stdout, questions on stderr, and no control characters in either.
+
+use std::fmt::Write as _;
+use std::io::{self, IsTerminal, Write};
+
+use anyhow::{Result, bail};
+
+use crate::text;
+
+/// Prints lines of text.
+pub fn say(lines: impl AsRef<str>) {
+    print_raw((text::block(lines.as_ref(), usize::MAX) + "\n").as_bytes());
+}
+
+/// Prints progress or a warning.
+pub fn note(lines: impl AsRef<str>) {
+    _ = writeln!(io::stderr(), "{}", text::block(lines.as_ref(), usize::MAX));
+}
+
+pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
+    let mut json = String::new();
+    // JSON allows DEL and the C1 controls unescaped, and terminals act on them.
+    for c in serde_json::to_string_pretty(value)?.chars() {
+        match c {
+            '\u{7f}'..='\u{9f}' => write!(json, "\\u{:04x}", c as u32)?,
+            _ => json.push(c),
+        }
+    }
+    print_raw((json + "\n").as_bytes());
+    Ok(())
+}
+
+/// Prints rows in aligned columns, each cell on one line.
+pub fn print_table(rows: &[Vec<String>]) {
+    let rows: Vec<Vec<String>> =
+        rows.iter().map(|row| row.iter().map(|cell| text::line(cell, 500)).collect()).collect();
+    let width = |column: usize| rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max();
+    let widths: Vec<usize> = (0..).map_while(width).collect();
+    for row in &rows {
+        let cells = row.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}"));
+        say(cells.collect::<Vec<_>>().join("  ").trim_end());
+    }
+}
+
+/// A reader that has gone, such as `head`, ends the command quietly.
+pub fn print_raw(bytes: &[u8]) {
+    match io::stdout().write_all(bytes) {
+        Ok(()) => {}
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => std::process::exit(0),
+        Err(error) => {
+            note(format!("error: cannot write the result: {error}"));
+            std::process::exit(2);
+        }
+    }
+}
+
+/// Fails unless the person agrees, or has agreed ahead with `--yes`.
+pub fn confirm(question: &str, yes: bool) -> Result<()> {
+    if yes {
+        return Ok(());
+    }
+    if !io::stdin().is_terminal() {
+        bail!("there is no terminal at which to ask \"{question}\", so nothing was changed\nhelp: pass --yes to agree");
+    }
+    eprint!("{} [y/N] ", text::line(question, 500));
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer)?;
+    if !matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {
+        bail!("nothing was changed");
+    }
+    Ok(())
+}

@@ -1,0 +1,114 @@
+//! A TOML file's text, and errors that point into it.
+
+use std::path::{Path, PathBuf};
+
+use serde::de::DeserializeOwned;
+use toml::de::{DeTable, DeValue};
+
+use super::format;
+use crate::fault::Fault;
+use crate::paths::Disk;
+use crate::{storage, text};
+
+pub const MAX_CONFIG_BYTES: u64 = 1 << 20;
+
+#[derive(Clone, Debug, Default)]
+pub struct Document {
+    pub file: PathBuf,
+    pub text: String,
+}
+
+impl Document {
+    /// `None` if there is no such file.
+    pub fn read(file: &Path) -> Result<Option<Self>, Fault> {
+        let bytes = match Disk::read(file, MAX_CONFIG_BYTES) {
+            Ok(bytes) => bytes,
+            // A dangling symlink is a config that someone meant to apply.
+            Err(error) if storage::is_absent(&error) && !file.is_symlink() => return Ok(None),
+            Err(error) => {
+                return Err(
+                    Fault::new(format!("cannot read it: {error}"), "repair or remove the file").at(file.display())
+                );
+            }
+        };
+        let text = String::from_utf8(bytes)
+            .map_err(|_| Fault::new("it is not UTF-8", "save it as UTF-8").at(file.display()))?;
+        Ok(Some(Self { file: file.to_owned(), text }))
+    }
+
+    pub(super) fn parse(&self) -> Result<format::File, Fault> {
+        self.parse_versioned(format::VERSION)
+    }
+
+    /// Reads a file whose `version` key, if present, may be at most `newest`.
+    pub fn parse_versioned<T: DeserializeOwned>(&self, newest: i64) -> Result<T, Fault> {
+        let table = DeTable::parse(&self.text).map_err(|error| self.explain(&error))?;
+        // The version comes first, since a newer file's other keys would only mislead.
+        if let Some(DeValue::Integer(version)) = table.get_ref().get("version").map(|value| value.get_ref()) {
+            let fault = match version.as_str().parse::<i64>() {
+                Ok(known) if (1..=newest).contains(&known) => None,
+                Ok(..1) => {
+                    Some(Fault::new(format!("there is no version {version}"), format!("write `version = {newest}`")))
+                }
+                _ => {
+                    Some(Fault::new(format!("version {version} is newer than this denywins reads"), "upgrade denywins"))
+                }
+            };
+            if let Some(fault) = fault {
+                return Err(fault.at(self.place(&["version"])));
+            }
+        }
+        T::deserialize(toml::Deserializer::from(table)).map_err(|error| self.explain(&error))
+    }
+
+    /// `file:line:column` of the deepest part of a key path that is in the file. A number picks an
+    /// item of a list.
+    pub fn place<T: AsRef<str>>(&self, keys: &[T]) -> String {
+        let Ok(root) = DeTable::parse(&self.text) else { return self.file.display().to_string() };
+        let root = DeValue::Table(root.into_inner());
+        let (mut value, mut offset) = (&root, 0);
+        for key in keys.iter().map(AsRef::as_ref) {
+            let found = match value {
+                DeValue::Table(table) => table.get_key_value(key).map(|(key, value)| (key.span(), value)),
+                DeValue::Array(items) => {
+                    key.parse().ok().and_then(|index: usize| items.get(index)).map(|item| (item.span(), item))
+                }
+                _ => None,
+            };
+            let Some((span, inner)) = found else { break };
+            (value, offset) = (inner.get_ref(), span.start);
+        }
+        self.place_of(offset)
+    }
+
+    fn place_of(&self, offset: usize) -> String {
+        let before = self.text.get(..offset).unwrap_or(&self.text).trim_start_matches('\u{FEFF}');
+        let column = before.chars().rev().take_while(|c| *c != '\n').count() + 1;
+        format!("{}:{}:{column}", self.file.display(), before.matches('\n').count() + 1)
+    }
+
+    fn explain(&self, error: &toml::de::Error) -> Fault {
+        let message = text::line(error.message().trim(), 400);
+        let help = suggestion(&message).unwrap_or_else(|| "correct that line".to_owned());
+        Fault::new(
+            message.replacen("unknown field", "unknown key", 1).replacen("unknown variant", "unknown value", 1),
+            help,
+        )
+        .at(self.place_of(error.span().map_or(0, |span| span.start)))
+    }
+}
+
+/// A fix for serde's "unknown field `x`, expected one of `a`, `b`", and the same for a variant.
+pub(super) fn suggestion(message: &str) -> Option<String> {
+    let mut quoted = message.strip_prefix("unknown ")?.split('`').skip(1).step_by(2);
+    let typed = quoted.next()?;
+    let expected: Vec<&str> = quoted.collect();
+    match text::closest(typed, expected.iter().copied()) {
+        Some(meant) => Some(format!("did you mean `{meant}`?")),
+        None if expected.contains(&"settings") => Some(format!("a policy's own setting is written `settings.{typed}`")),
+        None if expected.contains(&"policy") => {
+            Some("each policy is a table such as `[policy.src-write-guard]`".to_owned())
+        }
+        None => None,
+    }
+}

@@ -1,0 +1,230 @@
+//! One `[policy.NAME]` table, checked and ready to use.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::time::Duration;
+
+use super::document::suggestion;
+use super::format::{self, Mode};
+use super::{Document, Layer, LayerKind};
+use crate::agent_pattern::AgentPattern;
+use crate::component::BUNDLED;
+use crate::event::{Agent, Event, EventKind, Role};
+use crate::fault::Fault;
+use crate::paths::{Anchor, Pattern};
+use crate::text;
+
+pub const SELF_PROTECT: &str = "self-protect";
+/// The most that all granted commands of one stop event may take. The registered hook outlasts it.
+pub const MAX_RUN_TIME: Duration = Duration::from_secs(3600);
+const DEFAULT_RUN_TIME: Duration = Duration::from_secs(600);
+
+pub struct Instance {
+    pub name: String,
+    pub layer: Rc<Layer>,
+    /// The table as it was typed.
+    pub table: format::Policy,
+    pub source: Source,
+    /// `None` for everyone.
+    pub agents: Option<Vec<AgentPattern>>,
+    pub except_agents: Vec<AgentPattern>,
+    /// As written. Whether they are in force is for [`super::trust`] to say.
+    pub grants: Grants,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Source {
+    Bundled(&'static str),
+    File(PathBuf),
+    /// Without `oci://`.
+    Registry(String),
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Grants {
+    pub read: Vec<String>,
+    pub run: BTreeMap<String, GrantedCommand>,
+    pub approve: bool,
+    pub rewrite: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct GrantedCommand {
+    pub line: String,
+    pub timeout: Duration,
+}
+
+impl Instance {
+    pub(super) fn new(name: String, table: format::Policy, layer: Rc<Layer>) -> Result<Self, Fault> {
+        let (source, grants) = (Source::Bundled(SELF_PROTECT), Grants::default());
+        let mut instance = Self { name, layer, table, source, agents: None, except_agents: Vec::new(), grants };
+        instance.check_name()?;
+        instance.source = instance.read_source()?;
+        instance.agents =
+            instance.table.agents.as_ref().map(|typed| instance.read_agents("agents", typed)).transpose()?;
+        if instance.agents.as_ref().is_some_and(Vec::is_empty) {
+            let fault =
+                Fault::new("`agents` is empty, so the policy would judge nobody", "remove the key to judge everyone");
+            return Err(fault.at(instance.place(&["agents"])));
+        }
+        instance.except_agents = instance.read_agents("except-agents", &instance.table.except_agents)?;
+        instance.grants = instance.read_grants()?;
+        Ok(instance)
+    }
+
+    pub(super) fn self_protect(anchor: Rc<Anchor>) -> Self {
+        Self {
+            name: SELF_PROTECT.to_owned(),
+            layer: Rc::new(Layer { kind: LayerKind::BuiltIn, document: Document::default(), anchor, vetting: None }),
+            table: format::Policy::default(),
+            source: Source::Bundled(SELF_PROTECT),
+            agents: None,
+            except_agents: Vec::new(),
+            grants: Grants::default(),
+        }
+    }
+
+    pub fn mode(&self) -> Mode {
+        self.table.mode
+    }
+
+    /// The `use` value, as typed or implied.
+    pub fn uses(&self) -> &str {
+        self.table.source.as_deref().unwrap_or(&self.name)
+    }
+
+    /// An agent that the client does not identify is never exempted, and never taken for a named one.
+    pub fn concerns(&self, agent: &Agent) -> bool {
+        let any_match = |patterns: &[AgentPattern]| patterns.iter().any(|pattern| pattern.matches(agent));
+        // It could be the main agent or a subagent, so a rule for either role binds it.
+        let by_role = |patterns: &[AgentPattern]| {
+            agent.role == Role::Unknown && patterns.iter().any(|pattern| matches!(pattern, AgentPattern::Role(_)))
+        };
+        self.agents.as_deref().is_none_or(|agents| any_match(agents) || by_role(agents))
+            && !any_match(&self.except_agents)
+    }
+
+    /// A subagent finishes in the middle of the work, so its stop is judged only where `agents` asks.
+    pub fn judges(&self, event: &Event) -> bool {
+        let subagent_stops = matches!(event.kind, EventKind::Stop { .. }) && event.agent.role == Role::Subagent;
+        self.concerns(&event.agent) && !(subagent_stops && self.agents.is_none())
+    }
+
+    /// `file:line:column` of a key of this table.
+    pub fn place(&self, keys: &[&str]) -> String {
+        match self.layer.kind {
+            LayerKind::BuiltIn => self.name.clone(),
+            _ => self.layer.document.place(&[&["policy", self.name.as_str()], keys].concat()),
+        }
+    }
+
+    /// Places a policy's complaint about `setting`, such as `paths[2]`.
+    pub fn settings_fault(&self, setting: &str, message: &str) -> Fault {
+        let (setting, message) = (text::line(setting, 100), text::line(message, 400));
+        let keys: Vec<&str> =
+            ["settings"].into_iter().chain(setting.split(['.', '[', ']']).filter(|key| !key.is_empty())).collect();
+        let help = suggestion(&message)
+            .unwrap_or_else(|| format!("`denywins policy inspect {}` lists its settings", self.uses()));
+        let subject = if setting.is_empty() { "settings".to_owned() } else { format!("setting `{setting}`") };
+        Fault::new(format!("{}: bad {subject}: {message}", self.name), help).at(self.place(&keys))
+    }
+
+    fn check_name(&self) -> Result<(), Fault> {
+        let is_plain = |c: char| c.is_alphanumeric() || "-_.".contains(c);
+        let fault = if !(1..=64).contains(&self.name.len()) || !self.name.chars().all(is_plain) {
+            let problem = format!("`{}` cannot name a policy", text::line(&self.name, 70));
+            Fault::new(problem, "use up to 64 letters, digits, `-`, `_` and `.`")
+        } else if [self.name.as_str(), self.uses()].iter().any(|name| name.eq_ignore_ascii_case(SELF_PROTECT)) {
+            Fault::new("self-protect is always on, and cannot be configured", "remove this table")
+        } else {
+            return Ok(());
+        };
+        Err(fault.at(self.place(&[])))
+    }
+
+    fn read_source(&self) -> Result<Source, Fault> {
+        let typed = self.uses();
+        if let Some(reference) = typed.strip_prefix("oci://") {
+            return Ok(Source::Registry(reference.to_owned()));
+        }
+        if typed.contains(['/', '\\']) || typed.ends_with(".wasm") {
+            let path = typed.replace('\\', "/");
+            return Ok(Source::File(self.layer.folder().join(path.trim_start_matches("./"))));
+        }
+        let names = || BUNDLED.iter().map(|bundled| bundled.name).filter(|name| *name != SELF_PROTECT);
+        names().find(|name| *name == typed).map(Source::Bundled).ok_or_else(|| {
+            let help = match text::closest(typed, names()) {
+                Some(meant) => format!("did you mean `{meant}`?"),
+                None => format!(
+                    "set `use` to \"./file.wasm\", \"oci://host/repo:tag\" or one of {}",
+                    names().collect::<Vec<_>>().join(", ")
+                ),
+            };
+            Fault::new(format!("there is no bundled policy `{}`", text::line(typed, 100)), help)
+                .at(self.place(&["use"]))
+        })
+    }
+
+    fn read_agents(&self, key: &str, typed: &[String]) -> Result<Vec<AgentPattern>, Fault> {
+        let help = "an agent pattern is a glob on the type, @main, @subagent or @unknown";
+        let read = |(index, pattern): (usize, &String)| {
+            pattern.parse().map_err(|why: String| Fault::new(why, help).at(self.place(&[key, &index.to_string()])))
+        };
+        typed.iter().enumerate().map(read).collect()
+    }
+
+    fn read_grants(&self) -> Result<Grants, Fault> {
+        let format::Grant { read, run, approve, rewrite } = self.table.grant.clone();
+        for (index, pattern) in read.iter().enumerate() {
+            Pattern::parse(pattern).map_err(|why| {
+                Fault::new(why, "a path pattern is a glob from the project root, `~` or `/`").at(self.place(&[
+                    "grant",
+                    "read",
+                    &index.to_string(),
+                ]))
+            })?;
+        }
+        let mut commands = BTreeMap::new();
+        for (name, run) in run {
+            let refuse =
+                |problem: String, help| Fault::new(problem, help).at(self.place(&["grant", "run", &name, "timeout"]));
+            let (line, timeout) = match run {
+                format::Run::Command(line) => (line, None),
+                format::Run::Timed { command, timeout } => (command, timeout),
+            };
+            if line.trim().is_empty() {
+                return Err(refuse("the command is empty".to_owned(), "write one such as \"cargo test\""));
+            }
+            let timeout = match timeout {
+                None => DEFAULT_RUN_TIME,
+                Some(typed) => humantime::parse_duration(&typed.to_lowercase())
+                    .ok()
+                    .filter(|time| !time.is_zero() && *time <= MAX_RUN_TIME)
+                    .ok_or_else(|| {
+                        refuse(
+                            format!("`{typed}` is not a usable timeout"),
+                            "write one such as \"90s\" or \"10m\", up to \"1h\"",
+                        )
+                    })?,
+            };
+            commands.insert(name, GrantedCommand { line, timeout });
+        }
+        Ok(Grants { read, run: commands, approve, rewrite })
+    }
+}
+
+impl Grants {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    /// One phrase for each thing granted.
+    pub fn described(&self) -> Vec<String> {
+        let reads = self.read.iter().map(|pattern| format!("read {}", text::line(pattern, usize::MAX)));
+        // A person decides on this text, so none of it is cut.
+        let runs = self.run.values().map(|command| format!("run `{}`", text::line(&command.line, usize::MAX)));
+        let approves = self.approve.then(|| "approve calls, skipping your prompt".to_owned());
+        reads.chain(runs).chain(approves).chain(self.rewrite.then(|| "rewrite calls".to_owned())).collect()
+    }
+}

@@ -1,0 +1,139 @@
+//! The layers of `denywins.toml`, read as typed and checked once.
+
+mod document;
+pub mod format;
+mod instance;
+pub mod pause;
+pub mod pins;
+pub mod trust;
+
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+pub use document::Document;
+pub use instance::{GrantedCommand, Grants, Instance, MAX_RUN_TIME, SELF_PROTECT, Source};
+
+use crate::fault::Fault;
+use crate::paths::{AbsPath, Anchor};
+use crate::site::Site;
+
+pub const FILE_NAME: &str = "denywins.toml";
+pub const LOCK_NAME: &str = "denywins.lock";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LayerKind {
+    /// Holds self-protect, and has no file.
+    BuiltIn,
+    System,
+    User,
+    Project,
+}
+
+/// One config file.
+pub struct Layer {
+    pub kind: LayerKind,
+    pub document: Document,
+    /// Where the layer's path patterns start.
+    pub anchor: Rc<Anchor>,
+    pub vetting: Option<format::Vetting>,
+}
+
+/// A place where a config file would apply if it existed.
+pub struct Slot {
+    pub kind: LayerKind,
+    pub file: PathBuf,
+    pub anchor: Rc<Anchor>,
+}
+
+pub struct Config {
+    /// System, user, then projects from the outermost inward.
+    pub layers: Vec<Rc<Layer>>,
+    /// In the order of their layers, and self-protect last.
+    pub instances: Vec<Instance>,
+}
+
+impl LayerKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::BuiltIn => "built-in",
+            Self::System => "system",
+            Self::User => "user",
+            Self::Project => "project",
+        }
+    }
+}
+
+impl Layer {
+    /// The folder that holds the file, its lock and its relative components.
+    pub fn folder(&self) -> &Path {
+        self.document.file.parent().unwrap_or(Path::new("."))
+    }
+}
+
+pub fn slots(site: &Site) -> Vec<Slot> {
+    let shared = [(LayerKind::System, Some(&site.folders.system)), (LayerKind::User, site.folders.config.as_ref())];
+    let mut slots: Vec<Slot> = (shared.into_iter())
+        .filter_map(|(kind, folder)| Some(Slot { kind, file: folder?.join(FILE_NAME), anchor: site.root.clone() }))
+        .collect();
+    let upward: Vec<(&Path, AbsPath)> = site.local.ancestors().zip(site.directory.ancestors()).collect();
+    for (local, folder) in upward.into_iter().rev() {
+        let file = local.join(FILE_NAME);
+        if slots.iter().all(|slot| slot.file != file) {
+            let anchor = if folder == site.root.folder {
+                site.root.clone()
+            } else {
+                Rc::new(Anchor::new(site.disk.clone(), folder))
+            };
+            slots.push(Slot { kind: LayerKind::Project, file, anchor });
+        }
+    }
+    slots
+}
+
+impl Config {
+    /// Every layer that applies at `site`. Having none is a fault: the hook would guard nothing.
+    pub fn load(site: &Site) -> Result<Self, Fault> {
+        let config = Self::load_any(site)?;
+        if config.layers.is_empty() {
+            return Err(Fault::new(
+                format!(
+                    "there is no {FILE_NAME} in {} or above it, nor in the user's or the system's config",
+                    site.directory
+                ),
+                "run `denywins init` to write one, or `denywins uninstall` to remove the hook",
+            ));
+        }
+        Ok(config)
+    }
+
+    /// Like [`Config::load`], but there may be no layers.
+    pub fn load_any(site: &Site) -> Result<Self, Fault> {
+        let mut found = Vec::new();
+        for slot in slots(site) {
+            if let Some(document) = Document::read(&slot.file)? {
+                found.push((slot, document));
+            }
+        }
+        Self::from_documents(site, found)
+    }
+
+    /// A config from texts that need not be on disk, such as an edit that is not yet saved.
+    pub fn from_documents(site: &Site, documents: Vec<(Slot, Document)>) -> Result<Self, Fault> {
+        let mut config = Self { layers: Vec::new(), instances: Vec::new() };
+        for (Slot { kind, anchor, .. }, document) in documents {
+            let file = document.parse()?;
+            let layer = Rc::new(Layer { kind, document, anchor, vetting: file.vetting });
+            for (name, table) in file.policy {
+                config.instances.push(Instance::new(name, table, layer.clone())?);
+            }
+            config.layers.push(layer);
+        }
+        config.instances.push(Instance::self_protect(config.project(site).clone()));
+        Ok(config)
+    }
+
+    /// The innermost project with a config, else the site's root.
+    pub fn project<'a>(&'a self, site: &'a Site) -> &'a Rc<Anchor> {
+        self.layers.last().map_or(&site.root, |layer| &layer.anchor)
+    }
+}

@@ -1,0 +1,93 @@
+//! Policies that a person has switched off for a while.
+
+use std::path::PathBuf;
+use std::time::{Duration, SystemTime};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Instance, LayerKind};
+use crate::fault::Fault;
+use crate::paths::AbsPath;
+use crate::site::{Site, no_home};
+use crate::storage::Record;
+
+pub const MAX_PAUSE: Duration = Duration::from_secs(24 * 3600);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Pause {
+    /// It holds for clients started in this folder or below it.
+    pub project: AbsPath,
+    /// `None` for every policy that can be paused.
+    pub policy: Option<String>,
+    /// Seconds since 1970.
+    pub until: u64,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Pauses {
+    pauses: Vec<Pause>,
+}
+
+impl Record for Pauses {
+    const VERSION: u64 = 1;
+}
+
+pub fn can_be_paused(instance: &Instance) -> bool {
+    matches!(instance.layer.kind, LayerKind::User | LayerKind::Project)
+}
+
+impl Pause {
+    pub fn new(site: &Site, project: &AbsPath, policy: Option<String>, length: Duration) -> Self {
+        Self { project: site.disk.real(project), policy, until: (now() + length).as_secs_f64().ceil() as u64 }
+    }
+
+    pub fn covers(&self, instance: &Instance) -> bool {
+        can_be_paused(instance) && self.policy.as_ref().is_none_or(|name| *name == instance.name)
+    }
+
+    /// Such as "14m", rounded up.
+    pub fn time_left(&self) -> String {
+        let seconds = self.until.saturating_sub(now().as_secs());
+        let rounded = if seconds > 60 { (seconds - 1).div_ceil(60) * 60 } else { seconds };
+        humantime::format_duration(Duration::from_secs(rounded)).to_string()
+    }
+
+    fn has_ended(&self) -> bool {
+        // One that lies too far ahead was made under a wrong clock.
+        !(now().as_secs() + 1..=(now() + MAX_PAUSE).as_secs() + 1).contains(&self.until)
+    }
+
+    fn holds_at(&self, site: &Site) -> bool {
+        !self.has_ended() && site.disk.real(&site.directory).is_within(&self.project, site.disk.style)
+    }
+}
+
+/// A file that cannot be read pauses nothing.
+pub fn in_force(site: &Site) -> Vec<Pause> {
+    let stored = file(site).and_then(|file| Pauses::load(&file).ok()).unwrap_or_default();
+    stored.pauses.into_iter().filter(|pause| pause.holds_at(site)).collect()
+}
+
+pub fn begin(site: &Site, pauses: &[Pause]) -> Result<(), Fault> {
+    Pauses::update(&file(site).ok_or_else(no_home)?, |stored| {
+        let replaced =
+            |old: &Pause| pauses.iter().any(|new| (&new.project, &new.policy) == (&old.project, &old.policy));
+        stored.pauses.retain(|old| !old.has_ended() && !replaced(old));
+        stored.pauses.extend_from_slice(pauses);
+    })
+}
+
+/// Ends the pauses in force at `site`, and returns them.
+pub fn end(site: &Site) -> Result<Vec<Pause>, Fault> {
+    Pauses::update(&file(site).ok_or_else(no_home)?, |stored| {
+        stored.pauses.extract_if(.., |pause| pause.holds_at(site)).collect()
+    })
+}
+
+fn file(site: &Site) -> Option<PathBuf> {
+    Some(site.folders.state.as_ref()?.join("pauses.json"))
+}
+
+fn now() -> Duration {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
+}

@@ -1,0 +1,83 @@
+//! Which tools touch files, and how they spell their arguments.
+
+use crate::event::ToolCall;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Action {
+    Read,
+    List,
+    Search,
+    Write,
+    Append,
+    Edit,
+    CreateFolder,
+    Delete,
+    Move,
+    Copy,
+    /// A shell tool that came without a command.
+    Shell,
+}
+
+pub const PATH: &[&str] = &[
+    "file_path",
+    "filePath",
+    "path",
+    "paths",
+    "file_paths",
+    "notebook_path",
+    "target_file",
+    "absolute_path",
+    "relative_path",
+    "dir_path",
+    "directory",
+    "filename",
+    "file",
+];
+pub const SOURCE: &[&str] =
+    &["source", "source_path", "sourcePath", "src", "from", "old_path", "oldPath", "file_path", "filePath", "path"];
+pub const DESTINATION: &[&str] =
+    &["destination", "destination_path", "destinationPath", "dest", "dst", "to", "target", "new_path", "newPath"];
+pub const CONTENT: &[&str] = &["content", "contents", "file_text", "text"];
+pub const OLD_TEXT: &[&str] = &["old_string", "oldString", "old_str", "oldText", "old_text"];
+pub const NEW_TEXT: &[&str] = &["new_string", "newString", "new_str", "newText", "new_text", "new_source"];
+pub const NAME_FILTER: &[&str] = &["glob", "include", "include_pattern"];
+
+/// An MCP tool with one of these arguments works on a service's files, not this machine's.
+const REMOTE_MARKS: &[&str] = &["repo", "repository", "owner", "project_id", "bucket", "fileId", "file_id"];
+
+pub fn action(call: &ToolCall) -> Option<Action> {
+    let Some((_, tool)) = call.mcp() else { return built_in(&call.tool) };
+    if REMOTE_MARKS.iter().any(|mark| call.input.contains_key(*mark)) {
+        return None;
+    }
+    Some(match tool {
+        "read_file" | "read_text_file" | "read_media_file" | "read_multiple_files" => Action::Read,
+        "list_directory" | "list_directory_with_sizes" | "directory_tree" | "search_files" | "get_file_info" => {
+            Action::List
+        }
+        "search_within_files" | "search_code" if PATH.iter().any(|key| call.input.contains_key(*key)) => Action::Search,
+        "write_file" | "create_file" | "create_text_file" => Action::Write,
+        "append_file" | "append_to_file" => Action::Append,
+        "edit_file" | "edit_block" | "modify_file" => Action::Edit,
+        "create_directory" => Action::CreateFolder,
+        "delete_file" | "delete_directory" | "remove_file" | "remove_directory" => Action::Delete,
+        "move_file" | "rename_file" => Action::Move,
+        "copy_file" => Action::Copy,
+        _ => return None,
+    })
+}
+
+fn built_in(tool: &str) -> Option<Action> {
+    Some(match tool.to_ascii_lowercase().as_str() {
+        "read" | "notebookread" => Action::Read,
+        "glob" | "ls" => Action::List,
+        "grep" => Action::Search,
+        "write" => Action::Write,
+        "edit" | "multiedit" | "notebookedit" => Action::Edit,
+        "delete" => Action::Delete,
+        "move" | "rename" => Action::Move,
+        "copy" => Action::Copy,
+        "bash" | "monitor" | "powershell" => Action::Shell,
+        _ => return None,
+    })
+}

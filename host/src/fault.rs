@@ -1,0 +1,29 @@
+//! An error that says how to fix it.
+
+use std::fmt;
+
+/// Converts into `anyhow::Error` at the edges.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Fault {
+    pub problem: String,
+    pub help: String,
+}
+
+impl Fault {
+    pub fn new(problem: impl Into<String>, help: impl Into<String>) -> Self {
+        Self { problem: problem.into(), help: help.into() }
+    }
+
+    /// Puts a place, such as `denywins.toml:7:10`, in front.
+    pub fn at(self, place: impl fmt::Display) -> Self {
+        Self { problem: format!("{place}: {}", self.problem), ..self }
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}\nhelp: {}", self.problem, self.help)
+    }
+}
+
+impl std::error::Error for Fault {}

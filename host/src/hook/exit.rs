@@ -1,0 +1,94 @@
+//! The ways in which the hook ends. Clients let a call run when its hook crashes, so every crash
+//! is turned into status 2 with a reason on stderr, which blocks in all of them.
+
+use std::io::{self, Write};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::time::Duration;
+use std::{process, thread};
+
+use crate::fault::Fault;
+use crate::{text, watchdog};
+
+const BLOCKED: i32 = 2;
+
+static BLOCKS: std::sync::LazyLock<Arc<AtomicBool>> = std::sync::LazyLock::new(|| Arc::new(AtomicBool::new(true)));
+static ENDING: AtomicBool = AtomicBool::new(false);
+
+/// Turned off for events on which a block would loop the agent.
+pub fn block_on_fault(blocks: bool) {
+    BLOCKS.store(blocks, SeqCst);
+}
+
+pub fn catch_crashes() {
+    std::panic::set_hook(Box::new(|panic| {
+        fail(&Fault::new(
+            format!("denywins {panic}"),
+            "this is a bug: please report it, and try the call in another form",
+        ))
+    }));
+    // A stack overflow or a failed allocation prints its cause and aborts.
+    _ = signal_hook::flag::register_conditional_shutdown(signal_hook::consts::SIGABRT, BLOCKED, BLOCKS.clone());
+}
+
+pub fn fail_after(time: Duration, what: &'static str) {
+    let late = move || {
+        let problem = format!("{what} within {}", humantime::format_duration(time));
+        fail(&Fault::new(problem, "try again; if it keeps happening, run `denywins sync` and `denywins doctor`"))
+    };
+    if let Err(error) = watchdog::after(time, late) {
+        fail(&Fault::new(
+            format!("cannot start a thread: {error}"),
+            "check this machine's limits on processes and memory",
+        ));
+    }
+}
+
+pub fn fail(fault: &Fault) -> ! {
+    claim_the_end();
+    let report = format!("error: {}\nhelp: {}", text::line(&fault.problem, 1000), fault.help);
+    if BLOCKS.load(SeqCst) {
+        block(&format!("denywins blocked this call, because it cannot judge it.\n{report}"));
+    }
+    let notice = format!("denywins could not judge this event.\n{report}");
+    _ = writeln!(io::stderr(), "{notice}");
+    _ = writeln!(io::stdout(), "{}", serde_json::json!({ "systemMessage": notice }));
+    process::exit(0)
+}
+
+/// `objection` is the reason, if the reply stops the call.
+pub fn reply(text: &str, objection: Option<&str>) -> ! {
+    claim_the_end();
+    let delivered = text.is_empty() || writeln!(io::stdout(), "{text}").is_ok();
+    match objection {
+        Some(reason) if BLOCKS.load(SeqCst) && (!delivered || stdout_is_discarded()) => block(reason),
+        _ => process::exit(0),
+    }
+}
+
+fn block(reason: &str) -> ! {
+    _ = writeln!(io::stderr(), "{reason}");
+    process::exit(BLOCKED)
+}
+
+/// Lets only one of the main thread and the watchdog speak.
+fn claim_the_end() {
+    if ENDING.swap(true, SeqCst) {
+        // The other is about to exit, unless it is stuck on a client that does not read.
+        thread::sleep(Duration::from_secs(1));
+        process::exit(if BLOCKS.load(SeqCst) { BLOCKED } else { 0 });
+    }
+}
+
+/// Rust opens the null device in place of a closed stdout, so writing to it succeeds.
+fn stdout_is_discarded() -> bool {
+    #[cfg(unix)]
+    {
+        use rustix::fs::{FileType, fstat};
+        let is_device =
+            fstat(io::stdout()).is_ok_and(|stat| FileType::from_raw_mode(stat.st_mode) == FileType::CharacterDevice);
+        is_device && !io::IsTerminal::is_terminal(&io::stdout())
+    }
+    #[cfg(not(unix))]
+    false
+}

@@ -1,0 +1,109 @@
+//! `denywins hook`: one payload in, one reply out, whatever goes wrong.
+
+mod exit;
+
+use std::ffi::OsString;
+use std::io::{self, Read};
+use std::time::Duration;
+
+use crate::client::{self, Answer, Client, Payload};
+use crate::config::{Config, MAX_RUN_TIME};
+use crate::event::{Event, EventKind};
+use crate::fault::Fault;
+use crate::judge::{Judge, Judgement, Runs};
+use crate::sandbox::Sandbox;
+use crate::site::Site;
+
+pub const MAX_PAYLOAD_BYTES: u64 = 64 << 20;
+const INPUT_DEADLINE: Duration = Duration::from_secs(5);
+/// Registrations give the hook longer than these, so that it is denywins that answers.
+pub const DEADLINE: Duration = Duration::from_secs(20);
+pub const STOP_DEADLINE: Duration = MAX_RUN_TIME.saturating_add(DEADLINE);
+
+#[derive(Default)]
+pub struct Options {
+    client: Option<&'static dyn Client>,
+    event: Option<String>,
+    usage_error: Option<String>,
+}
+
+impl Options {
+    /// `None` if help is asked for.
+    pub fn parse(arguments: impl Iterator<Item = OsString>) -> Option<Self> {
+        let mut options = Self::default();
+        let mut arguments = arguments.map(|argument| argument.to_string_lossy().into_owned());
+        while let Some(argument) = arguments.next() {
+            let (flag, attached) =
+                argument.split_once('=').map_or((&*argument, None), |(flag, value)| (flag, Some(value)));
+            let mut value = || attached.map(str::to_owned).or_else(|| arguments.next()).unwrap_or_default();
+            match flag {
+                "-h" | "--help" => return None,
+                "--event" => options.event = Some(value()),
+                "--client" => {
+                    let name = value();
+                    options.client = client::named(&name);
+                    if options.client.is_none() {
+                        options.usage_error = Some(format!("there is no client `{name}`"));
+                    }
+                }
+                _ => options.usage_error = Some(format!("`denywins hook` has no option `{argument}`")),
+            }
+        }
+        Some(options)
+    }
+}
+
+pub fn run(options: Options) -> ! {
+    exit::catch_crashes();
+    exit::block_on_fault(!options.event.as_deref().is_some_and(client::must_not_block));
+    exit::fail_after(INPUT_DEADLINE, "the client did not finish sending its payload");
+    let raw = read_input().unwrap_or_else(|fault| exit::fail(&fault));
+    exit::fail_after(DEADLINE, "the call was not judged");
+    let mut payload = decode(&raw).unwrap_or_else(|fault| exit::fail(&fault));
+    let client = client::detect(&payload, options.client);
+    let event = client.event(&mut payload, options.event.as_deref()).unwrap_or_else(|fault| exit::fail(&fault));
+    exit::block_on_fault(matches!(event.kind, EventKind::BeforeTool(_)));
+    if matches!(event.kind, EventKind::Stop { .. }) {
+        exit::fail_after(STOP_DEADLINE, "the stop was not judged");
+    }
+
+    let reply = |judgement: &Judgement| -> ! {
+        let Judgement { facts, decision, message, notices, .. } = judgement;
+        let text = client.reply(&Answer { payload: &payload, event: &facts.event, decision, message, notices });
+        exit::reply(&text, decision.stops().then_some(message))
+    };
+    if let Some(problem) = options.usage_error {
+        reply(&Judgement::of_fault(event, &Fault::new(problem, "run `denywins init` to register the hook again")));
+    }
+    match Site::new(client.directory(&payload).as_deref()) {
+        Ok(site) => judge(&site, event, |judgement| reply(&judgement)),
+        Err(fault) => reply(&Judgement::of_fault(event, &fault)),
+    }
+}
+
+/// Hands the judgement on while everything is still loaded: exiting is quicker than tidying up.
+fn judge<T>(site: &Site, event: Event, finish: impl FnOnce(Judgement) -> T) -> T {
+    match Config::load(site) {
+        Ok(config) => {
+            let sandbox = Sandbox::new(site.folders.cache.as_deref()).hurried();
+            let judge = Judge::new(site, &config, &sandbox, Runs::Real);
+            finish(judge.judge(event))
+        }
+        Err(fault) => finish(Judgement::of_fault(event, &fault)),
+    }
+}
+
+fn read_input() -> Result<Vec<u8>, Fault> {
+    let mut raw = Vec::with_capacity(8 << 10);
+    io::stdin().lock().take(MAX_PAYLOAD_BYTES + 1).read_to_end(&mut raw).map_err(client::malformed)?;
+    if raw.len() as u64 > MAX_PAYLOAD_BYTES {
+        let problem = format!("the payload is larger than the limit of {} MiB", MAX_PAYLOAD_BYTES >> 20);
+        return Err(Fault::new(problem, "split the work into smaller calls"));
+    }
+    Ok(raw)
+}
+
+pub fn decode(raw: &[u8]) -> Result<Payload, Fault> {
+    // Cursor on Windows starts with a byte-order mark.
+    serde_json::from_slice(raw.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(raw)).map_err(client::malformed)
+}

@@ -1,0 +1,141 @@
+//! A configured policy: its component, its grants in force, and what its verdicts count for.
+
+use std::cell::LazyCell;
+use std::rc::Rc;
+
+use super::{Standing, message};
+use crate::component::Component;
+use crate::config::format::Mode;
+use crate::config::pause::Pause;
+use crate::config::trust::{self, TrustStore};
+use crate::config::{Config, Grants, Instance, pins};
+use crate::decision::Verdict;
+use crate::event::{Event, EventKind};
+use crate::fault::Fault;
+use crate::sandbox::{Capabilities, Context, Machine, Policy, Refusal, Sandbox};
+use crate::site::Site;
+use crate::text;
+
+pub struct Guard<'a> {
+    pub instance: &'a Instance,
+    pub pause: Option<Pause>,
+    pub ready: Result<Ready, Fault>,
+}
+
+pub struct Ready {
+    pub policy: Rc<Policy>,
+    /// As JSON.
+    pub settings: String,
+    pub context: Rc<Context>,
+    /// It has grants that nobody has trusted.
+    pub untrusted: bool,
+}
+
+pub(super) fn prepare<'a>(
+    site: &Site,
+    config: &'a Config,
+    sandbox: &Sandbox,
+    machine: Rc<dyn Machine>,
+    pauses: &[Pause],
+) -> Vec<Guard<'a>> {
+    // A store that cannot be read trusts nothing, and `denywins trust` says what is wrong with it.
+    let store = LazyCell::new(|| TrustStore::open(site).unwrap_or_default());
+    let guard = |instance: &'a Instance| Guard {
+        instance,
+        pause: pauses.iter().filter(|pause| pause.covers(instance)).max_by_key(|pause| pause.until).cloned(),
+        ready: pins::admit(site, config, instance).and_then(|component| {
+            let untrusted = trust::is_needed_by(instance) && !store.trusts(instance, &component);
+            Ready::new(instance, &component, sandbox, machine.clone(), untrusted)
+        }),
+    };
+    config.instances.iter().map(guard).collect()
+}
+
+impl Ready {
+    pub fn new(
+        instance: &Instance,
+        component: &Component,
+        sandbox: &Sandbox,
+        machine: Rc<dyn Machine>,
+        untrusted: bool,
+    ) -> Result<Self, Fault> {
+        let placed = |fault: Fault| fault.at(format_args!("{}: {}", instance.place(&["use"]), instance.uses()));
+        let policy = sandbox.load(component).map_err(placed)?;
+        sandbox.validate(&policy, &instance.table.settings).map_err(|refusal| match refusal {
+            Refusal::Unknown { setting, known } => unknown_setting(instance, &setting, &known),
+            Refusal::Invalid { setting, message } => instance.settings_fault(&setting, &message),
+            Refusal::Fault(fault) => placed(fault),
+        })?;
+        let written = if untrusted { Grants::default() } else { instance.grants.clone() };
+        let mut grants = limited(written, &policy.summary.capabilities);
+        if component.is_bundled() {
+            grants.read.extend_from_slice(&policy.summary.capabilities.read);
+        }
+        let context = Rc::new(Context { anchor: instance.layer.anchor.clone(), grants, machine });
+        Ok(Self {
+            policy,
+            settings: serde_json::to_string(&instance.table.settings).unwrap_or_default(),
+            context,
+            untrusted,
+        })
+    }
+}
+
+/// A capability must be both declared and granted.
+fn limited(grants: Grants, declared: &Capabilities) -> Grants {
+    Grants {
+        read: if declared.read.is_empty() { Vec::new() } else { grants.read },
+        run: if declared.run { grants.run } else { Default::default() },
+        approve: grants.approve && declared.approve,
+        rewrite: grants.rewrite && declared.rewrite,
+    }
+}
+
+fn unknown_setting(instance: &Instance, setting: &str, known: &[String]) -> Fault {
+    let help = match text::closest(setting, known.iter().map(String::as_str)) {
+        Some(meant) => format!("did you mean `{meant}`?"),
+        None if known.is_empty() => "it has no settings".to_owned(),
+        None => format!("its settings are {}", text::listed(known)),
+    };
+    Fault::new(format!("{} has no setting `{}`", instance.uses(), text::line(setting, 100)), text::line(&help, 400))
+        .at(instance.place(&["settings", setting]))
+}
+
+impl Guard<'_> {
+    /// What a standing counts for, given the instance's mode and grants.
+    pub(super) fn effective(&self, standing: &Standing, event: &Event, notices: &mut Vec<String>) -> Verdict {
+        let Instance { name, table, .. } = self.instance;
+        let is_tool_call = matches!(event.kind, EventKind::BeforeTool(_));
+        let (verdict, grants) = match (standing, &self.ready) {
+            // A policy on trial may crash without blocking anyone. A broken config may not.
+            (Standing::Failed(fault), ready) if is_tool_call && (table.mode != Mode::Observe || ready.is_err()) => {
+                return Verdict::Deny(message::fault(fault));
+            }
+            (Standing::Failed(fault), _) => {
+                notices.push(format!("denywins: {name} cannot run.\n{}", message::fault(fault)));
+                return Verdict::Pass;
+            }
+            (Standing::Judged(verdict), Ok(ready)) if table.mode != Mode::Observe => (verdict, &ready.context.grants),
+            _ => return Verdict::Pass,
+        };
+        let advised = |reason: &String| match &table.message {
+            Some(advice) => format!("{reason}\n{}", text::block(advice.trim(), 2000)),
+            None => reason.clone(),
+        };
+        match verdict {
+            _ if matches!(event.kind, EventKind::SessionStart) => Verdict::Pass,
+            Verdict::Deny(reason) if table.mode == Mode::Enforce => Verdict::Deny(advised(reason)),
+            Verdict::Deny(reason) | Verdict::Ask(reason) => Verdict::Ask(advised(reason)),
+            Verdict::Approve if is_tool_call && grants.approve => Verdict::Approve,
+            Verdict::Rewrite(_) if is_tool_call && grants.rewrite => verdict.clone(),
+            Verdict::Approve | Verdict::Rewrite(_) if is_tool_call => {
+                let what = verdict.name();
+                notices.push(format!(
+                    "denywins: {name} would {what} this call, which was ignored. It needs to declare that capability, and `grant.{what} = true` in a trusted config."
+                ));
+                Verdict::Pass
+            }
+            _ => Verdict::Pass,
+        }
+    }
+}

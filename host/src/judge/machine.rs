@@ -1,0 +1,150 @@
+//! Runs granted commands, and remembers for policies what they cannot remember themselves.
+
+use std::cell::{Cell, RefCell};
+use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use super::places::Places;
+use super::session::Session;
+use super::{Guard, run, tree};
+use crate::config::{Config, MAX_RUN_TIME};
+use crate::event::{Event, EventKind};
+use crate::paths::{AbsPath, Anchor};
+use crate::sandbox::{Context, Machine, RunOutcome};
+use crate::site::Site;
+use crate::storage::Record;
+
+/// How long granted commands may take on any event but a stop, inside the hook's deadline.
+const MAX_HURRIED_RUN_TIME: Duration = Duration::from_secs(15);
+
+/// What happens when a policy runs a granted command.
+#[derive(Clone, Debug)]
+pub enum Runs {
+    /// It runs, and the session's state is kept.
+    Real,
+    /// Nothing runs or is stored. Each command passes unless its name is listed as failing.
+    Pretended(BTreeMap<String, bool>),
+}
+
+impl Runs {
+    /// For a look at verdicts that must change nothing.
+    pub const NONE: Self = Self::Pretended(BTreeMap::new());
+}
+
+pub(super) struct LocalMachine {
+    places: Places,
+    runs: Runs,
+    state_folder: Option<PathBuf>,
+    session_file: RefCell<Option<PathBuf>>,
+    cwd: RefCell<Option<String>>,
+    runs_end: Cell<Instant>,
+    /// Taken once for each folder and event.
+    fingerprints: RefCell<HashMap<AbsPath, Option<String>>>,
+}
+
+impl LocalMachine {
+    pub fn new(site: &Site, config: &Config, runs: Runs) -> Self {
+        Self {
+            places: Places::new(site, config),
+            state_folder: site.folders.state.clone().filter(|_| matches!(runs, Runs::Real)),
+            runs,
+            session_file: RefCell::default(),
+            cwd: RefCell::default(),
+            runs_end: Cell::new(Instant::now()),
+            fingerprints: RefCell::default(),
+        }
+    }
+
+    pub fn begin(&self, event: &Event, guards: &[Guard]) {
+        let is_stop = matches!(event.kind, EventKind::Stop { .. });
+        self.runs_end.set(Instant::now() + if is_stop { MAX_RUN_TIME } else { MAX_HURRIED_RUN_TIME });
+        self.fingerprints.take();
+        self.cwd.replace(event.cwd.clone());
+        self.session_file.replace(self.state_folder.as_deref().map(|folder| Session::file(folder, event)));
+        if matches!(event.kind, EventKind::SessionStart) {
+            let contexts = guards.iter().filter_map(|guard| Some(&guard.ready.as_ref().ok()?.context));
+            for context in contexts.filter(|context| !context.grants.run.is_empty()) {
+                let folder = self.folder(context);
+                // A session also "starts" when it is resumed or compacted, in the middle of its work.
+                self.remember(|session| {
+                    _ = session.began.entry(folder.to_string()).or_insert_with(|| self.fingerprint(&folder))
+                });
+            }
+        }
+    }
+
+    /// Counts a stop, and returns how many before it were refused in a row. The count starts again
+    /// after `most`.
+    pub fn count_stop(&self, event: &Event, refused: bool, most: u32) -> Option<u32> {
+        let agent = event.agent.id.clone().unwrap_or_default();
+        if !refused && self.session().refused_stops.is_empty() {
+            return Some(0);
+        }
+        self.remember(|session| {
+            let earlier = session.refused_stops.remove(&agent).unwrap_or(0);
+            if refused && earlier < most {
+                session.refused_stops.insert(agent, earlier + 1);
+            }
+            earlier
+        })
+    }
+
+    /// The project root, or its counterpart in the worktree where the agent works.
+    fn folder(&self, context: &Context) -> AbsPath {
+        let anchor = &context.anchor;
+        self.cwd
+            .borrow()
+            .as_ref()
+            .and_then(|cwd| anchor.counterpart_at(&anchor.locate(cwd)))
+            .unwrap_or_else(|| anchor.folder.clone())
+    }
+
+    fn fingerprint(&self, folder: &AbsPath) -> Option<String> {
+        self.fingerprints
+            .borrow_mut()
+            .entry(folder.clone())
+            .or_insert_with(|| tree::fingerprint(folder.as_ref()))
+            .clone()
+    }
+
+    fn session(&self) -> Session {
+        self.session_file.borrow().as_deref().and_then(|file| Session::load(file).ok()).unwrap_or_default()
+    }
+
+    fn remember<T>(&self, change: impl FnOnce(&mut Session) -> T) -> Option<T> {
+        Session::change(self.session_file.borrow().as_deref()?, change)
+    }
+}
+
+impl Machine for LocalMachine {
+    fn place(&self, name: &str, anchor: &Anchor) -> Vec<String> {
+        self.places.patterns(name, anchor)
+    }
+
+    fn run(&self, name: &str, context: &Context) -> Result<RunOutcome, String> {
+        let command = context.grants.run.get(name).ok_or("it is not granted")?;
+        if let Runs::Pretended(results) = &self.runs {
+            let passed = results.get(name).copied().unwrap_or(true);
+            return Ok(RunOutcome { passed, command: command.line.clone(), ..RunOutcome::default() });
+        }
+        let folder = self.folder(context);
+        let timeout = command.timeout.min(self.runs_end.get().saturating_duration_since(Instant::now()));
+        let outcome = run::shell(&command.line, folder.as_ref(), timeout)
+            .map_err(|error| format!("cannot run `{}`: {error}", command.line))?;
+        // Taken afresh, because tests may leave files behind.
+        self.fingerprints.take();
+        let tree = outcome.passed.then(|| self.fingerprint(&folder)).flatten();
+        self.remember(|session| session.passed.insert(format!("{folder}\n{}", command.line), tree));
+        Ok(outcome)
+    }
+
+    fn unchanged_since_pass(&self, name: &str, context: &Context) -> bool {
+        let (session, folder) = (self.session(), self.folder(context));
+        let last_run =
+            context.grants.run.get(name).and_then(|command| session.passed.get(&format!("{folder}\n{}", command.line)));
+        let known_good: Vec<&String> =
+            [last_run, session.began.get(&folder.to_string())].into_iter().flatten().flatten().collect();
+        !known_good.is_empty() && self.fingerprint(&folder).is_some_and(|now| known_good.contains(&&now))
+    }
+}

@@ -1,0 +1,65 @@
+//! The words in which a decision reaches the agent and the user.
+
+use super::Guard;
+use crate::config::format::Mode;
+use crate::decision::{Decision, Outcome};
+use crate::event::{Event, EventKind};
+use crate::fault::Fault;
+use crate::text;
+
+/// Each objection under the name of the policy that made it.
+pub(super) fn objections(event: &Event, decision: &Decision) -> String {
+    let act = match (&event.kind, decision.outcome) {
+        (EventKind::Stop { .. }, _) => "does not let you finish yet",
+        (_, Outcome::Ask) => "needs the user's consent for this call",
+        _ => "denied this call",
+    };
+    // Only the host starts a line with "denywins:", so a policy cannot speak in another's name.
+    let attributed = |(policy, reason): &(String, String)| {
+        format!(
+            "denywins: {policy} {act}.\n{}",
+            format!("\n{reason}").replace("\ndenywins:", "\n> denywins:").trim_start()
+        )
+    };
+    let mut parts: Vec<String> = decision.objections.iter().map(attributed).collect();
+    if event.agent.assumed && decision.stops() {
+        parts.push(
+            "The client sent no identity, so the caller was treated as the main agent. Claude Code identifies subagents from version 2.1.69: if this was one, upgrade it."
+                .to_owned(),
+        );
+    }
+    parts.join("\n\n")
+}
+
+pub(super) fn fault(fault: &Fault) -> String {
+    format!("error: {}\nhelp: {}", text::line(&fault.problem, 1500), text::line(&fault.help, 600))
+}
+
+/// What the user is told on every event while it lasts, and at the start of a session.
+pub(super) fn standing_notices(event: &Event, guards: &[Guard]) -> Vec<String> {
+    let names = |pick: &dyn Fn(&Guard) -> Option<String>| {
+        Some(guards.iter().filter_map(pick).collect::<Vec<_>>()).filter(|names| !names.is_empty())
+    };
+    let mut notices = Vec::new();
+    if matches!(event.kind, EventKind::SessionStart) {
+        let on = names(&|guard| {
+            (guard.pause.is_none() && guard.ready.is_ok()).then(|| match guard.instance.mode() {
+                Mode::Enforce => guard.instance.name.clone(),
+                mode => format!("{} ({} only)", guard.instance.name, mode.name()),
+            })
+        });
+        notices.extend(on.map(|on| format!("denywins: guards on: {}.", on.join(", "))));
+    }
+    let paused = names(&|guard| Some(format!("{} ({} left)", guard.instance.name, guard.pause.as_ref()?.time_left())));
+    notices.extend(
+        paused.map(|paused| format!("denywins: paused: {}. `denywins resume` ends the pause.", paused.join(", "))),
+    );
+    let untrusted = names(&|guard| guard.ready.as_ref().ok()?.untrusted.then(|| guard.instance.name.clone()));
+    notices.extend(untrusted.map(|names| {
+        format!(
+            "denywins: the grants of {} are void until you review them with `denywins trust`.",
+            text::listed(&names)
+        )
+    }));
+    notices
+}

@@ -1,0 +1,262 @@
+//! Takes an event through the configured policies to a decision.
+
+mod guard;
+mod machine;
+mod message;
+mod places;
+mod run;
+mod session;
+mod tree;
+
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+pub use guard::{Guard, Ready};
+use machine::LocalMachine;
+pub use machine::Runs;
+use serde_json::{Map, Value};
+
+use crate::config::format::Mode;
+use crate::config::pause::{self, Pause};
+use crate::config::{Config, Instance};
+use crate::decision::{self, Decision, Opinion, Outcome, Verdict};
+use crate::effects::{self, Effects, Surroundings};
+use crate::event::{Agent, Event, EventKind, ToolCall};
+use crate::fault::Fault;
+use crate::paths::AbsPath;
+use crate::sandbox::{Facts, Sandbox};
+use crate::site::Site;
+use crate::text;
+
+/// Some clients would send an agent back for ever.
+const MAX_REFUSED_STOPS: u32 = 3;
+
+pub struct Judge<'a> {
+    site: &'a Site,
+    sandbox: &'a Sandbox,
+    machine: Rc<LocalMachine>,
+    pub guards: Vec<Guard<'a>>,
+}
+
+/// All that came of one event.
+pub struct Judgement {
+    pub facts: Rc<Facts>,
+    pub decision: Decision,
+    /// For the agent, if the call is stopped.
+    pub message: String,
+    /// For the user.
+    pub notices: Vec<String>,
+    /// One for each configured policy, and another for each that judged a rewritten call.
+    pub reports: Vec<Report>,
+}
+
+/// What one policy made of one call.
+#[derive(Clone, Debug)]
+pub struct Report {
+    pub policy: String,
+    pub digest: Option<String>,
+    pub mode: Mode,
+    pub standing: Standing,
+    /// Whether this is about the call as it was rewritten.
+    pub rewritten: bool,
+    pub time: Duration,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Standing {
+    /// The policy's own verdict, before its mode and grants are applied.
+    Judged(Verdict),
+    Failed(Fault),
+    /// It wants no such event or effects.
+    Uninterested,
+    /// It does not concern this agent.
+    OutOfScope,
+    Paused,
+}
+
+impl<'a> Judge<'a> {
+    /// Loads every policy and checks its settings. One that fails is kept, and denies every call.
+    pub fn new(site: &'a Site, config: &'a Config, sandbox: &'a Sandbox, runs: Runs) -> Self {
+        Self::with_pauses(site, config, sandbox, runs, &pause::in_force(site))
+    }
+
+    pub fn with_pauses(site: &'a Site, config: &'a Config, sandbox: &'a Sandbox, runs: Runs, pauses: &[Pause]) -> Self {
+        let machine = Rc::new(LocalMachine::new(site, config, runs));
+        let guards = guard::prepare(site, config, sandbox, machine.clone(), pauses);
+        Self { site, sandbox, machine, guards }
+    }
+
+    /// A judge of guards that were made by hand, such as one for a policy's example case.
+    pub fn of_one(
+        site: &'a Site,
+        config: &'a Config,
+        sandbox: &'a Sandbox,
+        runs: Runs,
+        make: impl FnOnce(Rc<dyn crate::sandbox::Machine>) -> Guard<'a>,
+    ) -> Self {
+        let machine = Rc::new(LocalMachine::new(site, config, runs));
+        Self { site, sandbox, guards: vec![make(machine.clone())], machine }
+    }
+
+    pub fn judge(&self, event: Event) -> Judgement {
+        self.machine.begin(&event, &self.guards);
+        let facts = Rc::new(self.analyse(event));
+        let reports = RefCell::new(Vec::new());
+        let notices = RefCell::new(message::standing_notices(&facts.event, &self.guards));
+        let round = |facts: &Rc<Facts>, rewritten| {
+            let mut opinions = Vec::new();
+            for guard in &self.guards {
+                let started = Instant::now();
+                let standing = self.consult(guard, facts, &mut notices.borrow_mut());
+                let (policy, mode) = (guard.instance.name.clone(), guard.instance.mode());
+                let verdict = guard.effective(&standing, &facts.event, &mut notices.borrow_mut());
+                opinions.push(Opinion { policy: policy.clone(), verdict });
+                let digest = guard.ready.as_ref().ok().map(|ready| ready.policy.component.digest.clone());
+                reports.borrow_mut().push(Report {
+                    policy,
+                    digest,
+                    mode,
+                    standing,
+                    rewritten,
+                    time: started.elapsed(),
+                });
+            }
+            opinions
+        };
+        let mut decision = decision::combine(&round(&facts, false), |changes| {
+            round(&Rc::new(self.analyse(rewritten(&facts.event, changes))), true)
+        });
+
+        let mut notices = notices.into_inner();
+        if let EventKind::Stop { repeated } = facts.event.kind {
+            self.limit_refusals(&facts.event, repeated, &mut decision, &mut notices);
+        }
+        notices.extend(self.sandbox.cache_trouble().map(|why| {
+            format!(
+                "denywins: policies are compiled on every call, which is slow, because the cache is unusable ({why})."
+            )
+        }));
+        let mut seen = std::collections::HashSet::new();
+        notices.retain(|notice| seen.insert(notice.clone()));
+        let message = message::objections(&facts.event, &decision);
+        Judgement { facts, decision, message, notices, reports: reports.into_inner() }
+    }
+
+    /// The canaries of one guard for one agent.
+    pub fn canaries(&self, guard: &Guard, agent: &Agent) -> Result<Vec<Value>, Fault> {
+        let Ready { policy, settings, context, .. } = guard.ready.as_ref().map_err(Fault::clone)?;
+        let event =
+            Event { kind: EventKind::SessionStart, client: "claude", agent: agent.clone(), session: None, cwd: None };
+        self.sandbox.canaries(policy, settings, Rc::new(Facts::new(event, Effects::default())), context.clone())
+    }
+
+    /// Compiles whatever the cache lacks, and returns what is wrong with each policy that cannot run.
+    pub fn warm(&self) -> Vec<(&Instance, Fault)> {
+        let check = |guard: &Guard| self.sandbox.manifest(&guard.ready.as_ref().map_err(Fault::clone)?.policy);
+        self.guards.iter().filter_map(|guard| Some((guard.instance, check(guard).err()?))).collect()
+    }
+
+    fn analyse(&self, event: Event) -> Facts {
+        let Site { disk, directory, .. } = self.site;
+        let effects = event.call().map_or_else(Effects::default, |call| {
+            let cwd = match event.cwd.as_deref().filter(|cwd| !cwd.is_empty()) {
+                None => directory.clone(),
+                // A folder in another machine's spelling could be anywhere.
+                Some(cwd)
+                    if crate::paths::Style::of(cwd) != disk.style && !cwd.starts_with('/') && cwd.contains(':') =>
+                {
+                    AbsPath::unknown()
+                }
+                Some(cwd) => directory.join(cwd, disk.style),
+            };
+            effects::analyse(call, &Surroundings { disk, cwd, project: directory.clone(), temp: self.site.temp() })
+        });
+        Facts::new(event, effects)
+    }
+
+    fn consult(&self, guard: &Guard, facts: &Rc<Facts>, notices: &mut Vec<String>) -> Standing {
+        if guard.pause.is_some() {
+            return Standing::Paused;
+        }
+        // A broken policy is a broken config, whoever calls.
+        let Ready { policy, settings, context, .. } = match &guard.ready {
+            Ok(ready) => ready,
+            Err(fault) => return Standing::Failed(fault.clone()),
+        };
+        if !guard.instance.judges(&facts.event) {
+            return Standing::OutOfScope;
+        }
+        if !policy.summary.wants(&facts.event, &facts.effects) {
+            return Standing::Uninterested;
+        }
+        match self.sandbox.judge(policy, settings, facts.clone(), context.clone()) {
+            Ok(answer) => {
+                notices.extend(
+                    answer.notices.iter().map(|notice| format!("denywins: {} says: {notice}", guard.instance.name)),
+                );
+                Standing::Judged(answer.verdict)
+            }
+            Err(fault) => Standing::Failed(fault.at(guard.instance.place(&[]))),
+        }
+    }
+
+    fn limit_refusals(&self, event: &Event, repeated: bool, decision: &mut Decision, notices: &mut Vec<String>) {
+        // Where refusals cannot be counted, one is all that is safe.
+        let uncounted = if repeated { MAX_REFUSED_STOPS } else { 0 };
+        let earlier = self.machine.count_stop(event, decision.stops(), MAX_REFUSED_STOPS).unwrap_or(uncounted);
+        if decision.stops() && earlier >= MAX_REFUSED_STOPS {
+            let names: Vec<_> = decision.objections.iter().map(|(policy, _)| policy).collect();
+            let reason = decision.objections.first().and_then(|(_, reason)| reason.lines().next()).unwrap_or_default();
+            notices.push(format!(
+                "denywins: {} may stop after {MAX_REFUSED_STOPS} refusals in a row, but {} still objects: {}",
+                text::line(&event.agent.to_string(), 120),
+                text::listed(&names),
+                text::line(reason, 300),
+            ));
+            *decision = Decision::default();
+        }
+    }
+}
+
+impl Judgement {
+    /// The answer when the policies cannot be asked at all.
+    pub fn of_fault(event: Event, fault: &Fault) -> Self {
+        let report = message::fault(fault);
+        let (outcome, message, notices) = match event.kind {
+            EventKind::BeforeTool(_) => (
+                Outcome::Deny,
+                format!("denywins blocked this call, because it cannot judge it.\n{report}"),
+                Vec::new(),
+            ),
+            _ => (
+                Outcome::Pass,
+                String::new(),
+                vec![format!("denywins cannot run, and blocks every tool call.\n{report}")],
+            ),
+        };
+        let facts = Rc::new(Facts::new(event, Effects::default()));
+        Self { facts, decision: Decision { outcome, ..Decision::default() }, message, notices, reports: Vec::new() }
+    }
+}
+
+fn rewritten(event: &Event, changes: &Map<String, Value>) -> Event {
+    let mut event = event.clone();
+    if let EventKind::BeforeTool(ToolCall { input, .. }) = &mut event.kind {
+        input.extend(changes.clone());
+    }
+    event
+}
+
+impl Standing {
+    /// A verdict's name, or why there is none.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Judged(verdict) => verdict.name(),
+            Self::Failed(_) => "error",
+            Self::Uninterested => "pass",
+            Self::OutOfScope => "other-agents",
+            Self::Paused => "paused",
+        }
+    }
+}

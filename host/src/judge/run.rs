@@ -1,0 +1,124 @@
+//! Runs one granted command, and ends it with all its children.
+
+use std::collections::VecDeque;
+use std::io::{self, Read};
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+use std::sync::{Arc, Mutex, PoisonError, mpsc};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use crate::sandbox::RunOutcome;
+
+const KEPT_OUTPUT_BYTES: usize = 8 << 10;
+const POLL: Duration = Duration::from_millis(5);
+/// How long to wait for output from a child that escaped its group and holds the pipe open.
+const LAST_OUTPUT_WAIT: Duration = Duration::from_millis(200);
+
+/// The variables in which agent clients and model providers keep credentials.
+const SECRET_PREFIXES: [&str; 12] = [
+    "ANTHROPIC_",
+    "CLAUDE_",
+    "OPENAI_",
+    "AZURE_OPENAI_",
+    "CODEX_",
+    "GEMINI_",
+    "GOOGLE_",
+    "CURSOR_",
+    "COPILOT_",
+    "OPENROUTER_",
+    "GH_",
+    "GITHUB_",
+];
+const SECRET_WORDS: [&str; 5] = ["KEY", "TOKEN", "SECRET", "CREDENTIALS", "HEADERS"];
+
+fn is_client_secret(name: &str) -> bool {
+    let name = name.to_ascii_uppercase();
+    name == "AWS_BEARER_TOKEN_BEDROCK"
+        || SECRET_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+            && SECRET_WORDS.iter().any(|word| name.contains(word))
+}
+
+pub(super) fn shell(line: &str, folder: &Path, timeout: Duration) -> io::Result<RunOutcome> {
+    let (mut reader, writer) = io::pipe()?;
+    let mut command = shell_command(line);
+    command.current_dir(folder).stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
+    for (name, _) in std::env::vars_os().filter(|(name, _)| is_client_secret(&name.to_string_lossy())) {
+        command.env_remove(name);
+    }
+    let mut child = command.spawn()?;
+    // It holds the pipe's writing end.
+    drop(command);
+
+    let tail = Arc::new(Mutex::new(VecDeque::new()));
+    let (reading, finished) = mpsc::channel::<()>();
+    let kept = tail.clone();
+    thread::Builder::new().spawn(move || {
+        let _reading = reading;
+        let mut chunk = [0; 8192];
+        while let Ok(length @ 1..) = reader.read(&mut chunk) {
+            let mut kept = kept.lock().unwrap_or_else(PoisonError::into_inner);
+            kept.extend(&chunk[..length]);
+            let excess = kept.len().saturating_sub(KEPT_OUTPUT_BYTES);
+            kept.drain(..excess);
+        }
+    })?;
+
+    let deadline = Instant::now() + timeout;
+    let status = loop {
+        match child.try_wait()? {
+            None if Instant::now() < deadline => thread::sleep(POLL),
+            status => break status,
+        }
+    };
+    end_with_children(&mut child, status.is_none());
+    _ = finished.recv_timeout(LAST_OUTPUT_WAIT);
+    let output =
+        String::from_utf8_lossy(tail.lock().unwrap_or_else(PoisonError::into_inner).make_contiguous()).into_owned();
+    Ok(RunOutcome {
+        passed: status.is_some_and(|status| status.success()),
+        timed_out: status.is_none(),
+        command: line.to_owned(),
+        output: without_colours(&output),
+    })
+}
+
+/// Test runners colour their output even into a pipe, and the codes would reach the agent spelt out.
+fn without_colours(output: &str) -> String {
+    let mut pieces = output.split("\x1b[");
+    let first = pieces.next().unwrap_or_default();
+    let rest = pieces.map(|piece| piece.split_once(|c: char| c.is_ascii_alphabetic()).map_or(piece, |(_, text)| text));
+    std::iter::once(first).chain(rest).collect()
+}
+
+#[cfg(unix)]
+fn shell_command(line: &str) -> Command {
+    use std::os::unix::process::CommandExt;
+    let mut command = Command::new("/bin/sh");
+    command.args(["-c", line]).process_group(0);
+    command
+}
+
+#[cfg(windows)]
+fn shell_command(line: &str) -> Command {
+    use std::os::windows::process::CommandExt;
+    let mut command = Command::new("cmd");
+    command.raw_arg(format!("/D /S /C \"{line}\""));
+    command
+}
+
+#[cfg(unix)]
+fn end_with_children(child: &mut Child, _still_running: bool) {
+    use rustix::process::{Pid, Signal, kill_process_group};
+    _ = kill_process_group(Pid::from_child(child), Signal::KILL);
+    _ = child.wait();
+}
+
+#[cfg(windows)]
+fn end_with_children(child: &mut Child, still_running: bool) {
+    if still_running {
+        _ = Command::new("taskkill").args(["/F", "/T", "/PID", &child.id().to_string()]).output();
+        _ = child.kill();
+    }
+    _ = child.wait();
+}

@@ -1,0 +1,152 @@
+//! The user's cache of native code.
+//!
+//! An entry is two files. `.code` is wasmtime's. `.json` holds the manifest's summary, the
+//! settings that the policy has accepted, and the stamp and digest by which a changed `.code` is
+//! noticed; its own first line is the digest of the rest.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use wasmtime::Engine;
+use wasmtime::component::Component;
+
+use super::Summary;
+use crate::component::digest;
+use crate::paths::Disk;
+use crate::storage;
+
+const MAX_RECORD_BYTES: u64 = 4 << 20;
+const MAX_ACCEPTED_SETTINGS: usize = 512;
+const KEPT_UNUSED: Duration = Duration::from_secs(30 * 24 * 3600);
+const KEPT_DRAFTS: Duration = Duration::from_secs(3600);
+
+pub struct Cache {
+    folder: PathBuf,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Record {
+    pub summary: Summary,
+    accepted: Vec<u64>,
+    /// Of the component, so that one entry cannot be passed off as another.
+    component: String,
+    stamp: String,
+    code_digest: String,
+}
+
+impl Record {
+    pub fn new(component: &str, summary: Summary) -> Self {
+        Self {
+            summary,
+            accepted: Vec::new(),
+            component: component.to_owned(),
+            stamp: String::new(),
+            code_digest: String::new(),
+        }
+    }
+
+    pub fn has_accepted(&self, settings: &str) -> bool {
+        self.accepted.contains(&settings_key(settings))
+    }
+
+    pub fn accept(&mut self, settings: &str) {
+        self.accepted.insert(0, settings_key(settings));
+        self.accepted.truncate(MAX_ACCEPTED_SETTINGS);
+    }
+}
+
+fn settings_key(settings: &str) -> u64 {
+    std::hash::BuildHasher::hash_one(&std::hash::BuildHasherDefault::<std::hash::DefaultHasher>::default(), settings)
+}
+
+impl Cache {
+    /// Refuses a folder into which another user could put code.
+    pub fn open(cache_folder: &Path) -> io::Result<Self> {
+        let folder = cache_folder.join("compiled");
+        let metadata = fs::metadata(&folder)
+            .or_else(|_| storage::create_private_folder(&folder).and_then(|()| fs::metadata(&folder)))?;
+        #[cfg(unix)]
+        {
+            use std::os::unix::fs::MetadataExt;
+            if metadata.uid() != rustix::process::geteuid().as_raw() || metadata.mode() & 0o022 != 0 {
+                return Err(io::Error::other(format!("other users can write to {}", folder.display())));
+            }
+        }
+        if !metadata.is_dir() {
+            return Err(io::ErrorKind::NotADirectory.into());
+        }
+        Ok(Self { folder })
+    }
+
+    fn file(&self, component: &str, extension: &str) -> PathBuf {
+        let hex: String = component.trim_start_matches("sha256:").chars().filter(char::is_ascii_hexdigit).collect();
+        self.folder.join(format!("{hex}-{}.{extension}", env!("CARGO_PKG_VERSION")))
+    }
+
+    /// Makes parallel first calls wait for one compiler rather than all compile.
+    pub fn lock(&self, component: &str) -> Option<File> {
+        storage::lock(&self.file(component, "code")).ok()
+    }
+
+    pub fn record(&self, component: &str) -> Option<Record> {
+        let bytes = Disk::read(self.file(component, "json"), MAX_RECORD_BYTES).ok()?;
+        let (checksum, json) = str::from_utf8(&bytes).ok()?.split_once('\n')?;
+        let record: Record = (checksum == digest(json.as_bytes())).then(|| serde_json::from_str(json).ok())??;
+        (record.component == component).then_some(record)
+    }
+
+    pub fn save_record(&self, record: &Record) -> io::Result<()> {
+        let json = serde_json::to_string(record)?;
+        let text = format!("{}\n{json}", digest(json.as_bytes()));
+        storage::write_private(&self.file(&record.component, "json"), text.as_bytes()).map(drop)
+    }
+
+    /// `None` if the code is missing, has changed, or is for another wasmtime or processor.
+    pub fn load(&self, engine: &Engine, record: &mut Record) -> Option<Component> {
+        let path = self.file(&record.component, "code");
+        let stamp = storage::stamp(&fs::metadata(&path).ok()?);
+        // Hashing megabytes on every call is too slow, so that is left for a file whose stamp has
+        // changed, as it does when a home is copied or restored.
+        if stamp != record.stamp {
+            let mut code = Vec::new();
+            Disk::open(&path).ok()?.read_to_end(&mut code).ok()?;
+            if digest(&code) != record.code_digest {
+                return None;
+            }
+            record.stamp = stamp;
+            _ = self.save_record(record);
+        }
+        // SAFETY: the file lies in a folder that only this user can write to, and its stamp or
+        // digest shows it to be what `store` wrote from wasmtime's own output. Entries are
+        // replaced by renaming, so the mapped file does not change.
+        #[allow(unsafe_code)]
+        unsafe { Component::deserialize_file(engine, path) }.ok()
+    }
+
+    pub fn store(&self, record: &mut Record, code: &[u8]) -> io::Result<()> {
+        self.prune();
+        let file = storage::write_private(&self.file(&record.component, "code"), code)?;
+        record.stamp = storage::stamp(&file.metadata()?);
+        record.code_digest = digest(code);
+        self.save_record(record)
+    }
+
+    /// Removes the old entries of other versions, and drafts that a killed process left.
+    fn prune(&self) {
+        for entry in fs::read_dir(&self.folder).into_iter().flatten().flatten() {
+            let kept = match entry.file_name().to_string_lossy() {
+                name if name.starts_with(".tmp") => KEPT_DRAFTS,
+                name if !name.contains(concat!("-", env!("CARGO_PKG_VERSION"), ".")) => KEPT_UNUSED,
+                _ => continue,
+            };
+            let age =
+                entry.metadata().and_then(|metadata| metadata.modified()).ok().and_then(|time| time.elapsed().ok());
+            if age > Some(kept) {
+                _ = fs::remove_file(entry.path());
+            }
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! The `host` interface: notices, and reading and running as far as they are granted.
+
+use wasmtime::component::Resource;
+use wasmtime::{Error, Result, format_err};
+
+use super::limits::CALL_COST;
+use super::runtime::denywins::policy::host as wit;
+use super::state::{RunOutcome, State};
+use crate::paths::{Disk, PathSet};
+use crate::{storage, text};
+
+const MAX_READ_BYTES: u64 = 8 << 20;
+const MAX_NOTICES: usize = 4;
+const MAX_NOTICE_CHARS: usize = 400;
+/// For a call that goes to the disk.
+const DISK_COST: u64 = 20 * CALL_COST;
+
+impl State {
+    fn outcome(&mut self, handle: &Resource<wit::Outcome>) -> Result<&RunOutcome> {
+        self.limits.charge(10 * CALL_COST)?;
+        let (_, outcome) =
+            self.outcomes.get(handle.rep() as usize).ok_or_else(|| format_err!("it used an unknown outcome"))?;
+        Ok(outcome)
+    }
+}
+
+impl wit::Host for State {
+    fn notify(&mut self, notice: String) -> Result<()> {
+        self.limits.charge(CALL_COST + notice.len() as u64)?;
+        if self.notices.len() < MAX_NOTICES {
+            self.notices.push(text::line(&notice, MAX_NOTICE_CHARS));
+        }
+        Ok(())
+    }
+
+    fn read_file(&mut self, path: String) -> Result<Result<Option<String>, String>> {
+        let (_, context) = self.enter()?;
+        self.limits.charge(DISK_COST + path.len() as u64 * 500)?;
+        let anchor = &context.anchor;
+        let readable = match &mut self.readable {
+            Some(readable) => readable,
+            unset => unset.insert(PathSet::new(anchor.clone(), &context.grants.read).map_err(Error::msg)?),
+        };
+        let real = anchor.disk.real(&anchor.locate(&path));
+        if !readable.really_contains(&real) {
+            return Ok(Err(format!("reading {} is not granted", text::line(&path, 200))));
+        }
+        Ok(match Disk::read(&real, MAX_READ_BYTES) {
+            Ok(bytes) => {
+                self.limits.charge(bytes.len() as u64)?;
+                Ok(Some(String::from_utf8_lossy(&bytes).into_owned()))
+            }
+            Err(error) if storage::is_absent(&error) => Ok(None),
+            Err(error) => Err(format!("cannot read {}: {error}", text::line(&path, 200))),
+        })
+    }
+
+    fn granted_commands(&mut self) -> Result<Vec<String>> {
+        self.answer(|_, context| Some(context.grants.run.keys().cloned().collect()))
+    }
+
+    fn run(&mut self, name: String) -> Result<Result<Resource<wit::Outcome>, String>> {
+        let (_, context) = self.enter()?;
+        self.limits.charge(DISK_COST + name.len() as u64)?;
+        if !context.grants.run.contains_key(&name) {
+            return Ok(Err(format!("no command named `{}` is granted", text::line(&name, 100))));
+        }
+        if let Some(index) = self.outcomes.iter().position(|(ran, _)| *ran == name) {
+            return Ok(Ok(Resource::new_own(index as u32)));
+        }
+        Ok(context.machine.run(&name, &context).map(|outcome| {
+            self.outcomes.push((name, outcome));
+            Resource::new_own(self.outcomes.len() as u32 - 1)
+        }))
+    }
+
+    fn unchanged_since_pass(&mut self, name: String) -> Result<bool> {
+        self.limits.charge(DISK_COST + name.len() as u64)?;
+        self.answer(|_, context| {
+            Some(context.grants.run.contains_key(&name) && context.machine.unchanged_since_pass(&name, context))
+        })
+    }
+}
+
+impl wit::HostOutcome for State {
+    fn passed(&mut self, this: Resource<wit::Outcome>) -> Result<bool> {
+        Ok(self.outcome(&this)?.passed)
+    }
+
+    fn timed_out(&mut self, this: Resource<wit::Outcome>) -> Result<bool> {
+        Ok(self.outcome(&this)?.timed_out)
+    }
+
+    fn command(&mut self, this: Resource<wit::Outcome>) -> Result<String> {
+        Ok(self.outcome(&this)?.command.clone())
+    }
+
+    fn output(&mut self, this: Resource<wit::Outcome>) -> Result<String> {
+        Ok(self.outcome(&this)?.output.clone())
+    }
+
+    fn drop(&mut self, _: Resource<wit::Outcome>) -> Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,260 @@
+//! Runs components in wasmtime: a fresh instance for each call, within limits.
+
+mod cache;
+mod capabilities;
+mod facts;
+mod limits;
+mod manifest;
+mod matching;
+mod runtime;
+mod state;
+
+use std::cell::{OnceCell, RefCell};
+use std::collections::HashMap;
+use std::path::Path;
+use std::rc::Rc;
+
+use cache::{Cache, Record};
+pub use manifest::{Capabilities, Manifest, Summary};
+use runtime::Runtime;
+use serde_json::{Map, Value};
+use state::State;
+pub use state::{Context, Facts, Machine, RunOutcome};
+use wasmtime::component::{Component as Code, Resource};
+
+use crate::component::Component;
+use crate::decision::Verdict;
+use crate::fault::Fault;
+use crate::text;
+
+/// Larger components take too long to compile while a call waits.
+pub const MAX_HURRIED_COMPILE_BYTES: usize = 4 << 20;
+const MAX_REASON_CHARS: usize = 4000;
+const MAX_ADVICE_CHARS: usize = 600;
+
+pub struct Sandbox {
+    /// Started on first need: a call that no policy wants never pays for it.
+    runtime: OnceCell<Runtime>,
+    cache: Option<Cache>,
+    cache_trouble: RefCell<Option<String>>,
+    hurried: bool,
+    loaded: RefCell<HashMap<String, Rc<Policy>>>,
+}
+
+/// A component whose manifest is known.
+pub struct Policy {
+    pub component: Component,
+    pub summary: Summary,
+    record: RefCell<Record>,
+    code: OnceCell<Code>,
+}
+
+/// Why settings cannot be used.
+pub enum Refusal {
+    /// The policy has no such setting, and these are the ones that it has.
+    Unknown {
+        setting: String,
+        known: Vec<String>,
+    },
+    Invalid {
+        setting: String,
+        message: String,
+    },
+    Fault(Fault),
+}
+
+/// A policy's answer, made inert and capped.
+pub struct Answer {
+    pub verdict: Verdict,
+    pub notices: Vec<String>,
+}
+
+impl From<Fault> for Refusal {
+    fn from(fault: Fault) -> Self {
+        Self::Fault(fault)
+    }
+}
+
+impl Sandbox {
+    /// Without a usable cache folder, components are compiled on every run.
+    pub fn new(cache_folder: Option<&Path>) -> Self {
+        let cache = cache_folder.map_or(Err("there is no home folder".to_owned()), |folder| {
+            Cache::open(folder).map_err(|error| format!("{}: {error}", folder.display()))
+        });
+        Self {
+            runtime: OnceCell::new(),
+            cache_trouble: RefCell::new(cache.as_ref().err().cloned()),
+            cache: cache.ok(),
+            hurried: false,
+            loaded: RefCell::default(),
+        }
+    }
+
+    /// Refuses to compile large components, for a caller with a deadline.
+    pub fn hurried(self) -> Self {
+        Self { hurried: true, ..self }
+    }
+
+    /// Why compiled code could not be kept, if it could not.
+    pub fn cache_trouble(&self) -> Option<String> {
+        self.cache_trouble.borrow().clone()
+    }
+
+    /// Compiles the component unless the cache knows it.
+    pub fn load(&self, component: &Component) -> Result<Rc<Policy>, Fault> {
+        if let Some(policy) = self.loaded.borrow().get(&component.digest) {
+            return Ok(policy.clone());
+        }
+        let (record, code) = match self.cache.as_ref().and_then(|cache| cache.record(&component.digest)) {
+            Some(record) => (record, OnceCell::new()),
+            None => self.compile(component).map(|(record, code)| (record, code.into()))?,
+        };
+        let summary = record.summary.clone();
+        let policy = Rc::new(Policy { component: component.clone(), summary, record: record.into(), code });
+        self.loaded.borrow_mut().insert(component.digest.clone(), policy.clone());
+        Ok(policy)
+    }
+
+    /// Also makes sure that the cached code is whole, so it serves to compile ahead.
+    pub fn manifest(&self, policy: &Policy) -> Result<Manifest, Fault> {
+        self.read_manifest(self.code(policy)?)
+    }
+
+    /// Settings that the policy has accepted before are not checked again.
+    pub fn validate(&self, policy: &Policy, settings: &Map<String, Value>) -> Result<(), Refusal> {
+        let json = serde_json::to_string(settings).unwrap_or_default();
+        if policy.record.borrow().has_accepted(&json) {
+            return Ok(());
+        }
+        if let Some(known) = self.manifest(policy)?.setting_names()
+            && let Some(setting) = settings.keys().find(|setting| !known.contains(&setting.as_str()))
+        {
+            return Err(Refusal::Unknown {
+                setting: setting.clone(),
+                known: known.into_iter().map(str::to_owned).collect(),
+            });
+        }
+        let (checked, _) = self
+            .runtime()?
+            .call(self.code(policy)?, State::new(&json, None), |guest, store| guest.call_validate(store, &json))?;
+        checked.map_err(|error| Refusal::Invalid { setting: error.setting, message: error.message })?;
+        policy.record.borrow_mut().accept(&json);
+        self.keep(|cache| cache.save_record(&policy.record.borrow()));
+        Ok(())
+    }
+
+    /// `settings` is the JSON of settings that [`Sandbox::validate`] has accepted.
+    pub fn judge(
+        &self,
+        policy: &Policy,
+        settings: &str,
+        facts: Rc<Facts>,
+        context: Rc<Context>,
+    ) -> Result<Answer, Fault> {
+        let state = State::new(settings, Some((facts, context)));
+        let (verdict, state) = self
+            .runtime()?
+            .call(self.code(policy)?, state, |guest, store| guest.call_judge(store, settings, Resource::new_own(0)))?;
+        let worded = |objection: runtime::Objection| {
+            let parts =
+                [text::block(&objection.reason, MAX_REASON_CHARS), text::block(&objection.instead, MAX_ADVICE_CHARS)];
+            match parts.join("\n").trim() {
+                "" => "The policy gave no reason.\nAsk the user how to go on.".to_owned(),
+                reason => reason.to_owned(),
+            }
+        };
+        let verdict = match verdict {
+            runtime::Verdict::Pass => Verdict::Pass,
+            runtime::Verdict::Approve => Verdict::Approve,
+            runtime::Verdict::Rewrite(json) => {
+                Verdict::Rewrite(serde_json::from_str(&json).map_err(malformed("rewrite"))?)
+            }
+            runtime::Verdict::Ask(objection) => Verdict::Ask(worded(objection)),
+            runtime::Verdict::Deny(objection) => Verdict::Deny(worded(objection)),
+        };
+        Ok(Answer { verdict, notices: state.notices })
+    }
+
+    /// The policy's canaries for the agent of `facts`, as it gives them.
+    pub fn canaries(
+        &self,
+        policy: &Policy,
+        settings: &str,
+        facts: Rc<Facts>,
+        context: Rc<Context>,
+    ) -> Result<Vec<Value>, Fault> {
+        let state = State::new(settings, Some((facts, context)));
+        let (json, _) = self.runtime()?.call(self.code(policy)?, state, |guest, store| {
+            guest.call_canaries(store, settings, Resource::new_own(0))
+        })?;
+        serde_json::from_str(&json).map_err(malformed("list of canaries"))
+    }
+
+    fn runtime(&self) -> Result<&Runtime, Fault> {
+        match self.runtime.get() {
+            Some(runtime) => Ok(runtime),
+            None => Runtime::new().map(|runtime| self.runtime.get_or_init(|| runtime)),
+        }
+    }
+
+    fn code<'a>(&self, policy: &'a Policy) -> Result<&'a Code, Fault> {
+        if let Some(code) = policy.code.get() {
+            return Ok(code);
+        }
+        let engine = &self.runtime()?.engine;
+        let cached = self.cache.as_ref().and_then(|cache| cache.load(engine, &mut policy.record.borrow_mut()));
+        let code = match cached {
+            Some(code) => code,
+            None => {
+                let (record, code) = self.compile(&policy.component)?;
+                policy.record.replace(record);
+                code
+            }
+        };
+        Ok(policy.code.get_or_init(|| code))
+    }
+
+    fn compile(&self, component: &Component) -> Result<(Record, Code), Fault> {
+        let bytes = component.bytes()?;
+        if self.hurried && bytes.len() > MAX_HURRIED_COMPILE_BYTES {
+            return Err(Fault::new(
+                "it is not compiled yet, and too large to compile during a call",
+                "run `denywins sync`",
+            ));
+        }
+        let runtime = self.runtime()?;
+        let _lock = self.cache.as_ref().and_then(|cache| cache.lock(&component.digest));
+        if let Some(cache) = &self.cache
+            && let Some(mut record) = cache.record(&component.digest)
+            && let Some(code) = cache.load(&runtime.engine, &mut record)
+        {
+            return Ok((record, code));
+        }
+        let code = runtime.compile(&bytes)?;
+        let mut record = Record::new(&component.digest, self.read_manifest(&code)?.summary);
+        self.keep(|cache| cache.store(&mut record, &code.serialize().map_err(std::io::Error::other)?));
+        Ok((record, code))
+    }
+
+    fn read_manifest(&self, code: &Code) -> Result<Manifest, Fault> {
+        let (json, _) = self.runtime()?.call(code, State::new("", None), |guest, store| guest.call_manifest(store))?;
+        Manifest::parse(&json).map_err(|why| {
+            Fault::new(format!("its manifest is not valid: {why}"), "tell its author, or upgrade denywins")
+        })
+    }
+
+    fn keep(&self, write: impl FnOnce(&Cache) -> std::io::Result<()>) {
+        if let Some(Err(error)) = self.cache.as_ref().map(write) {
+            self.cache_trouble.replace(Some(error.to_string()));
+        }
+    }
+}
+
+fn malformed(what: &'static str) -> impl Fn(serde_json::Error) -> Fault {
+    move |error| {
+        Fault::new(
+            format!("the policy's {what} is malformed: {}", text::line(&error.to_string(), 200)),
+            "tell its author",
+        )
+    }
+}

@@ -1,0 +1,138 @@
+//! What one instance of a policy can see and has used.
+
+use std::rc::Rc;
+
+use wasmtime::component::Resource;
+use wasmtime::{Result, format_err};
+
+use super::limits::{CALL_COST, Limits};
+use crate::config::Grants;
+use crate::effects::Effects;
+use crate::event::Event;
+use crate::paths::{Anchor, PathSet};
+
+/// An event, analysed once for all policies.
+pub struct Facts {
+    pub event: Event,
+    pub effects: Effects,
+    size: usize,
+}
+
+/// What one configured policy may reach of the machine.
+pub struct Context {
+    pub anchor: Rc<Anchor>,
+    /// Only those in force.
+    pub grants: Grants,
+    pub machine: Rc<dyn Machine>,
+}
+
+/// The host's part in the capabilities. The sandbox checks the grant before it calls any of this.
+pub trait Machine {
+    /// Path patterns for `temp` or `denywins`.
+    fn place(&self, name: &str, anchor: &Anchor) -> Vec<String>;
+    fn run(&self, name: &str, context: &Context) -> Result<RunOutcome, String>;
+    fn unchanged_since_pass(&self, name: &str, context: &Context) -> bool;
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct RunOutcome {
+    pub passed: bool,
+    pub timed_out: bool,
+    pub command: String,
+    pub output: String,
+}
+
+pub(super) struct State {
+    pub limits: Limits,
+    /// `None` while the manifest is read or settings are checked: there is nothing to see then.
+    scene: Option<(Rc<Facts>, Rc<Context>)>,
+    pub path_sets: Vec<PathSet>,
+    pub readable: Option<PathSet>,
+    /// A command runs at most once for an instance, however often it is asked for.
+    pub outcomes: Vec<(String, RunOutcome)>,
+    pub notices: Vec<String>,
+}
+
+impl Facts {
+    pub fn new(event: Event, effects: Effects) -> Self {
+        const BYTES_PER_EFFECT: usize = 200;
+        let input = event.call().map_or(0, |call| call.input.values().map(size_of_json).sum());
+        let written = effects.accesses.iter().filter_map(|access| access.after.as_deref()).map(str::len).sum::<usize>();
+        let queried = effects.queries.iter().map(|query| query.text.len()).sum::<usize>();
+        let count = effects.commands.len() + effects.accesses.len() + effects.unresolved.len();
+        Self { size: input.max(written).max(queried) + count * BYTES_PER_EFFECT, event, effects }
+    }
+}
+
+fn size_of_json(value: &serde_json::Value) -> usize {
+    match value {
+        serde_json::Value::String(text) => text.len(),
+        serde_json::Value::Array(items) => items.iter().map(size_of_json).sum(),
+        serde_json::Value::Object(members) => {
+            members.iter().map(|(key, member)| key.len() + size_of_json(member)).sum()
+        }
+        _ => 4,
+    }
+}
+
+impl State {
+    pub fn new(settings: &str, scene: Option<(Rc<Facts>, Rc<Context>)>) -> Self {
+        let limits = Limits::for_input(settings.len() + scene.as_ref().map_or(0, |(facts, _)| facts.size));
+        Self { limits, scene, path_sets: Vec::new(), readable: None, outcomes: Vec::new(), notices: Vec::new() }
+    }
+
+    /// Every host call starts here, and pays for itself.
+    pub fn enter(&mut self) -> Result<(Rc<Facts>, Rc<Context>)> {
+        self.limits.charge(CALL_COST)?;
+        self.scene.clone().ok_or_else(|| format_err!("it asked about a call while none was being judged"))
+    }
+
+    /// Answers a question about the facts, and charges for the answer's size.
+    pub fn answer<T: Weight>(&mut self, question: impl FnOnce(&Facts, &Context) -> Option<T>) -> Result<T> {
+        let (facts, context) = self.enter()?;
+        let answer = question(&facts, &context).ok_or_else(|| format_err!("it used a handle that it was not given"))?;
+        self.limits.charge(answer.weight())?;
+        Ok(answer)
+    }
+}
+
+/// What it costs to hand a value to the guest.
+pub(super) trait Weight {
+    fn weight(&self) -> u64 {
+        0
+    }
+}
+
+impl Weight for bool {}
+impl Weight for u32 {}
+
+impl Weight for String {
+    fn weight(&self) -> u64 {
+        50 + self.len() as u64
+    }
+}
+
+/// Handles take host memory that no other limit counts.
+impl<T> Weight for Resource<T> {
+    fn weight(&self) -> u64 {
+        CALL_COST
+    }
+}
+
+impl<T: Weight> Weight for Option<T> {
+    fn weight(&self) -> u64 {
+        self.as_ref().map_or(0, T::weight)
+    }
+}
+
+impl<T: Weight> Weight for Vec<T> {
+    fn weight(&self) -> u64 {
+        self.iter().map(T::weight).sum()
+    }
+}
+
+impl<T: Weight> Weight for (T, T) {
+    fn weight(&self) -> u64 {
+        self.0.weight() + self.1.weight()
+    }
+}

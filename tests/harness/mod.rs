@@ -1,0 +1,9 @@
+//! A throwaway project and home, and Claude Code's side of a hook call.
+
+mod project;
+mod reply;
+mod scenarios;
+
+pub use project::{BINARY, Project, cases};
+pub use reply::{Ran, Reply};
+pub use scenarios::run_scenarios;
