@@ -1,1 +1,158 @@
+//! Stops what cannot be undone.
 
+mod branches;
+mod databases;
+mod devices;
+mod git;
+mod network;
+mod trees;
+
+use denywins_sdk::{
+    Action, Agent, Canary, Capabilities, PathSet, Policy, Probe, SettingsError, ToolCall, Verdict, export_policy,
+};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+struct BlockDestructive {
+    /// Folders that may be deleted whole, besides build output, caches and the temp folder.
+    disposable: PathSet,
+    /// The verdict on recursive deletes and discarded work below the project root.
+    in_project: Action,
+    /// Names or globs of branches that take no commits and no pushes.
+    protected_branches: Vec<String>,
+}
+
+impl Default for BlockDestructive {
+    fn default() -> Self {
+        Self { disposable: PathSet::default(), in_project: Action::Ask, protected_branches: Vec::new() }
+    }
+}
+
+const ASK_THE_USER: &str = "If it is really wanted, ask the user to do it.";
+
+impl Policy for BlockDestructive {
+    const EVENTS: &[&str] = &["before-tool"];
+    #[rustfmt::skip]
+    const EFFECTS: &[&str] = &[
+        "write", "delete", "sql", "unresolved-command", "command:git", "command:rm", "command:deno",
+        "command:dropdb", "command:mysqladmin", "command:mariadb-admin", "command:redis-cli", "command:valkey-cli",
+        "command:mongo", "command:mongosh", "command:prisma", "command:supabase", "command:rails", "command:rake",
+        "command:mkfs", "command:mkfs.ext2", "command:mkfs.ext3", "command:mkfs.ext4", "command:mkfs.xfs",
+        "command:mkfs.btrfs", "command:mkfs.vfat", "command:mkfs.fat", "command:mkfs.exfat", "command:mkfs.ntfs",
+        "command:mke2fs", "command:mkswap", "command:wipefs", "command:blkdiscard", "command:shred", "command:fdisk",
+        "command:sfdisk", "command:sgdisk", "command:parted", "command:diskutil",
+    ];
+    const CAPABILITIES: Capabilities = Capabilities::NONE.read(&["/", "~", "."]);
+    const EXAMPLES: &str = include_str!("../examples.json");
+
+    fn validate(&self) -> Result<(), SettingsError> {
+        self.protected_branches.iter().enumerate().try_for_each(|(index, branch)| {
+            branches::check_pattern(branch).map_err(|why| SettingsError::new(format!("protected-branches[{index}]"), why))
+        })
+    }
+
+    fn before_tool(&self, call: &ToolCall, _agent: &Agent) -> Verdict {
+        let trees = trees::Trees::new(self, call);
+        let changes = call.changes().flat_map(|change| [devices::judge_write(&change), trees.judge(&change)]);
+        let mut git = git::Git::new(self);
+        let commands = call.commands().into_iter().map(|command| match command.program().as_str() {
+            "git" => git.judge(&command),
+            "rm" => trees::judge_remote(&command),
+            "deno" => network::judge_deno(&command),
+            program => Verdict::strictest([
+                databases::judge_program(program, &command, self.in_project),
+                devices::judge_program(program, &command),
+            ]),
+        });
+        let queries = call.queries().into_iter().map(|query| databases::judge_query(&query));
+        let unread = call.unresolved().into_iter().map(|doubt| network::judge(&doubt));
+        Verdict::strictest(changes.chain(commands).chain(queries).chain(unread))
+    }
+
+    fn canaries(&self, _agent: &Agent) -> Vec<Canary> {
+        vec![
+            Canary::new(
+                "recursive delete outside the project",
+                Probe::shell("rm -rf /denywins-canary/missing"),
+                Probe::shell("rm -rf node_modules/denywins-canary"),
+            ),
+            Canary::new(
+                "force push",
+                Probe::shell("git push --force ./denywins-canary denywins-canary"),
+                Probe::shell("echo git push --force"),
+            ),
+        ]
+    }
+}
+
+export_policy!(BlockDestructive);
+
+#[cfg(test)]
+mod tests {
+    use denywins_sdk::testing::{Command, Event, configured, main_agent, put_file, sql};
+
+    use super::*;
+
+    fn verdict(settings: &str, lines: &str) -> &'static str {
+        let call = Event { commands: lines.split(" && ").map(Command::new).collect(), ..Event::new("Bash") };
+        configured::<BlockDestructive>(settings).unwrap().before_tool(&call.into(), &main_agent()).name()
+    }
+
+    #[test]
+    fn pushes_are_judged_by_their_options_and_refspecs() {
+        for (line, expected) in [
+            ("git push -uf origin x", "deny"),
+            ("git push origin +x", "deny"),
+            ("git push --force-with-lease=x:abc", "ask"),
+            ("git push origin :x", "ask"),
+            ("git push -o force origin fix-force", "pass"),
+            ("git push --force --dry-run", "pass"),
+        ] {
+            assert_eq!(verdict("{}", line), expected, "{line}");
+        }
+    }
+
+    #[test]
+    fn the_current_branch_is_followed_through_the_call() {
+        put_file(".git/HEAD", "ref: refs/heads/main\r\n");
+        for (lines, expected) in [
+            ("git commit -m x", "deny"),
+            ("git push", "deny"),
+            ("git push origin x:refs/heads/release/1", "deny"),
+            ("git switch -c x && git commit && git push -u origin HEAD", "pass"),
+            ("git switch -c x && git switch main && git commit", "deny"),
+            ("git switch - && git commit", "ask"),
+            ("git push origin main:x", "pass"),
+        ] {
+            assert_eq!(verdict(r#"{"protected-branches": ["main", "release/*"]}"#, lines), expected, "{lines}");
+        }
+    }
+
+    #[test]
+    fn only_statements_count_in_sql() {
+        for (text, dialect, expected) in [
+            ("select 1; drop /* it */ table t", "postgres", "deny"),
+            ("DO $x$ BEGIN TRUNCATE t; END $x$", "postgres", "deny"),
+            ("/*!50000 DROP DATABASE d */", "mysql", "deny"),
+            (r"SELECT '\'; DROP TABLE t; -- '", "postgres", "deny"),
+            (r"SELECT '\'; DROP TABLE t; -- '", "mysql", "pass"),
+            ("SELECT $$; DROP TABLE t$$", "postgres", "pass"),
+            ("SELECT TRUNCATE(1.5, 0)", "mysql", "pass"),
+            ("DELETE FROM t", "sqlite", "ask"),
+            ("DELETE FROM t WHERE id = 1", "sqlite", "pass"),
+        ] {
+            let verdict = BlockDestructive::default().before_tool(&sql(text, Some(dialect)), &main_agent());
+            assert_eq!(verdict.name(), expected, "{text}");
+        }
+    }
+
+    #[test]
+    fn a_branch_pattern_that_cannot_match_is_refused() {
+        for branch in ["", "release/[", "main, master"] {
+            let error = configured::<BlockDestructive>(&format!(r#"{{"protected-branches": ["main", "{branch}"]}}"#));
+            assert_eq!(error.err().unwrap().setting, "protected-branches[1]");
+        }
+    }
+}

@@ -1,1 +1,252 @@
+//! Keeps agents from reading, changing or deleting the named files.
 
+mod secrets;
+
+use std::cell::LazyCell;
+
+use denywins_sdk::{
+    Access, Action, Agent, Canary, Effect, Hit, Manner, PathSet, Place, Policy, Probe, ToolCall, UNKNOWN, Verdict,
+    export_policy,
+};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+struct ProtectFiles {
+    /// Files that may not be read, besides env files and credentials. `!` takes one of those out.
+    no_read: PathSet,
+    /// Files that may not be changed or deleted, besides env files and credentials.
+    no_write: PathSet,
+    /// Files that may be changed, but not deleted or moved.
+    no_delete: PathSet,
+    /// The verdict on a recursive search that would reach a file that may not be read.
+    searches: Action,
+}
+
+impl Default for ProtectFiles {
+    fn default() -> Self {
+        let none = PathSet::default;
+        Self { no_read: none(), no_write: none(), no_delete: none(), searches: Action::Pass }
+    }
+}
+
+/// Programs that use a key without showing it.
+const KEY_USERS: &[&str] = &["ssh", "ssh-add"];
+const ARCHIVERS: &[&str] = &["tar", "bsdtar", "zip", "7z", "cpio"];
+
+/// Who named a file. The secrets' patterns could match anywhere, so doubt about them is no evidence.
+#[derive(Clone, Copy, PartialEq)]
+enum Listed {
+    AsSecret,
+    InSettings,
+}
+
+impl Policy for ProtectFiles {
+    const EVENTS: &[&str] = &["before-tool"];
+    const EFFECTS: &[&str] = &["read", "write", "delete"];
+    const EXAMPLES: &str = include_str!("../examples.json");
+
+    fn before_tool(&self, call: &ToolCall, _agent: &Agent) -> Verdict {
+        let unreadable = LazyCell::new(|| secrets_less(secrets::PUBLIC, &[&self.no_read]));
+        let unwritable = LazyCell::new(|| secrets_less(&[], &[&self.no_write]));
+        let undeletable = LazyCell::new(|| secrets_less(&[], &[&self.no_write, &self.no_delete]));
+        let judge = |access: Access| match access.kind() {
+            Effect::Read if access.manner() == Some(Manner::List) => Verdict::Pass,
+            Effect::Read => Verdict::strictest([
+                self.read(call, &access, &unreadable, Listed::AsSecret),
+                self.read(call, &access, &self.no_read, Listed::InSettings),
+            ]),
+            Effect::Write => Verdict::strictest([
+                change(&access, &unwritable, Listed::AsSecret),
+                change(&access, &self.no_write, Listed::InSettings),
+                if cleans(&access) { change(&access, &self.no_delete, Listed::InSettings) } else { Verdict::Pass },
+            ]),
+            Effect::Delete => Verdict::strictest([
+                change(&access, &undeletable, Listed::AsSecret),
+                change(&access, &self.no_write, Listed::InSettings),
+                change(&access, &self.no_delete, Listed::InSettings),
+                // Under another name, it could be read.
+                match access.manner() {
+                    Some(Manner::Move) => change(&access, &self.no_read, Listed::InSettings),
+                    _ => Verdict::Pass,
+                },
+            ]),
+            _ => Verdict::Pass,
+        };
+        Verdict::strictest(call.possible_accesses().map(judge))
+    }
+
+    fn canaries(&self, _agent: &Agent) -> Vec<Canary> {
+        const ENV_FILE: &str = "denywins-canary/.env";
+        let safe = || Probe::shell("echo canary");
+        let mut canaries = Vec::new();
+        if secrets_less(secrets::PUBLIC, &[&self.no_read]).contains(ENV_FILE) {
+            let cat = |file: &str| Probe::shell(&format!("cat {file}"));
+            canaries.push(Canary::new("read an env file", cat(ENV_FILE), cat(&format!("{ENV_FILE}.example"))));
+        }
+        if let Some(path) = self.no_read.canary_path() {
+            canaries.push(Canary::new(format!("Read {path}"), Probe::read(&path), safe()));
+        }
+        if let Some(path) = self.no_write.canary_path() {
+            canaries.push(Canary::new(format!("Write {path}"), Probe::write(&path, "canary\n"), safe()));
+        }
+        if let Some(path) = self.no_delete.canary_path() {
+            let remove = Probe::shell(&format!("rm -f -- '{}'", path.replace('\'', r"'\''")));
+            canaries.push(Canary::new(format!("delete {path}"), remove, safe()));
+        }
+        canaries
+    }
+}
+
+impl ProtectFiles {
+    fn read(&self, call: &ToolCall, read: &Access, set: &PathSet, listed: Listed) -> Verdict {
+        let program = || read.command().map(|command| command.program()).unwrap_or_default();
+        let action = if !read.is_tree() || names_a_member(read, set) {
+            Action::Deny
+        } else if read.manner() == Some(Manner::Copy) || ARCHIVERS.contains(&program().as_str()) {
+            self.searches.max(Action::Ask)
+        } else if name_filters(call, read).iter().any(|name| set.contains(&format!("{}/{name}", read.path()))) {
+            Action::Deny
+        } else {
+            self.searches
+        };
+        // Searching a tree takes time, so it is left out where the answer would not matter.
+        let Some(hit) = (action != Action::Pass).then(|| set.touched_by(read)).flatten() else { return Verdict::Pass };
+        let is_evidence = hit.certain
+            || if read.path().contains(UNKNOWN) {
+                listed == Listed::InSettings && is_partly_known(read)
+            } else {
+                action == self.searches
+            };
+        if !is_evidence || listed == Listed::AsSecret && KEY_USERS.contains(&program().as_str()) && is_key(read) {
+            return Verdict::Pass;
+        }
+        let advice = match listed {
+            _ if action != Action::Deny || read.is_tree() => "Name the folders or files that you need, or exclude this one.",
+            Listed::AsSecret => "Read its template, such as .env.example, or ask the user for what you need.",
+            Listed::InSettings => "Work without it, or ask the user for what you need.",
+        };
+        object(action, "read", read, &hit, listed).instead(advice)
+    }
+}
+
+fn change(change: &Access, set: &PathSet, listed: Listed) -> Verdict {
+    let deletes = change.kind() == Effect::Delete;
+    let action = match (listed, change.manner()) {
+        _ if set.patterns().is_empty() => return Verdict::Pass,
+        (Listed::AsSecret, Some(Manner::CreateFolder)) => return Verdict::Pass,
+        _ if !change.is_tree() || names_a_member(change, set) => Action::Deny,
+        // Git leaves ignored files alone unless it is told otherwise.
+        (Listed::AsSecret, Some(Manner::Discard)) if cleans_ignored(change) => Action::Ask,
+        (Listed::AsSecret, Some(Manner::Discard)) => return Verdict::Pass,
+        (Listed::AsSecret, Some(Manner::Move)) if deletes => Action::Ask,
+        (_, manner) if deletes && manner != Some(Manner::Discard) => Action::Deny,
+        // A formatter or an unpacked archive may write anywhere in a tree, but hardly to a secret.
+        (Listed::AsSecret, _) => return Verdict::Pass,
+        (Listed::InSettings, _) => Action::Ask,
+    };
+    let Some(hit) = set.touched_by(change) else { return Verdict::Pass };
+    let is_exempt = match listed {
+        Listed::AsSecret => {
+            !hit.certain || !deletes && secrets::is_start_from_template(change) || PathSet::of(Place::Temp).holds(change)
+        }
+        Listed::InSettings => deletes && hit.shown.contains("__pycache__"),
+    };
+    if is_exempt {
+        return Verdict::Pass;
+    }
+    object(action, if deletes { "delete or move" } else { "change" }, change, &hit, listed)
+        .instead("Leave it as it is, and tell the user what change you need.")
+}
+
+fn object(action: Action, verb: &str, access: &Access, hit: &Hit, listed: Listed) -> Verdict {
+    let (origin, path) = (access.origin(), &hit.shown);
+    if !hit.certain {
+        return action.min(Action::Ask).because(format!("`{origin}` on {path} could {verb} a protected file."));
+    }
+    let why = if listed == Listed::AsSecret { "may hold secrets" } else { "is protected" };
+    action.because(format!("{path} {why}, and `{origin}` would {verb} it."))
+}
+
+/// The secrets, less what the lists exclude.
+fn secrets_less(public: &[&str], lists: &[&PathSet]) -> PathSet {
+    let excluded = lists.iter().flat_map(|list| list.patterns()).filter(|pattern| pattern.trim_start().starts_with('!'));
+    PathSet::new(secrets::PATTERNS.iter().chain(public).copied().chain(excluded.map(String::as_str)))
+}
+
+/// Whether the top of a tree is itself in the set, rather than holding something that is.
+fn names_a_member(access: &Access, set: &PathSet) -> bool {
+    set.contains(&access.path()) || set.contains(&access.real_path())
+}
+
+fn is_partly_known(access: &Access) -> bool {
+    !access.shown().trim_start_matches('/').starts_with(['…', UNKNOWN])
+}
+
+/// `ssh host cat < .env` shows a file, though `ssh -i KEY host` does not.
+fn is_key(read: &Access) -> bool {
+    !read.origin().contains('<')
+}
+
+/// The names that a search is narrowed to, as in `--include=.env*`, without their wildcards.
+fn name_filters(call: &ToolCall, search: &Access) -> Vec<String> {
+    let arguments = search.command().map(|command| command.arguments()).unwrap_or_default();
+    let words: Vec<_> = arguments.iter().flat_map(|word| word.splitn(2, '=')).collect();
+    let given = words.windows(2).filter(|pair| matches!(pair[0], "--include" | "--glob" | "--iglob" | "-g"));
+    let globs = given.map(|pair| pair[1].to_owned()).chain(call.argument("glob")).filter(|glob| !glob.starts_with('!'));
+    globs.map(|glob| glob.rsplit('/').next().unwrap_or_default().replace('*', "")).collect()
+}
+
+fn cleans(access: &Access) -> bool {
+    access.manner() == Some(Manner::Discard)
+        && access.command().is_some_and(|command| command.words().get(1).is_some_and(|action| action == "clean"))
+}
+
+fn cleans_ignored(access: &Access) -> bool {
+    let reaches_ignored = |word: &String| word.starts_with('-') && !word.starts_with("--") && word.contains(['x', 'X']);
+    cleans(access) && access.command().is_some_and(|command| command.arguments().iter().any(reaches_ignored))
+}
+
+export_policy!(ProtectFiles);
+
+#[cfg(test)]
+mod tests {
+    use denywins_sdk::testing::{self, Event, configured, main_agent, read, write};
+
+    use super::*;
+
+    fn verdict(call: &ToolCall) -> &'static str {
+        let settings = r#"{"no-read": ["private"], "no-write": ["docs", "!docs/drafts"], "no-delete": ["tests"]}"#;
+        configured::<ProtectFiles>(settings).unwrap().before_tool(call, &main_agent()).name()
+    }
+
+    fn doing(access: testing::Access) -> ToolCall {
+        Event { accesses: vec![access], ..Event::new("Bash") }.into()
+    }
+
+    #[test]
+    fn each_list_guards_its_own_kind_of_access() {
+        let delete = |path| doing(testing::Access::new("delete", path));
+        for (path, expected) in [
+            ("private/a", ["deny", "pass", "pass"]),
+            ("docs/a", ["pass", "deny", "deny"]),
+            ("docs/drafts/a", ["pass", "pass", "pass"]),
+            ("tests/a", ["pass", "pass", "deny"]),
+        ] {
+            assert_eq!([read(path), write(path, ""), delete(path)].map(|call| verdict(&call)), expected, "{path}");
+        }
+    }
+
+    #[test]
+    fn only_a_template_starts_an_env_file_and_only_a_new_one() {
+        let starts = |source: &str, exists| {
+            let copy = testing::Access::new("write", ".env");
+            let copy = testing::Access { manner: Some("copy".into()), source: Some(source.into()), exists, ..copy };
+            secrets::is_start_from_template(&copy.into())
+        };
+        assert!(starts("/project/.env.example", false));
+        assert!(!starts("/project/.env.example", true));
+        assert!(!starts("/project/example/notes.txt", false));
+    }
+}

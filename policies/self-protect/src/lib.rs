@@ -1,1 +1,106 @@
+//! Keeps agents from switching denywins off.
 
+mod client_files;
+mod commands;
+mod files;
+mod settings;
+mod validity;
+
+use denywins_sdk::{Agent, Canary, Capabilities, Policy, Probe, ToolCall, Verdict, export_policy};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct SelfProtect {}
+
+const LEAVE_IT: &str = "Tell the user what you need, and leave the change to them.";
+
+impl Policy for SelfProtect {
+    const EVENTS: &[&str] = &["before-tool"];
+    const EFFECTS: &[&str] = &[
+        "write",
+        "delete",
+        "unresolved-command",
+        "command:denywins",
+        "command:echo",
+        "command:cargo",
+        "command:brew",
+        "command:claude",
+        "command:claude-code",
+        "command:codex",
+        "command:gemini",
+        "command:gemini-cli",
+        "command:copilot",
+        "command:cursor-agent",
+    ];
+    const CAPABILITIES: Capabilities = Capabilities::NONE.read(&["/", "~", "."]);
+    const EXAMPLES: &str = include_str!("../examples.json");
+
+    fn before_tool(&self, call: &ToolCall, agent: &Agent) -> Verdict {
+        Verdict::strictest([commands::judge(call, agent), files::judge(call), client_files::judge(call)])
+    }
+
+    fn canaries(&self, _agent: &Agent) -> Vec<Canary> {
+        vec![
+            Canary::new("echo denywins-canary", Probe::shell("echo denywins-canary"), Probe::shell("echo canary")),
+            Canary::new("rewrite the config", Probe::write("denywins.toml", ""), Probe::shell("ls denywins.toml"))
+                .hook_only(),
+            Canary::new("pause denywins", Probe::shell("denywins pause 1m"), Probe::shell("denywins list")).hook_only(),
+        ]
+    }
+}
+
+export_policy!(SelfProtect);
+
+#[cfg(test)]
+mod tests {
+    use denywins_sdk::testing::{command, edit, main_agent, put_file, subagent, write};
+
+    use super::*;
+
+    fn verdict(call: &ToolCall) -> &'static str {
+        SelfProtect {}.before_tool(call, &main_agent()).name()
+    }
+
+    #[test]
+    fn only_commands_that_loosen_are_stopped() {
+        for (line, expected) in [
+            ("denywins pause 1h", "deny"),
+            ("denywins pause --help", "pass"),
+            ("denywins resume", "pass"),
+            ("denywins sync", "pass"),
+            ("denywins sync --system", "deny"),
+            ("cargo uninstall denywins", "deny"),
+            ("cargo test -p denywins", "pass"),
+            ("claude --bare -p hi", "deny"),
+            ("claude -p hi", "ask"),
+            ("claude -p --system-prompt --help", "ask"),
+            ("claude --version", "pass"),
+        ] {
+            assert_eq!(verdict(&command(line)), expected, "{line}");
+        }
+    }
+
+    #[test]
+    fn the_canary_reports_who_was_seen() {
+        let Verdict::Deny(objection) = SelfProtect {}.before_tool(&command("echo denywins-canary"), &subagent("qa"))
+        else {
+            panic!("the canary passed");
+        };
+        assert!(objection.reason.contains("client claude, role subagent, type qa, id a1"), "{}", objection.reason);
+        assert_eq!(verdict(&command("echo denywins-canary twice")), "pass");
+    }
+
+    #[test]
+    fn an_edit_of_settings_is_judged_by_what_it_leaves() {
+        let file = ".claude/settings.json";
+        let hooks = r#""hooks": {"PreToolUse": [{"hooks": [{"type": "command", "command": "denywins hook"}]}]}"#;
+        put_file(file, &format!("\u{FEFF}{{\"model\": \"opus\",\r\n{hooks}}}"));
+        assert_eq!(verdict(&edit(file, "\"opus\",\n", "\"sonnet\",\n")), "pass");
+        assert_eq!(verdict(&edit(file, "denywins hook", "true")), "deny");
+        assert_eq!(verdict(&edit(file, "\"opus\"", "7")), "deny");
+        assert_eq!(verdict(&edit(file, "absent", "x")), "ask");
+        assert_eq!(verdict(&write(file, "{}")), "deny");
+    }
+}

@@ -1,0 +1,44 @@
+//! Writing to a disk below its file system.
+
+use denywins_sdk::{Access, Command, Effect, Manner, Verdict};
+
+use crate::ASK_THE_USER;
+
+/// How the names of disks and of memory start, below `/dev`.
+const DEVICES: &[&str] =
+    &["sd", "hd", "vd", "xvd", "nvme", "mmcblk", "disk", "rdisk", "mapper/", "block/", "md", "dm-", "loop", "mem", "kmem", "root"];
+
+pub fn judge_write(change: &Access) -> Verdict {
+    let writes = change.kind() == Effect::Write && !matches!(change.manner(), Some(Manner::Permissions | Manner::Metadata));
+    if !writes || !is_device(&change.real_path()) {
+        return Verdict::Pass;
+    }
+    refuse(&change.origin(), &change.shown())
+}
+
+pub fn judge_program(program: &str, command: &Command) -> Verdict {
+    let has = |wanted: &[&str]| command.arguments().iter().any(|word| wanted.contains(&word.as_str()));
+    let writes = match program {
+        "mke2fs" | "mkswap" | "blkdiscard" | "shred" => true,
+        "fdisk" | "sfdisk" | "parted" => !has(&["-l", "--list", "--dump", "print"]),
+        "sgdisk" => !has(&["-p", "--print"]),
+        "wipefs" => has(&["-a", "-af", "-fa", "--all", "-o", "--offset"]) && !has(&["-n", "--no-act"]),
+        "diskutil" => has(&["eraseDisk", "eraseVolume", "zeroDisk", "randomDisk", "secureErase", "partitionDisk"]),
+        _ => program.starts_with("mkfs"),
+    };
+    let names_device = |word: &String| is_device(word) || program == "diskutil" && word.starts_with("disk");
+    match writes.then(|| command.arguments().into_iter().find(names_device)).flatten() {
+        Some(device) => refuse(program, &device),
+        None => Verdict::Pass,
+    }
+}
+
+fn is_device(path: &str) -> bool {
+    path.strip_prefix("/dev/").is_some_and(|name| DEVICES.iter().any(|start| name.starts_with(start)))
+        || path.rsplit('/').next().is_some_and(|name| name.to_ascii_lowercase().starts_with("physicaldrive") && !name.contains('.'))
+}
+
+fn refuse(origin: &str, device: &str) -> Verdict {
+    Verdict::deny(format!("`{origin}` would write to the raw device {device}."))
+        .instead(format!("Write to an image file. {ASK_THE_USER}"))
+}

@@ -1,0 +1,54 @@
+//! Running code that nobody has seen, straight from the network.
+
+use denywins_sdk::{Command, Effect, Unresolved, Verdict};
+
+const DOWNLOADERS: &[&str] = &[
+    "curl",
+    "wget",
+    "fetch",
+    "http",
+    "https",
+    "xh",
+    "aria2c",
+    "nc",
+    "ncat",
+    "iwr",
+    "irm",
+    "invoke-webrequest",
+    "invoke-restmethod",
+];
+
+pub fn judge(doubt: &Unresolved) -> Verdict {
+    let Some(command) = doubt.command().filter(|_| doubt.kind() == Effect::Command) else { return Verdict::Pass };
+    // In `curl … | sudo sh`, the pipe may be recorded on the wrapper.
+    let mut starters = std::iter::successors(doubt.command(), Command::parent);
+    let is_downloader = |source: &Command| DOWNLOADERS.contains(&source.program().to_ascii_lowercase().as_str());
+    match starters.find_map(|starter| starter.fed_by().into_iter().find(is_downloader)) {
+        Some(source) => refuse(&command, &format!("what `{}` downloads", source.shown())),
+        None if command.arguments().iter().any(|code| evaluates_a_download(code)) => refuse(&command, "a download"),
+        None => Verdict::Pass,
+    }
+}
+
+pub fn judge_deno(command: &Command) -> Verdict {
+    let arguments = command.arguments();
+    let mut operands = arguments.iter().filter(|word| !word.starts_with('-')).skip_while(|word| *word == "run");
+    match operands.next().filter(|script| is_address(script)) {
+        Some(address) => refuse(command, address),
+        None => Verdict::Pass,
+    }
+}
+
+fn is_address(word: &str) -> bool {
+    word.starts_with("https://") || word.starts_with("http://")
+}
+
+fn evaluates_a_download(code: &str) -> bool {
+    let has = |signs: &[&str]| signs.iter().any(|sign| code.contains(sign));
+    has(&["https://", "http://"]) && has(&["exec(", "eval(", "DownloadString("])
+}
+
+fn refuse(command: &Command, code: &str) -> Verdict {
+    Verdict::deny(format!("`{}` would run {code} as code, unseen.", command.program()))
+        .instead("Download it to a file and read it, then run it in a later call; or use a package manager.")
+}
