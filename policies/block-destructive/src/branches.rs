@@ -65,7 +65,8 @@ impl Heads {
             return (folder.to_owned(), self.0.get(folder).cloned().unwrap_or(Head::Unknown));
         }
         let mut upward = std::iter::successors(Some(folder), |folder| Some(folder.rsplit_once('/')?.0));
-        let found = upward.find_map(|top| Some((top.to_owned(), self.0.get(top).cloned().or_else(|| stored_head(top))?)));
+        let found =
+            upward.find_map(|top| Some((top.to_owned(), self.0.get(top).cloned().or_else(|| stored_head(top))?)));
         found.unwrap_or_else(|| (folder.to_owned(), Head::Detached))
     }
 }

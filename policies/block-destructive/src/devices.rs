@@ -5,11 +5,14 @@ use denywins_sdk::{Access, Command, Effect, Manner, Verdict};
 use crate::ASK_THE_USER;
 
 /// How the names of disks and of memory start, below `/dev`.
-const DEVICES: &[&str] =
-    &["sd", "hd", "vd", "xvd", "nvme", "mmcblk", "disk", "rdisk", "mapper/", "block/", "md", "dm-", "loop", "mem", "kmem", "root"];
+const DEVICES: &[&str] = &[
+    "sd", "hd", "vd", "xvd", "nvme", "mmcblk", "disk", "rdisk", "mapper/", "block/", "md", "dm-", "loop", "mem",
+    "kmem", "root",
+];
 
 pub fn judge_write(change: &Access) -> Verdict {
-    let writes = change.kind() == Effect::Write && !matches!(change.manner(), Some(Manner::Permissions | Manner::Metadata));
+    let writes =
+        change.kind() == Effect::Write && !matches!(change.manner(), Some(Manner::Permissions | Manner::Metadata));
     if !writes || !is_device(&change.real_path()) {
         return Verdict::Pass;
     }
@@ -35,7 +38,10 @@ pub fn judge_program(program: &str, command: &Command) -> Verdict {
 
 fn is_device(path: &str) -> bool {
     path.strip_prefix("/dev/").is_some_and(|name| DEVICES.iter().any(|start| name.starts_with(start)))
-        || path.rsplit('/').next().is_some_and(|name| name.to_ascii_lowercase().starts_with("physicaldrive") && !name.contains('.'))
+        || path
+            .rsplit('/')
+            .next()
+            .is_some_and(|name| name.to_ascii_lowercase().starts_with("physicaldrive") && !name.contains('.'))
 }
 
 fn refuse(origin: &str, device: &str) -> Verdict {

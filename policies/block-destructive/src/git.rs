@@ -99,7 +99,10 @@ impl<'a> Git<'a> {
         if branches::is_scratch(command) {
             return Verdict::Pass;
         }
-        self.settings.in_project.because(format!("`{}` would discard {loses}.", command.shown())).instead("Leave it in place, or ask the user.")
+        self.settings
+            .in_project
+            .because(format!("`{}` would discard {loses}.", command.shown()))
+            .instead("Leave it in place, or ask the user.")
     }
 
     fn commit(&self, command: &Command, arguments: &Arguments) -> Verdict {
@@ -118,14 +121,16 @@ impl<'a> Git<'a> {
         let shown = command.shown();
         let refspecs = arguments.operands.get(1..).unwrap_or_default();
         let starts = |sign| refspecs.iter().any(|refspec| refspec.starts_with(sign) && refspec.len() > 1);
-        let rewriting = if arguments.has(&["-f", "--force"]) || arguments.has_start_of("--mirror", "--m") || starts('+') {
+        let rewriting = if arguments.has(&["-f", "--force"]) || arguments.has_start_of("--mirror", "--m") || starts('+')
+        {
             Verdict::deny(format!("`{shown}` is a force push, which can overwrite other people's commits."))
                 .instead("Push without force, or use `--force-with-lease`, which asks the user.")
         } else if arguments.has_start_of("--force-with-lease", "--force-w") {
             Verdict::ask(format!("`{shown}` rewrites the history of a remote branch."))
                 .instead("Push new commits on top, or ask the user.")
         } else if arguments.has(&["-d", "--prune"]) || arguments.has_start_of("--delete", "--de") || starts(':') {
-            Verdict::ask(format!("`{shown}` deletes a remote branch or tag.")).instead("Leave it in place, or ask the user.")
+            Verdict::ask(format!("`{shown}` deletes a remote branch or tag."))
+                .instead("Leave it in place, or ask the user.")
         } else {
             Verdict::Pass
         };

@@ -49,7 +49,8 @@ impl Policy for BlockDestructive {
 
     fn validate(&self) -> Result<(), SettingsError> {
         self.protected_branches.iter().enumerate().try_for_each(|(index, branch)| {
-            branches::check_pattern(branch).map_err(|why| SettingsError::new(format!("protected-branches[{index}]"), why))
+            branches::check_pattern(branch)
+                .map_err(|why| SettingsError::new(format!("protected-branches[{index}]"), why))
         })
     }
 

@@ -92,7 +92,10 @@ impl<'a> Trees<'a> {
             if GENERATED.split(',').any(|generated| generated == name) {
                 return Verdict::Pass;
             }
-            return self.in_doubt().because(format!("{what}, and that path is only known at run time.")).instead("Name the folder outright.");
+            return self
+                .in_doubt()
+                .because(format!("{what}, and that path is only known at run time."))
+                .instead("Name the folder outright.");
         }
         if !project.holds(change) {
             return Verdict::deny(format!("{what}, outside the project.")).instead(ASK_THE_USER);
@@ -108,10 +111,18 @@ impl<'a> Trees<'a> {
             return Verdict::Pass;
         }
         let reason = match reached.filter(|hit| hit.certain && !is_whole) {
-            Some(hit) => format!("`{}` would delete files throughout {}, such as {}.", change.origin(), change.shown(), hit.shown),
+            Some(hit) => format!(
+                "`{}` would delete files throughout {}, such as {}.",
+                change.origin(),
+                change.shown(),
+                hit.shown
+            ),
             None => format!("{what}."),
         };
-        self.settings.in_project.because(reason).instead("Delete only the files that you mean, by name, or ask the user.")
+        self.settings
+            .in_project
+            .because(reason)
+            .instead("Delete only the files that you mean, by name, or ask the user.")
     }
 
     /// `rm -rf notes.txt` is no more than `rm notes.txt`, but `rm -rf docs/*` empties a folder.
@@ -161,7 +172,8 @@ pub fn judge_remote(rm: &Command) -> Verdict {
         return Verdict::Pass;
     }
     let (options, paths): (Vec<_>, Vec<_>) = rm.arguments().into_iter().partition(|word| word.starts_with('-'));
-    let is_recursive = |option: &String| option == "--recursive" || !option.starts_with("--") && option.contains(['r', 'R']);
+    let is_recursive =
+        |option: &String| option == "--recursive" || !option.starts_with("--") && option.contains(['r', 'R']);
     let is_disposable = |path: &String| {
         let is_listed = |name| GENERATED.split(',').chain(OUTPUT.split(',')).any(|listed| listed == name);
         path.split('/').any(is_listed) && !path.contains("..")

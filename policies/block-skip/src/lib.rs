@@ -48,7 +48,9 @@ impl Policy for BlockSkip {
 }
 
 fn linked_test(write: &Access) -> Option<Language> {
-    Some(write.real_path()).filter(|real| *real != write.path()).and_then(|real| Language::of_test(real.rsplit('/').next()?))
+    Some(write.real_path())
+        .filter(|real| *real != write.path())
+        .and_then(|real| Language::of_test(real.rsplit('/').next()?))
 }
 
 /// The marker of a skip that the write adds.
@@ -132,7 +134,7 @@ mod tests {
             ("test_a.py", "@pytest.mark.skipif(True)", "'''\n@pytest.mark.skip\n'''"),
             ("test_a.py", "self.skipTest('x')", "reader.skip(1)"),
             ("test_a.py", "@skip('x')", "skip = 1"),
-            ("src/a.rs", "fn f<'a>() {}\n#[ignore = \"x\"]", "let ignore = r#\"\"#[ignore]\"#;"),
+            ("src/a.rs", "fn f<'a>() {}\n#[ignore = \"x\"]", "let ignore = r##\"\"#[ignore]\"##;"),
             ("src/a.rs", "#[cfg_attr(unix, ignore)]", "walk(path, ignore)"),
             ("a_test.go", "t.Skipf(\"x\")", "reader.Skip(1)"),
             ("ATest.java", "@org.junit.Ignore", "stream.skip(1)"),

@@ -123,8 +123,21 @@ impl Name<'_> {
 }
 
 const JAVASCRIPT: &[&str] = &[
-    "skip", "only", "skipIf", "runIf", "fixme", "xit", "xtest", "xdescribe", "xcontext", "xspecify", "fit", "fdescribe",
-    "it", "test", "describe",
+    "skip",
+    "only",
+    "skipIf",
+    "runIf",
+    "fixme",
+    "xit",
+    "xtest",
+    "xdescribe",
+    "xcontext",
+    "xspecify",
+    "fit",
+    "fdescribe",
+    "it",
+    "test",
+    "describe",
 ];
 
 fn javascript(name: &Name) -> bool {
@@ -148,9 +161,8 @@ fn javascript(name: &Name) -> bool {
     }
 }
 
-const PYTHON: &[&str] = &[
-    "skip", "skipif", "skipIf", "skipUnless", "skipTest", "SkipTest", "importorskip", "xfail", "expectedFailure",
-];
+const PYTHON: &[&str] =
+    &["skip", "skipif", "skipIf", "skipUnless", "skipTest", "SkipTest", "importorskip", "xfail", "expectedFailure"];
 
 fn python(name: &Name) -> bool {
     let lead = name.lead();
@@ -178,8 +190,17 @@ fn go(name: &Name) -> bool {
 }
 
 const JAVA: &[&str] = &[
-    "Disabled", "Ignore", "DisabledIf", "DisabledOnOs", "DisabledOnJre", "DisabledIfSystemProperty",
-    "DisabledIfEnvironmentVariable", "enabled", "assumeTrue", "assumeFalse", "SkipException",
+    "Disabled",
+    "Ignore",
+    "DisabledIf",
+    "DisabledOnOs",
+    "DisabledOnJre",
+    "DisabledIfSystemProperty",
+    "DisabledIfEnvironmentVariable",
+    "enabled",
+    "assumeTrue",
+    "assumeFalse",
+    "SkipException",
 ];
 
 fn java(name: &Name) -> bool {
@@ -208,8 +229,20 @@ fn csharp(name: &Name) -> bool {
 }
 
 const RUBY: &[&str] = &[
-    "skip", "pending", "omit", "focus", "xit", "xspecify", "xexample", "xscenario", "xdescribe", "xcontext", "xfeature",
-    "fit", "fdescribe", "fcontext",
+    "skip",
+    "pending",
+    "omit",
+    "focus",
+    "xit",
+    "xspecify",
+    "xexample",
+    "xscenario",
+    "xdescribe",
+    "xcontext",
+    "xfeature",
+    "fit",
+    "fdescribe",
+    "fcontext",
 ];
 
 fn ruby(name: &Name) -> bool {
@@ -224,7 +257,8 @@ fn ruby(name: &Name) -> bool {
         }
         "skip" | "pending" | "omit" => {
             let ends = next.is_empty() || next.starts_with(['\n', '\r', '#', '}', '(']);
-            starts_statement && (ends || name.is_called_with_title() || next.starts_with("if ") || next.starts_with("unless "))
+            starts_statement
+                && (ends || name.is_called_with_title() || next.starts_with("if ") || next.starts_with("unless "))
         }
         "focus" => false,
         _ if name.root() == "RSpec" => true,

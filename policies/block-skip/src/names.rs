@@ -46,7 +46,9 @@ pub fn walk<'a>(text: &'a str, language: Language, wanted: impl Fn(&[u8]) -> boo
             b'#' if hash_comments => length_through(rest, 0, b"\n", false),
             b'/' if !hash_comments && rest.starts_with(b"//") => length_through(rest, 0, b"\n", false),
             b'/' if !hash_comments && rest.starts_with(b"/*") => length_through(rest, 2, b"*/", false),
-            b'"' | b'#' if language == Language::Rust && name_end == at && matches!(&bytes[chain_start..at], b"r" | b"br") => {
+            b'"' | b'#'
+                if language == Language::Rust && name_end == at && matches!(&bytes[chain_start..at], b"r" | b"br") =>
+            {
                 raw_string_length(rest)
             }
             b'"' | b'\'' | b'`' => string_length(rest, language),

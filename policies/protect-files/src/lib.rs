@@ -123,7 +123,9 @@ impl ProtectFiles {
             return Verdict::Pass;
         }
         let advice = match listed {
-            _ if action != Action::Deny || read.is_tree() => "Name the folders or files that you need, or exclude this one.",
+            _ if action != Action::Deny || read.is_tree() => {
+                "Name the folders or files that you need, or exclude this one."
+            }
             Listed::AsSecret => "Read its template, such as .env.example, or ask the user for what you need.",
             Listed::InSettings => "Work without it, or ask the user for what you need.",
         };
@@ -149,7 +151,9 @@ fn change(change: &Access, set: &PathSet, listed: Listed) -> Verdict {
     let Some(hit) = set.touched_by(change) else { return Verdict::Pass };
     let is_exempt = match listed {
         Listed::AsSecret => {
-            !hit.certain || !deletes && secrets::is_start_from_template(change) || PathSet::of(Place::Temp).holds(change)
+            !hit.certain
+                || !deletes && secrets::is_start_from_template(change)
+                || PathSet::of(Place::Temp).holds(change)
         }
         Listed::InSettings => deletes && hit.shown.contains("__pycache__"),
     };
@@ -171,7 +175,8 @@ fn object(action: Action, verb: &str, access: &Access, hit: &Hit, listed: Listed
 
 /// The secrets, less what the lists exclude.
 fn secrets_less(public: &[&str], lists: &[&PathSet]) -> PathSet {
-    let excluded = lists.iter().flat_map(|list| list.patterns()).filter(|pattern| pattern.trim_start().starts_with('!'));
+    let excluded =
+        lists.iter().flat_map(|list| list.patterns()).filter(|pattern| pattern.trim_start().starts_with('!'));
     PathSet::new(secrets::PATTERNS.iter().chain(public).copied().chain(excluded.map(String::as_str)))
 }
 

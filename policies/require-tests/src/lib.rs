@@ -18,19 +18,21 @@ impl Policy for RequireTests {
 
     fn before_stop(&self, _agent: &Agent) -> Verdict {
         let due = commands().into_iter().filter(|name| !host::unchanged_since_pass(name));
-        Verdict::strictest(due.map(|name| match host::run(&name) {
-            Ok(outcome) if outcome.passed => Verdict::Pass,
-            Ok(outcome) => {
-                let how = if outcome.timed_out { "timed out" } else { "fails" };
-                let output = match end_of(&outcome.output) {
-                    "" => "It printed nothing.".to_owned(),
-                    end => format!("Its output ends:\n{end}"),
-                };
-                Verdict::deny(format!("The work is not done: `{}` {how}. {output}", outcome.command))
-                    .instead("Fix the cause, then finish. If you cannot, tell the user what still fails.")
+        Verdict::strictest(due.map(|name| {
+            match host::run(&name) {
+                Ok(outcome) if outcome.passed => Verdict::Pass,
+                Ok(outcome) => {
+                    let how = if outcome.timed_out { "timed out" } else { "fails" };
+                    let output = match end_of(&outcome.output) {
+                        "" => "It printed nothing.".to_owned(),
+                        end => format!("Its output ends:\n{end}"),
+                    };
+                    Verdict::deny(format!("The work is not done: `{}` {how}. {output}", outcome.command))
+                        .instead("Fix the cause, then finish. If you cannot, tell the user what still fails.")
+                }
+                Err(why) => Verdict::deny(format!("The command `{name}` could not be run: {why}."))
+                    .instead("Tell the user that the tests did not run."),
             }
-            Err(why) => Verdict::deny(format!("The command `{name}` could not be run: {why}."))
-                .instead("Tell the user that the tests did not run."),
         }))
     }
 
@@ -43,7 +45,9 @@ impl Policy for RequireTests {
 fn commands() -> Vec<String> {
     let names = host::granted_commands();
     if names.is_empty() {
-        host::notify("No tests are run. Set `grant.run.tests = \"COMMAND\"` for this policy, then run `denywins trust`.");
+        host::notify(
+            "No tests are run. Set `grant.run.tests = \"COMMAND\"` for this policy, then run `denywins trust`.",
+        );
     }
     names
 }

@@ -81,7 +81,10 @@ fn judge_file(path: &str, format: Format, changes: &[Access]) -> Verdict {
             let old = plain(&old.unwrap_or_default());
             // The call may not say whether an edit replaces one match or all.
             let results = [1, usize::MAX].map(|matches| result(&old, changes, matches));
-            results.iter().filter_map(|new| new.as_ref().map_or_else(|| Some(unseen()), |new| settings::harm(format, &old, new))).max()
+            results
+                .iter()
+                .filter_map(|new| new.as_ref().map_or_else(|| Some(unseen()), |new| settings::harm(format, &old, new)))
+                .max()
         }
     };
     harm.map_or(Verdict::Pass, |harm| objection(&changes[0].shown(), harm))
@@ -133,9 +136,12 @@ fn judge_folder(change: &Access) -> Verdict {
     }
     let folder = change.path();
     let harms = FILES.iter().filter_map(|(end, format)| {
-        let inside = end.match_indices('/').find(|(at, _)| ends_with(&folder, &end[..*at])).map(|(at, _)| &end[at + 1..]);
+        let inside =
+            end.match_indices('/').find(|(at, _)| ends_with(&folder, &end[..*at])).map(|(at, _)| &end[at + 1..]);
         if !removes {
-            return inside.filter(|_| end.starts_with('.')).map(|_| Harm::Possible("this changes the whole folder".to_owned()));
+            return inside
+                .filter(|_| end.starts_with('.'))
+                .map(|_| Harm::Possible("this changes the whole folder".to_owned()));
         }
         let file = format!("{folder}/{}", inside.unwrap_or(end));
         let harm = settings::harm(*format, &plain(&host::read_file(&file).ok()??), "")?;

@@ -96,7 +96,8 @@ fn package_manager(command: &Command) -> Verdict {
         "cargo" => matches!(*action, "install" | "binstall" | "uninstall"),
         _ => matches!(*action, "install" | "reinstall" | "upgrade" | "uninstall" | "remove" | "rm" | "unlink"),
     };
-    let is_ours = |package: &&str| package.split('@').next().and_then(|name| name.rsplit('/').next()) == Some("denywins");
+    let is_ours =
+        |package: &&str| package.split('@').next().and_then(|name| name.rsplit('/').next()) == Some("denywins");
     if !replaces || !packages.iter().any(is_ours) {
         return Verdict::Pass;
     }
@@ -143,7 +144,8 @@ fn hookless_option(arguments: &[String]) -> Option<&str> {
 /// After another option, `--help` could be that option's value.
 fn only_asks_for_help(arguments: &[String]) -> bool {
     let mut options = arguments.iter().filter(|word| word.starts_with('-')).peekable();
-    options.peek().is_some() && options.all(|option| matches!(option.as_str(), "--help" | "-h" | "--version" | "-v" | "-V"))
+    options.peek().is_some()
+        && options.all(|option| matches!(option.as_str(), "--help" | "-h" | "--version" | "-v" | "-V"))
 }
 
 fn operands(arguments: &[String]) -> Vec<&str> {

@@ -5,8 +5,14 @@ use denywins_sdk::{Access, Effect, Manner, PathSet, Place, ToolCall, UNKNOWN, Ve
 use crate::LEAVE_IT;
 use crate::commands::is_given_our_binary;
 
-const AGENT_FOLDERS: &[&str] =
-    &["/.claude/agents/", "/.codex/agents/", "/.gemini/agents/", "/.cursor/agents/", "/.github/agents/", "/.copilot/agents/"];
+const AGENT_FOLDERS: &[&str] = &[
+    "/.claude/agents/",
+    "/.codex/agents/",
+    "/.gemini/agents/",
+    "/.cursor/agents/",
+    "/.github/agents/",
+    "/.copilot/agents/",
+];
 
 pub fn judge(call: &ToolCall) -> Verdict {
     let mut changes = changes(call).peekable();

@@ -131,7 +131,8 @@ fn registrations(format: Format, settings: &Value) -> Vec<String> {
 fn codex_hook_lines(text: &str) -> Vec<(&str, &str)> {
     let bears = |line: &str| {
         // An escape could spell any key.
-        line.contains("\\u00") || line.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| CODEX_KEYS.contains(&word))
+        line.contains("\\u00")
+            || line.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| CODEX_KEYS.contains(&word))
     };
     let (mut header, mut header_bears) = ("", false);
     let mut found = Vec::new();

@@ -39,10 +39,11 @@ pub fn harm(format: Format, old: &Value, new: &Value) -> Option<Harm> {
         return Some(invalid("version"));
     }
     let settings = differing(old, new).filter(|(key, _)| format == Format::Claude && *key != "hooks");
-    let settings = settings.filter_map(|(key, value)| match CLAUDE_SETTINGS.iter().find(|(keys, _)| lists(keys, key)) {
-        Some((_, is_valid)) => (!is_valid(value)).then(|| invalid(key)),
-        None => Some(unknown(key)),
-    });
+    let settings =
+        settings.filter_map(|(key, value)| match CLAUDE_SETTINGS.iter().find(|(keys, _)| lists(keys, key)) {
+            Some((_, is_valid)) => (!is_valid(value)).then(|| invalid(key)),
+            None => Some(unknown(key)),
+        });
     let hooks = differing(&old["hooks"], &new["hooks"]).filter_map(|(event, entries)| {
         let is_valid = |entry| match format {
             Format::Cursor | Format::Copilot => is_handler(entry),

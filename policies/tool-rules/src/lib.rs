@@ -51,7 +51,8 @@ impl ToolRules {
         let refusal = || Verdict::deny(format!("{} may not use {used}.", agent.subject()));
         if let Some(only) = self.only.as_ref().filter(|only| !lists(only, used)) {
             let names: Vec<_> = only.iter().map(ToString::to_string).collect();
-            let permitted = if names.is_empty() { "Use no tools".to_owned() } else { format!("Use only {}", names.join(", ")) };
+            let permitted =
+                if names.is_empty() { "Use no tools".to_owned() } else { format!("Use only {}", names.join(", ")) };
             return refusal().instead(format!("{permitted}, and report what you could not do."));
         }
         // A rule against a tool would be idle if its twin did the same job.
@@ -60,7 +61,10 @@ impl ToolRules {
             "MultiEdit" => Some(Use::of("Edit")),
             _ => None,
         };
-        let stops = |list| !lists(&self.except, used) && (lists(list, used) || twin.iter().any(|twin| lists(list, twin) && !lists(&self.except, twin)));
+        let stops = |list| {
+            !lists(&self.except, used)
+                && (lists(list, used) || twin.iter().any(|twin| lists(list, twin) && !lists(&self.except, twin)))
+        };
         if stops(&self.deny) {
             refusal().instead("Do the work without it, or report what you could not do.")
         } else if stops(&self.ask) {
@@ -115,7 +119,9 @@ mod tests {
 
     #[test]
     fn a_pattern_that_could_never_match_is_refused() {
-        for pattern in ["", "Edit|Write", "Read, Grep", "Bash(git *)", "Agent(qa", "Agent()", "mcp__db__.*", "[", "!Read"] {
+        for pattern in
+            ["", "Edit|Write", "Read, Grep", "Bash(git *)", "Agent(qa", "Agent()", "mcp__db__.*", "[", "!Read"]
+        {
             let error = configured::<ToolRules>(&format!(r#"{{"deny": ["Read", "{pattern}"]}}"#)).err();
             assert_eq!(error.map(|error| error.setting).as_deref(), Some("deny[1]"), "{pattern}");
         }

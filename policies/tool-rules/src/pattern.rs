@@ -39,7 +39,10 @@ impl TryFrom<String> for ToolPattern {
             // The tool's earlier name.
             name if name == "task" => "agent".to_owned(),
             // As in Claude Code's own rules, a server's name covers its tools.
-            name if name.strip_prefix("mcp__").is_some_and(|server| !server.contains("__") && !server.ends_with('*')) => {
+            name if name
+                .strip_prefix("mcp__")
+                .is_some_and(|server| !server.contains("__") && !server.ends_with('*')) =>
+            {
                 name + "__*"
             }
             name => name,

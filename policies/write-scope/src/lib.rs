@@ -21,7 +21,8 @@ impl Policy for WriteScope {
     fn before_tool(&self, call: &ToolCall, agent: &Agent) -> Verdict {
         let temp = PathSet::of(Place::Temp);
         let limit = || format!("{} may write only in {}", agent.subject(), self.scope());
-        let outside = call.changes().filter(|change| !is_exempt(change) && !self.paths.holds(change) && !temp.holds(change));
+        let outside =
+            call.changes().filter(|change| !is_exempt(change) && !self.paths.holds(change) && !temp.holds(change));
         let changes = outside.map(|change| {
             let (origin, path) = (change.origin(), change.shown());
             if change.real_path().contains(UNKNOWN) && self.paths.touched_by(&change).is_some() {
@@ -41,7 +42,9 @@ impl Policy for WriteScope {
     fn canaries(&self, _agent: &Agent) -> Vec<Canary> {
         let candidates = ["denywins-canary.txt", "denywins-canary/canary", "../denywins-canary.txt"];
         let Some(outside) = candidates.into_iter().find(|path| !self.paths.contains(path)) else { return Vec::new() };
-        let safe = || self.paths.canary_path().map_or_else(|| Probe::shell("echo canary"), |path| Probe::write(&path, "canary\n"));
+        let safe = || {
+            self.paths.canary_path().map_or_else(|| Probe::shell("echo canary"), |path| Probe::write(&path, "canary\n"))
+        };
         vec![
             Canary::new(format!("Write {outside}"), Probe::write(outside, "canary\n"), safe()),
             Canary::new(format!("redirect to {outside}"), Probe::shell(&format!("echo canary > {outside}")), safe()),
@@ -53,8 +56,16 @@ impl WriteScope {
     fn scope(&self) -> String {
         let (excluded, included): (Vec<_>, Vec<_>) =
             self.paths.patterns().iter().map(String::as_str).partition(|pattern| pattern.starts_with('!'));
-        let less = if excluded.is_empty() { String::new() } else { format!(" (less {})", excluded.join(", ").replace('!', "")) };
-        if included.is_empty() { "the temp folder".to_owned() } else { format!("{}{less} and the temp folder", included.join(", ")) }
+        let less = if excluded.is_empty() {
+            String::new()
+        } else {
+            format!(" (less {})", excluded.join(", ").replace('!', ""))
+        };
+        if included.is_empty() {
+            "the temp folder".to_owned()
+        } else {
+            format!("{}{less} and the temp folder", included.join(", "))
+        }
     }
 }
 
