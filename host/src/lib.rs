@@ -2,6 +2,7 @@
 //! fuzzers, and is not a stable interface: policies use `denywins-sdk`.
 
 pub mod agent_pattern;
+pub mod authoring;
 pub mod cli;
 pub mod client;
 pub mod component;

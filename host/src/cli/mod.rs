@@ -3,6 +3,7 @@
 mod check;
 mod list;
 mod pause;
+mod policy;
 pub mod terminal;
 mod trust;
 
@@ -46,6 +47,9 @@ enum Command {
     Pause(pause::Args),
     /// End this project's pauses
     Resume,
+    /// Make, test and publish a policy of your own
+    #[command(subcommand)]
+    Policy(policy::Command),
     /// Print a completion script
     Completions { shell: clap_complete::Shell },
     /// Judge one event from standard input. Clients run this
@@ -91,6 +95,7 @@ fn dispatch(command: Command, shared: Shared) -> Result<Status> {
         Command::Trust => trust::run(shared),
         Command::Pause(args) => pause::pause(args, shared),
         Command::Resume => pause::resume(shared),
+        Command::Policy(command) => policy::run(command, shared),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "denywins", &mut script);

@@ -42,7 +42,7 @@ impl wit::Host for State {
             unset => unset.insert(PathSet::new(anchor.clone(), &context.grants.read).map_err(Error::msg)?),
         };
         let real = anchor.disk.real(&anchor.locate(&path));
-        if !readable.really_contains(&real) {
+        if !readable.really_contains(&real) || context.machine.hides(&real) {
             return Ok(Err(format!("reading {} is not granted", text::line(&path, 200))));
         }
         Ok(match Disk::read(&real, MAX_READ_BYTES) {

@@ -9,7 +9,7 @@ use super::limits::{CALL_COST, Limits};
 use crate::config::Grants;
 use crate::effects::Effects;
 use crate::event::Event;
-use crate::paths::{Anchor, PathSet};
+use crate::paths::{AbsPath, Anchor, PathSet};
 
 /// An event, analysed once for all policies.
 pub struct Facts {
@@ -32,6 +32,11 @@ pub trait Machine {
     fn place(&self, name: &str, anchor: &Anchor) -> Vec<String>;
     fn run(&self, name: &str, context: &Context) -> Result<RunOutcome, String>;
     fn unchanged_since_pass(&self, name: &str, context: &Context) -> bool;
+
+    /// Whether a file is out of reach whatever is granted. The path has no symlinks.
+    fn hides(&self, _real: &AbsPath) -> bool {
+        false
+    }
 }
 
 #[derive(Clone, Debug, Default)]

@@ -1,0 +1,133 @@
+//! One example case, as a policy's author types it. The author may be a stranger.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::{Result, bail, ensure};
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use crate::event::{Agent, Event, EventKind, ToolCall};
+use crate::text;
+
+const VERDICTS: [&str; 5] = ["pass", "approve", "rewrite", "ask", "deny"];
+const MAX_FILES: usize = 50;
+const MAX_PATH_NAMES: usize = 16;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an object with `tool`, `input` and `verdict`")]
+pub(super) struct Case {
+    name: Option<String>,
+    tool: String,
+    #[serde(default)]
+    input: Value,
+    pub verdict: String,
+    agent: Option<String>,
+    #[serde(default)]
+    pub settings: Map<String, Value>,
+    /// Text by path. Every path stays below the project root.
+    #[serde(default)]
+    pub files: BTreeMap<String, String>,
+    #[serde(default)]
+    pub commands: BTreeMap<String, bool>,
+}
+
+impl Case {
+    pub fn read(typed: &Value) -> Result<Self> {
+        let mut case = Self::deserialize(typed)?;
+        case.verdict.make_ascii_lowercase();
+        ensure!(
+            VERDICTS.contains(&case.verdict.as_str()),
+            "`{}` is not a verdict: they are {}",
+            text::line(&case.verdict, 40),
+            text::listed(&VERDICTS)
+        );
+        ensure!(
+            matches!(case.input, Value::Null | Value::String(_) | Value::Object(_)),
+            "its `input` is neither an object nor a string"
+        );
+        ensure!(case.files.len() <= MAX_FILES, "it has more than {MAX_FILES} files");
+        if let Some(path) = case.files.keys().find(|path| !stays_in_project(path)) {
+            bail!(
+                "the file `{}` is not a plain path in the project: write up to {MAX_PATH_NAMES} names with `/` between them",
+                text::line(path, 100)
+            );
+        }
+        Ok(case)
+    }
+
+    /// One inert line that tells the case from the others.
+    pub fn title(&self) -> String {
+        let call = || {
+            let input = match &self.input {
+                Value::Null => String::new(),
+                Value::String(text) => text.clone(),
+                object => object.to_string(),
+            };
+            let caller = self.agent.as_ref().map(|agent| format!("{agent}: ")).unwrap_or_default();
+            format!("{caller}{} {input}", self.tool)
+        };
+        text::line(self.name.clone().unwrap_or_else(call).trim(), 100)
+    }
+
+    pub fn event(&self, project: &Path, home: &Path) -> Event {
+        let kind = match self.tool.as_str() {
+            "Stop" => EventKind::Stop { repeated: false },
+            tool => {
+                let input = match &self.input {
+                    Value::String(text) => expand(tool, text, project, home),
+                    other => other.clone(),
+                };
+                let input = input.as_object().cloned().unwrap_or_default();
+                EventKind::BeforeTool(ToolCall { tool: tool.to_owned(), input })
+            }
+        };
+        Event { kind, client: "claude", agent: self.agent(), session: None, cwd: None }
+    }
+
+    pub fn agent(&self) -> Agent {
+        Agent::from_caller(self.agent.as_deref().unwrap_or("main"))
+    }
+}
+
+/// By the rules of every platform, so that a case means the same wherever it runs.
+fn stays_in_project(path: &str) -> bool {
+    // Windows drops a name's trailing dots and spaces.
+    let is_plain = |name: &str| !name.trim_end_matches(['.', ' ']).is_empty() && !name.contains(['\\', ':']);
+    let path = path.strip_prefix("./").unwrap_or(path);
+    !path.starts_with("~/") && path.split('/').count() <= MAX_PATH_NAMES && path.split('/').all(is_plain)
+}
+
+/// The input that a string stands for. Clients send absolute paths to file tools.
+fn expand(tool: &str, text: &str, project: &Path, home: &Path) -> Value {
+    let path = text.strip_prefix("~/").map_or_else(|| project.join(text), |rest| home.join(rest));
+    let path = path.to_string_lossy();
+    match tool {
+        "Bash" | "Monitor" | "PowerShell" => json!({ "command": text }),
+        "Read" => json!({ "file_path": path }),
+        "Write" => json!({ "file_path": path, "content": "example\n" }),
+        "Edit" => json!({ "file_path": path, "old_string": "before", "new_string": "after" }),
+        "NotebookEdit" => json!({ "notebook_path": path, "new_source": "example" }),
+        "Grep" => json!({ "path": path, "pattern": "example", "output_mode": "content" }),
+        "Glob" => json!({ "path": path, "pattern": "*" }),
+        "WebFetch" => json!({ "url": text, "prompt": "Summarise it." }),
+        "Agent" => json!({ "subagent_type": text, "description": "Example", "prompt": "Do the task." }),
+        _ if text.is_empty() => json!({}),
+        _ => json!({ "sql": text }),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_paths_below_the_project_are_taken() {
+        for path in ["a.py", "./src/a.py", ".env", ".git/HEAD", "a..b/c"] {
+            assert!(stays_in_project(path), "{path}");
+        }
+        for path in ["", "..", "../a", "a/../../b", "/etc/a", "~/a", "C:/a", r"..\a", ".. /a", &"a/".repeat(20)] {
+            assert!(!stays_in_project(path), "{path}");
+        }
+    }
+}
