@@ -1,23 +1,176 @@
 //! Follows a shell command line without running it.
+//!
+//! `syntax` parses, `flow` follows the control structure, `expand` turns words into arguments, and
+//! `programs` knows what each command does with them. `files` is the disk as the call leaves it.
 
+mod accesses;
+mod arithmetic;
+mod braces;
+mod builtins;
+mod command;
+mod conditions;
+mod escapes;
+mod expand;
+mod files;
+mod flow;
+mod glob;
+mod invocation;
+mod limits;
+mod parameters;
+mod partial;
+mod programs;
+mod redirects;
+mod state;
+mod stream;
+mod syntax;
+mod wildcard;
+
+use std::collections::HashSet;
+use std::rc::Rc;
+
+use self::expand::Words;
+use self::files::Files;
+use self::invocation::Invocation;
+use self::state::Shell;
+use self::stream::{Frame, Pipe};
+use self::syntax::Block;
 use super::process::Process;
-use super::{Doubt, Effects, Surroundings, Unresolved};
+use super::{AccessKind, CommandId, Doubt, Effects, Manner, Surroundings, Unresolved};
+use crate::paths::{Style, Target};
 
-pub(super) fn analyse(line: &str, _surroundings: &Surroundings) -> Effects {
-    let unresolved = Unresolved {
-        doubt: Doubt::Command,
-        reason: "it is not analysed".to_owned(),
-        origin: crate::text::line(line, 80),
-        command: None,
-    };
-    Effects { unresolved: vec![unresolved], ..Effects::default() }
+pub(super) fn analyse(line: &str, surroundings: &Surroundings) -> Effects {
+    let mut analysis = Analysis::new(surroundings);
+    analysis.reuses_files = ["xargs", "read ", "$(", "mapfile"].iter().any(|sign| line.contains(sign));
+    let block = analysis.parse(line, Some(0));
+    analysis.subshell(&block, Shell::new(surroundings.cwd.clone()), &Frame::default());
+    analysis.effects
 }
 
 /// Lets `reader` act as `program`, which is not itself listed as a command.
 pub(super) fn analyse_as(
     program: &str,
     surroundings: &Surroundings,
-    _reader: &mut dyn FnMut(&mut dyn Process),
+    reader: &mut dyn FnMut(&mut dyn Process),
 ) -> Effects {
-    analyse(program, surroundings)
+    let mut analysis = Analysis::new(surroundings);
+    let shell = Shell::new(surroundings.cwd.clone());
+    reader(&mut Invocation::new(&mut analysis, shell, &Frame::default(), None, program.to_owned(), Words::default()));
+    analysis.effects
+}
+
+/// All that is known of one call so far, whichever branch is being followed.
+struct Analysis<'a> {
+    place: &'a Surroundings<'a>,
+    effects: Effects,
+    files: Files<'a>,
+    reported: HashSet<(AccessKind, Option<Manner>, Target, Option<CommandId>)>,
+    /// The code being followed will not run: its commands are listed, and do nothing.
+    is_dead: bool,
+    /// Something may have changed the disk, so a test of a file can go either way.
+    has_acted: bool,
+    /// The call may take names from a file that it writes, so listings sent to files matter.
+    reuses_files: bool,
+    loops: usize,
+    lines_read: usize,
+    numbers: usize,
+    depth: usize,
+    steps: usize,
+    parsed_bytes: usize,
+    expanded_bytes: usize,
+    searched_bytes: u64,
+    is_spent: bool,
+}
+
+impl<'a> Analysis<'a> {
+    fn new(place: &'a Surroundings<'a>) -> Self {
+        Self {
+            place,
+            effects: Effects::default(),
+            files: Files::new(place.disk),
+            reported: HashSet::new(),
+            is_dead: false,
+            has_acted: false,
+            reuses_files: false,
+            loops: 0,
+            lines_read: 0,
+            numbers: 0,
+            depth: 0,
+            steps: 0,
+            parsed_bytes: 0,
+            expanded_bytes: 0,
+            searched_bytes: 0,
+            is_spent: false,
+        }
+    }
+
+    fn style(&self) -> Style {
+        self.place.disk.style
+    }
+
+    /// `offset` is where the code stands in the call's own text, if it does.
+    fn parse(&mut self, code: &str, offset: Option<usize>) -> Block {
+        // Starting the parser costs as much as some text does.
+        self.parsed_bytes += code.len() + 256;
+        if code.len() > limits::CODE_BYTES || self.parsed_bytes > limits::PARSED_BYTES {
+            self.exhaust("it is too long to analyse");
+        }
+        if self.is_spent { Block::new() } else { syntax::parse(code, offset) }
+    }
+
+    fn pipe(&self, wanted: bool) -> Rc<Pipe> {
+        Rc::new(Pipe { wanted, branches: self.files.branches.len(), ..Pipe::default() })
+    }
+
+    /// A number that no other temporary file of the call has.
+    fn next_number(&mut self) -> usize {
+        self.numbers += 1;
+        self.numbers
+    }
+
+    /// Reports code that could do anything.
+    fn doubt(&mut self, reason: &str, origin: &str, command: Option<CommandId>) {
+        self.has_acted = true;
+        let is_repeat = self.effects.unresolved.last().is_some_and(|it| it.reason == reason && it.command == command);
+        if !is_repeat && !self.is_dead {
+            let (reason, origin) = (reason.to_owned(), origin.to_owned());
+            self.effects.unresolved.push(Unresolved { doubt: Doubt::Command, reason, origin, command });
+        }
+    }
+
+    /// Stops the analysis at a limit.
+    fn exhaust(&mut self, reason: &str) {
+        if !std::mem::replace(&mut self.is_spent, true) {
+            let (reason, origin) = (reason.to_owned(), "the whole command".to_owned());
+            self.effects.unresolved.push(Unresolved { doubt: Doubt::Command, reason, origin, command: None });
+        }
+    }
+
+    fn is_spent(&self) -> bool {
+        self.is_spent
+    }
+
+    /// Counts text that is made or searched, and says whether analysis goes on.
+    fn afford(&mut self, bytes: usize) -> bool {
+        self.expanded_bytes = self.expanded_bytes.saturating_add(bytes);
+        if self.expanded_bytes > limits::EXPANDED_BYTES {
+            self.exhaust("it expands to too much text");
+        }
+        !self.is_spent
+    }
+
+    /// Goes one level deeper, unless that is past a limit.
+    fn enter(&mut self) -> bool {
+        self.steps += 1;
+        if self.steps > limits::STEPS {
+            self.exhaust("it runs too many commands to follow");
+        } else if self.depth >= limits::NESTING {
+            self.exhaust("it is nested too deeply");
+        }
+        self.depth += usize::from(!self.is_spent);
+        !self.is_spent
+    }
+
+    fn leave(&mut self) {
+        self.depth -= 1;
+    }
 }

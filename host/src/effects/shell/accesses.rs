@@ -1,0 +1,117 @@
+//! Reports file accesses, and remembers what they leave for later commands.
+
+use super::files::Planned;
+use super::stream::{Frame, Output, add_producers};
+use super::{Analysis, limits, partial};
+use crate::effects::process::Touch;
+use crate::effects::{Access, AccessKind, CommandId, Manner};
+use crate::paths::{AbsPath, FileKind, Target};
+
+/// Where an access is made from.
+pub struct Site<'a> {
+    pub cwd: &'a AbsPath,
+    pub frame: &'a Frame,
+    pub command: Option<CommandId>,
+    pub program: &'a str,
+}
+
+/// Whether the path names an open stream or the like, and no file.
+pub fn is_stream(path: &str) -> bool {
+    let Some(device) = path.strip_prefix("/dev/") else { return path.starts_with("/proc/self/fd/") };
+    matches!(device, "null" | "stdin" | "stdout" | "stderr" | "tty")
+        || ["fd/", "tcp/", "udp/"].iter().any(|kind| device.strip_prefix(kind).is_some_and(|rest| !rest.contains("..")))
+}
+
+/// Interpreters and file managers make these wherever they go, which is never reported as a write.
+/// So removing them is not reported either.
+fn is_by_product(path: &AbsPath) -> bool {
+    const FOLDERS: [&str; 4] = ["__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"];
+    let name = path.name();
+    FOLDERS.contains(&name) || name == ".DS_Store" || name.ends_with(".pyc") || name.ends_with(".pyo")
+}
+
+impl Analysis<'_> {
+    /// The real path that `path` leads to.
+    pub fn locate(&self, cwd: &AbsPath, path: &str) -> AbsPath {
+        // On disk these lead to the hook's own streams.
+        if is_stream(path) { cwd.join(path, self.style()) } else { self.files.resolve(cwd, path, true) }
+    }
+
+    /// Reports an access. `written` is the text of a write, with where it came from.
+    pub fn touch(&mut self, site: &Site, touch: Touch, written: Option<Output>) {
+        let replaces = touch.kind == AccessKind::Delete || touch.manner == Some(Manner::Move);
+        self.touch_as(site, touch, written, !replaces);
+    }
+
+    /// `follows` says whether a link at the path itself is followed or replaced.
+    pub fn touch_as(&mut self, site: &Site, touch: Touch, written: Option<Output>, follows: bool) {
+        if self.is_dead || site.frame.remote.is_some() || touch.path.is_empty() || !self.afford(touch.path.len() + 256)
+        {
+            return;
+        }
+        let path = site.cwd.join(&touch.path, self.style());
+        if touch.kind != AccessKind::Delete && (is_stream(&touch.path) || is_stream(path.as_str())) {
+            return;
+        }
+        let real = self.files.resolve(site.cwd, &touch.path, follows);
+        if touch.kind == AccessKind::Read {
+            if let Some(command) = site.command {
+                add_producers(&mut self.effects.commands[command].fed_by, self.files.producers(&real));
+            }
+        } else {
+            self.has_acted = true;
+            self.remember(&touch, &real, written, site.command);
+        }
+        let is_harmless = touch.kind == AccessKind::Delete && touch.manner.is_none() && is_by_product(&real);
+        // What is known to be a file has nothing below it.
+        let tree = touch.tree && (!touch.names.is_empty() || self.files.disk.kind(&real) != Some(FileKind::File));
+        let target = Target { path, real, tree, names: touch.names };
+        let has_text = touch.before.is_some() || touch.after.is_some() || touch.source.is_some();
+        if is_harmless || !has_text && !self.reported.insert((touch.kind, touch.manner, target.clone(), site.command)) {
+            return;
+        }
+        if self.effects.accesses.len() + self.effects.unresolved.len() >= limits::ACCESSES {
+            return self.exhaust("it touches too many files to follow");
+        }
+        self.effects.record(Access {
+            manner: touch.manner,
+            source: touch.source.map(|source| site.cwd.join(&source, self.style())),
+            before: touch.before,
+            after: touch.after,
+            command: site.command,
+            ..Access::new(touch.kind, target, touch.origin.unwrap_or_else(|| site.program.to_owned()))
+        });
+    }
+
+    fn remember(&mut self, touch: &Touch, real: &AbsPath, written: Option<Output>, command: Option<CommandId>) {
+        let whole = touch.after.as_deref().filter(|_| touch.before.is_none());
+        let mut output = written.or_else(|| whole.map(Output::of)).unwrap_or_else(Output::unknown);
+        if let Some(command) = command {
+            add_producers(&mut output.producers, &[command]);
+            add_producers(&mut output.producers, &self.effects.commands[command].fed_by);
+        }
+        let kind = self.files.kind(real);
+        let planned = match (touch.kind, touch.manner) {
+            (AccessKind::Delete, manner) if touch.names.is_empty() && manner != Some(Manner::Discard) => Planned::Gone,
+            (AccessKind::Write, Some(Manner::Append)) => return self.files.append(real, &output),
+            (AccessKind::Write, Some(Manner::CreateFolder)) => Planned::Folder,
+            (AccessKind::Write, Some(Manner::Metadata)) if kind.is_none() => Planned::text(Output::default()),
+            (AccessKind::Write, None) if !touch.tree && kind != Some(FileKind::Folder) => {
+                match (touch.before.clone(), touch.after.clone(), self.files.content(real)) {
+                    (Some(before), Some(after), Some(_)) if partial::is_known(&before) => {
+                        let edit =
+                            move |text: &str| text.contains(&*before).then(|| text.replacen(&*before, &after, 1));
+                        return self.files.edit(real, std::rc::Rc::new(edit));
+                    }
+                    _ => Planned::text(output),
+                }
+            }
+            _ => return,
+        };
+        if !matches!(planned, Planned::Gone) {
+            let missing = real.ancestors().skip(1).take(limits::NESTING).take_while(|it| self.files.kind(it).is_none());
+            missing.collect::<Vec<_>>().iter().for_each(|folder| self.files.plan(folder, Planned::Folder));
+        }
+        self.files.plan(real, planned);
+    }
+}

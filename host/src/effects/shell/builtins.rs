@@ -1,0 +1,337 @@
+//! The commands that change the shell itself.
+
+use std::rc::Rc;
+
+use super::arithmetic::{self, is_name};
+use super::expand::Expansion;
+use super::invocation::Invocation;
+use super::partial::{self, ANYTHING};
+use super::programs::{self, Arguments};
+use super::state::{Flow, Shell, Status, Variable};
+use super::stream::{Frame, Output, Source};
+use super::{conditions, limits, parameters};
+use crate::effects::process::{Input, Process};
+use crate::paths::AbsPath;
+
+/// The states that the builtin may leave, or `None` if `name` is no builtin.
+pub fn run(name: &str, it: &mut Invocation) -> Option<Vec<Shell>> {
+    let arguments = it.arguments.clone();
+    let count = || arguments.first().and_then(|count| count.parse().ok()).unwrap_or(1).max(1);
+    let status = match name {
+        "cd" | "pushd" | "popd" => return Some(change_folder(name, it)),
+        "eval" => {
+            it.mark_wrapper();
+            return Some(evaluate(it, &arguments.join(" "), it.inner_frame()));
+        }
+        "source" | "." => return Some(source(it)),
+        "command" | "builtin" | "exec" | "noglob" | "nocorrect" => return Some(forward(name, it)),
+        ":" | "true" => Status::Passed,
+        "false" => Status::Failed,
+        "test" | "[" => {
+            let words = &arguments[..arguments.len().saturating_sub(usize::from(name == "["))];
+            Status::of(conditions::test(it.analysis, &it.shell, words).filter(|_| it.frame.remote.is_none()))
+        }
+        "exit" | "return" => {
+            it.shell.flow = if name == "exit" { Flow::Exit } else { Flow::Return };
+            let code = arguments.first().map(|code| code.parse::<u8>().ok());
+            code.map_or(it.shell.status, |code| Status::of(code.map(|code| code == 0)))
+        }
+        // Outside a loop they only complain.
+        "break" | "continue" if it.analysis.loops == 0 => Status::Either,
+        "break" | "continue" => {
+            let loops = count().min(it.analysis.loops);
+            it.shell.flow = if name == "break" { Flow::Break(loops) } else { Flow::Continue(loops) };
+            Status::Passed
+        }
+        "export" | "declare" | "typeset" | "local" | "readonly" => declare(name, it),
+        "unset" => unset(it),
+        "set" | "shopt" => set(name, it),
+        "shift" => {
+            let count = count().min(it.shell.arguments.len() - 1);
+            // An unknown last argument stands for any number of them.
+            let kept =
+                it.shell.arguments.last().is_some_and(|last| last == ANYTHING) && count + 1 == it.shell.arguments.len();
+            it.analysis.afford(it.shell.arguments.len() * 32);
+            Rc::make_mut(&mut it.shell.arguments).drain(1..1 + count - usize::from(kept && count > 0));
+            Status::Either
+        }
+        "read" => read(it),
+        "mapfile" | "readarray" => {
+            let parsed = Arguments::parse(&arguments, "-d -n -O -s -u -C -c");
+            let Output { text, loose, producers } = it.input().unwrap_or_default();
+            let items = text.split_terminator(['\n', '\0']).map(str::to_owned).collect();
+            let name = parsed.operands.first().unwrap_or(&"MAPFILE");
+            it.shell.set(name, Variable { items, loose, producers, ..Variable::default() });
+            Status::Passed
+        }
+        "let" => {
+            let values: Vec<_> = arguments.iter().map(|text| arithmetic::evaluate(text, &mut it.shell)).collect();
+            Status::of(values.last().copied().flatten().map(|value| value != 0))
+        }
+        "getopts" => {
+            arguments
+                .iter()
+                .skip(1)
+                .take(1)
+                .map(String::as_str)
+                .chain(["OPTARG"])
+                .for_each(|name| it.shell.forget(name));
+            let has_options = it.shell.arguments.iter().skip(1).any(|it| it.starts_with(['-', crate::text::UNKNOWN]));
+            it.shell.set_text("OPTIND", if has_options { partial::NUMBER } else { "1" });
+            if has_options { Status::Either } else { Status::Failed }
+        }
+        "printf" if arguments.len() > 2 && arguments[0] == "-v" => {
+            it.shell.set_text(&arguments[1], programs::printf(&arguments[2..]));
+            Status::Passed
+        }
+        "trap" => {
+            let code = arguments.iter().find(|argument| *argument != "--");
+            Rc::make_mut(&mut it.shell.traps)
+                .extend(code.filter(|code| !code.starts_with('-') && arguments.len() > 1).cloned());
+            Status::Passed
+        }
+        // An alias becomes a function, since the shells that clients start may expand aliases.
+        "alias" => {
+            let definitions = arguments.iter().filter_map(|argument| argument.split_once('='));
+            let own = |name: &str, code: &str| if code.split(' ').next() == Some(name) { "command " } else { "" };
+            let code: String = definitions
+                .filter(|(name, _)| is_name(name))
+                .map(|(name, code)| format!("{name}() {{ {}{code} \"$@\"\n}}\n", own(name, code)))
+                .collect();
+            return Some(evaluate(it, &code, it.inner_frame()));
+        }
+        "wait" | "umask" | "ulimit" | "hash" | "disown" | "unalias" | "setopt" | "unsetopt" => Status::Either,
+        _ => return None,
+    };
+    Some(vec![taken(it).with(status)])
+}
+
+/// The shell, moved out so that its variables stay unshared and need no copy.
+fn taken(it: &mut Invocation) -> Shell {
+    std::mem::replace(&mut it.shell, Shell::new(AbsPath::unknown()))
+}
+
+fn change_folder(name: &str, it: &mut Invocation) -> Vec<Shell> {
+    let arguments = it.arguments.clone();
+    let parsed = Arguments::parse(&arguments, "");
+    let mut moved = it.shell.clone();
+    let expansion = Expansion::new(it.analysis, &mut it.shell, &it.frame);
+    let target = match (name, parsed.operands.first().copied()) {
+        ("cd", None) => expansion.scalar("HOME"),
+        (_, Some("-")) => expansion.scalar("OLDPWD"),
+        (_, Some(path)) if name != "popd" && !path.starts_with('+') => path.to_owned(),
+        (_, Some(_)) => ANYTHING.to_owned(),
+        (_, None) => match Rc::make_mut(&mut moved.folders).pop() {
+            Some(folder) => folder.as_str().to_owned(),
+            None => return vec![moved.with(Status::Failed)],
+        },
+    };
+    if name == "pushd" {
+        it.analysis.afford(moved.folders.len() * 64);
+        Rc::make_mut(&mut moved.folders).push(it.shell.cwd.clone());
+    }
+    moved.set_text("OLDPWD", it.shell.cwd.as_str());
+    moved.cwd = if parsed.has("-P") { it.locate(&target) } else { it.shell.cwd.join(&target, it.analysis.style()) };
+    if name != "cd" || parsed.operands.first() == Some(&"-") {
+        it.print(Output::unknown());
+    }
+    let exists = it.is_folder(moved.cwd.as_str());
+    let mut states = vec![moved.with(Status::Passed)];
+    // A folder that is missing now may be made in time, or may not.
+    if !exists && !(it.shell.options.errexit && !it.frame.tested) && it.frame.remote.is_none() {
+        states.push(taken(it).with(Status::Failed));
+    }
+    states
+}
+
+/// Runs code in this very shell.
+fn evaluate(it: &mut Invocation, code: &str, frame: Frame) -> Vec<Shell> {
+    if !it.can_see(code) {
+        return vec![taken(it).with(Status::Either)];
+    }
+    let block = it.analysis.parse(code, None);
+    let shell = taken(it).with(Status::Passed);
+    it.analysis.block(&block, shell, &frame)
+}
+
+fn source(it: &mut Invocation) -> Vec<Shell> {
+    let arguments = it.arguments.clone();
+    let Some((path, rest)) = arguments.split_first() else { return vec![taken(it).with(Status::Failed)] };
+    let script = it.locate(path);
+    // An env file holds settings. Its values are secrets, and often not valid shell.
+    let is_settings = parameters::is_env_file(script.name()) && it.analysis.files.planned(&script).is_none();
+    let code = match programs::script_text(it, path) {
+        Input::Text(code) if is_settings && !code.contains(['(', '`', '>', ';']) => {
+            let names = code.lines().filter_map(|line| line.split_once('=')?.0.split(' ').next_back());
+            names.filter(|name| is_name(name)).take(limits::PASSES).for_each(|name| it.shell.forget(name));
+            return vec![taken(it).with(Status::Either)];
+        }
+        Input::Text(code) => code,
+        Input::Unknown => ANYTHING.into(),
+        Input::Absent => return vec![taken(it).with(Status::Either)],
+    };
+    let outer = it.shell.arguments.clone();
+    if !rest.is_empty() {
+        it.shell.arguments = Rc::new([&outer[..1], rest].concat());
+    }
+    let mut states = evaluate(it, &code, Frame { script: Some(Rc::new(script)), ..it.inner_frame() });
+    for state in &mut states {
+        if !rest.is_empty() {
+            state.arguments = outer.clone();
+        }
+        if state.flow == Flow::Return {
+            state.flow = Flow::Onward;
+        }
+    }
+    states
+}
+
+fn forward(name: &str, it: &mut Invocation) -> Vec<Shell> {
+    let arguments = it.arguments.clone();
+    let parsed = Arguments::leading(&arguments, "-a");
+    if name == "command" && parsed.has("-v -V") {
+        programs::which(it, &parsed.operands);
+        return vec![taken(it).with(Status::Either)];
+    }
+    if parsed.operands.is_empty() {
+        // What is later printed to the files that `exec` opens is not followed.
+        it.print(Output::unknown());
+        return vec![taken(it).with(Status::Either)];
+    }
+    it.mark_wrapper();
+    let (words, frame) = (it.words_from(parsed.first_operand), Frame { parent: it.id, ..it.frame.clone() });
+    let shell = taken(it);
+    it.analysis.dispatch(words, shell, &frame, false)
+}
+
+fn declare(name: &str, it: &mut Invocation) -> Status {
+    let arguments = it.arguments.clone();
+    let parsed = Arguments::parse(&arguments, "");
+    if parsed.has("-f -F -p") {
+        it.print(Output::unknown());
+        return Status::Either;
+    }
+    let producers = it.words_from(arguments.len()).producers;
+    let is_secret = it.frame.script.as_ref().is_some_and(|script| parameters::is_env_file(script.name()));
+    for operand in &parsed.operands {
+        let (key, value) = operand.split_once('=').map_or((*operand, None), |(key, value)| (key, Some(value)));
+        let (key, appends) = key.strip_suffix('+').map_or((key, false), |key| (key, true));
+        let old = it.shell.variable(key).cloned();
+        if name == "local" {
+            Rc::make_mut(&mut it.shell.hidden).push((key.to_owned(), old.clone()));
+        }
+        let mut variable = match value {
+            // A name reference or an integer does not hold its text as given.
+            Some(_) if is_secret || name != "export" && parsed.has("-n -l -u") => Variable::scalar(ANYTHING),
+            Some(value) if appends => Variable::scalar(it.shell.value(key).unwrap_or(ANYTHING).to_owned() + value),
+            Some(value) => Variable { producers: producers.clone(), ..Variable::scalar(value) },
+            None if name == "local" || parsed.has("-a -A") && old.is_none() => Variable::default(),
+            None => old.as_deref().cloned().unwrap_or_else(|| Variable::scalar(ANYTHING)),
+        };
+        if parsed.has("-A") && variable.items.is_empty() {
+            variable.keys = Some(Vec::new());
+        }
+        variable.exported |= name == "export" || parsed.has("-x");
+        it.shell.set(key, variable);
+    }
+    Status::Passed
+}
+
+fn unset(it: &mut Invocation) -> Status {
+    let arguments = it.arguments.clone();
+    let parsed = Arguments::parse(&arguments, "");
+    for name in parsed.operands.iter().copied() {
+        if parsed.has("-f") || it.shell.functions.contains_key(name) && it.shell.variable(name).is_none() {
+            Rc::make_mut(&mut it.shell.functions).remove(name);
+        } else if name == "IFS" {
+            it.shell.restore(name, None);
+        } else {
+            it.shell.set(name, Variable::default());
+        }
+    }
+    Status::Passed
+}
+
+fn set(name: &str, it: &mut Invocation) -> Status {
+    let arguments = it.arguments.clone();
+    let mut turns_on = true;
+    let mut takes_name = name == "shopt";
+    for (index, argument) in arguments.iter().enumerate() {
+        let options = &mut it.shell.options;
+        match argument.as_str() {
+            "-s" | "-u" if name == "shopt" => turns_on = argument == "-s",
+            "errexit" if takes_name => options.errexit = turns_on,
+            "allexport" if takes_name => options.allexport = turns_on,
+            "noglob" if takes_name => options.noglob = turns_on,
+            "dotglob" if takes_name => options.dotglob = turns_on,
+            "nullglob" if takes_name => options.nullglob = turns_on,
+            "nocaseglob" if takes_name => options.nocaseglob = turns_on,
+            _ if takes_name => {}
+            flags if flags.starts_with(['-', '+']) && flags != "--" => {
+                turns_on = flags.starts_with('-');
+                let all = [('e', &mut options.errexit), ('a', &mut options.allexport), ('f', &mut options.noglob)];
+                all.into_iter().filter(|(flag, _)| flags.contains(*flag)).for_each(|(_, option)| *option = turns_on);
+                takes_name = flags.ends_with('o');
+                continue;
+            }
+            first => {
+                let rest = &arguments[index + usize::from(first == "--")..];
+                it.shell.arguments = Rc::new([&it.shell.arguments[..1], rest].concat());
+                break;
+            }
+        }
+        takes_name = name == "shopt";
+    }
+    if arguments.is_empty() {
+        it.print(Output::unknown());
+    }
+    Status::of((name == "set").then_some(true))
+}
+
+/// Takes the next line of the input, so that `while read` sees each in turn.
+fn read(it: &mut Invocation) -> Status {
+    let arguments = it.arguments.clone();
+    let parsed = Arguments::parse(&arguments, "-a -d -i -n -N -p -t -u");
+    let names = if parsed.operands.is_empty() { vec!["REPLY"] } else { parsed.operands.clone() };
+    let source = it.frame.stdin.clone();
+    let (Source::Pipe(pipe) | Source::File(_, pipe)) = &source else {
+        names.iter().copied().chain(parsed.value("-a")).for_each(|name| it.shell.forget(name));
+        return Status::Either;
+    };
+    if parsed.has("-u -n -N") {
+        names.iter().for_each(|name| it.shell.forget(name));
+        return Status::Either;
+    }
+    if pipe.unread.borrow().is_none() {
+        let text = it.analysis.data(&source).unwrap_or_default().text;
+        let end = parsed.value("-d").map_or('\n', |end| end.chars().next().unwrap_or('\0'));
+        let lines = partial::summarise(text.split_terminator(end).map(str::to_owned).collect(), limits::PASSES);
+        pipe.unread.replace(Some(lines.into_iter().rev().collect()));
+    }
+    let Some(line) = pipe.unread.borrow_mut().as_mut().and_then(Vec::pop) else {
+        let is_exact = !pipe.output.borrow().loose
+            && matches!(source, Source::Pipe(_))
+            && partial::is_known(&pipe.output.borrow().text);
+        names.iter().for_each(|name| it.shell.set_text(name, if is_exact || it.frame.tested { "" } else { ANYTHING }));
+        return Status::Failed;
+    };
+    it.analysis.lines_read += 1;
+    // Outside a loop, a line of unknown order is any of them.
+    let is_any = pipe.output.borrow().loose && it.analysis.loops == 0;
+    let line = if is_any { partial::any_of(pipe.output.borrow().text.lines()) } else { line };
+    let separators = it.shell.value("IFS").unwrap_or(" \t\n").to_owned();
+    let is_blank = |c: char| c.is_whitespace() && separators.contains(c);
+    let mut rest = line.trim_matches(is_blank);
+    if let Some(name) = parsed.value("-a") {
+        let items = rest.split(|c| separators.contains(c)).filter(|it| !it.is_empty()).map(str::to_owned).collect();
+        it.shell.set(name, Variable { items, ..Variable::default() });
+    }
+    let producers = pipe.output.borrow().producers.clone();
+    for (index, name) in names.iter().enumerate() {
+        let split = rest.split_once(|c| separators.contains(c)).filter(|_| index + 1 < names.len());
+        let (value, after) = split.unwrap_or((rest, if partial::is_known(rest) { "" } else { ANYTHING }));
+        it.shell.set(name, Variable { producers: producers.clone(), ..Variable::scalar(value) });
+        rest = after.trim_start_matches(is_blank);
+    }
+    if it.analysis.loops == 0 { Status::Either } else { Status::Passed }
+}

@@ -1,0 +1,352 @@
+//! Follows lists, pipelines, branches and loops.
+//!
+//! Each piece of code takes one state of the shell and gives every state that it may leave.
+
+use std::rc::Rc;
+
+use super::expand::Expansion;
+use super::partial;
+use super::state::{self, Flow, Function, Shell, Status};
+use super::stream::{Frame, Source};
+use super::syntax::{Arm, Block, Loop, Node, Statement, Word};
+use super::{Analysis, conditions, limits, programs, wildcard};
+
+/// Passes through a loop that a counter decides, before the counter is taken to be any number.
+const COUNTED_PASSES: usize = 12;
+
+impl Analysis<'_> {
+    pub fn block(&mut self, block: &[Statement], shell: Shell, frame: &Frame) -> Vec<Shell> {
+        let mut states = vec![shell];
+        for statement in block {
+            if self.is_spent() {
+                break;
+            }
+            states = self.in_each(states, &mut |this, shell| this.statement(statement, shell, frame));
+        }
+        states
+    }
+
+    /// Runs code in a copy of the shell, and then the traps that it set.
+    pub fn subshell(&mut self, block: &[Statement], mut shell: Shell, frame: &Frame) -> Status {
+        if !shell.traps.is_empty() {
+            shell.traps = Rc::default();
+        }
+        let states = self.block(block, shell, frame);
+        let status = states.first().map_or(Status::Either, |state| state.status);
+        let status = if states.iter().all(|state| state.status == status) { status } else { Status::Either };
+        for mut state in states.into_iter().filter(|state| !state.traps.is_empty()) {
+            state.flow = Flow::Onward;
+            for trap in std::mem::take(&mut state.traps).iter() {
+                let code = self.parse(trap, None);
+                self.block(&code, state.clone(), frame);
+            }
+        }
+        status
+    }
+
+    fn in_each(&mut self, states: Vec<Shell>, run: &mut dyn FnMut(&mut Self, Shell) -> Vec<Shell>) -> Vec<Shell> {
+        // Code after `exit` or `return` on some paths is as good as certain on the rest.
+        let is_uncertain = states.iter().filter(|state| !matches!(state.flow, Flow::Exit | Flow::Return)).count() > 1;
+        let mut after = Vec::new();
+        for state in states {
+            match state.flow {
+                Flow::Onward => after.extend(self.branch(is_uncertain, |this| run(this, state))),
+                _ => after.push(state),
+            }
+        }
+        self.merge(after)
+    }
+
+    fn merge(&mut self, states: Vec<Shell>) -> Vec<Shell> {
+        if states.len() > 1 {
+            self.afford(states.iter().map(|state| state.weight() * 16).sum());
+        }
+        state::merge(states, self.style())
+    }
+
+    pub fn branch<T>(&mut self, is_uncertain: bool, run: impl FnOnce(&mut Self) -> T) -> T {
+        let depth = self.files.branches.len();
+        if is_uncertain {
+            self.files.open_branch();
+        }
+        let result = run(self);
+        self.files.branches.truncate(depth);
+        result
+    }
+
+    /// Lists the commands of code that will not run, so that rules on commands still see them.
+    fn skip(&mut self, block: &[Statement], shell: Option<&Shell>, frame: &Frame) {
+        let Some(shell) = shell.filter(|_| !block.is_empty()) else { return };
+        let was_dead = std::mem::replace(&mut self.is_dead, true);
+        let frame = Frame { stdin: Source::Absent, stdout: None, ..frame.clone() };
+        self.branch(true, |this| this.block(block, Shell::clone(shell), &frame));
+        self.is_dead = was_dead;
+    }
+
+    pub fn statement(&mut self, statement: &Statement, mut shell: Shell, frame: &Frame) -> Vec<Shell> {
+        if !self.enter() {
+            return vec![shell.with(Status::Either)];
+        }
+        let unchanged = statement.background.then(|| shell.clone());
+        let mut states = if let Node::Simple(assignments, words) = &statement.node {
+            self.simple(assignments, words, &statement.redirects, shell, frame)
+        } else {
+            let opened = self.open(&statement.redirects, &mut shell, frame);
+            let states = self.compound(&statement.node, shell, &opened.frame);
+            self.close(opened, None);
+            states
+        };
+        self.leave();
+        for state in states.iter_mut().filter(|state| state.flow == Flow::Onward) {
+            if statement.negated {
+                state.status = state.status.negated();
+            }
+            if !statement.redirects.is_empty()
+                && state.status == Status::Passed
+                && statement.program().is_some_and(|it| it != "cd" && it != "pushd")
+            {
+                state.status = Status::Either;
+            }
+        }
+        unchanged.map_or(states, |shell| vec![shell.with(Status::Passed)])
+    }
+
+    fn compound(&mut self, node: &Node, mut shell: Shell, frame: &Frame) -> Vec<Shell> {
+        let status = match node {
+            Node::Simple(..) => Status::Either,
+            Node::Group(block) => return self.block(block, shell, frame),
+            Node::Chain(first, rest) => return self.chain(first, rest, shell, frame),
+            Node::If(branches, otherwise) => return self.choice(branches, otherwise, shell, frame),
+            Node::Case(word, arms) => return self.case(word, arms, shell, frame),
+            Node::For { name, words, body } => return self.each_item(name, words.as_deref(), body, shell, frame),
+            Node::While(it) => return self.repeat(it, shell, frame),
+            Node::Subshell(block) => self.subshell(block, shell.clone(), frame),
+            Node::Pipeline(stages) => self.pipeline(stages, &shell, frame),
+            Node::Function(name, body) => {
+                Rc::make_mut(&mut shell.functions).insert(name.clone(), Function(body.clone()));
+                Status::Passed
+            }
+            Node::Test(test) => Status::of(conditions::evaluate(test, &mut Expansion::new(self, &mut shell, frame))),
+            Node::Arithmetic(word) => {
+                Status::of(Expansion::new(self, &mut shell, frame).number(&word.parts).map(|value| value != 0))
+            }
+            Node::Unreadable(reason, text) => {
+                self.doubt(reason, text, frame.parent);
+                Status::Either
+            }
+        };
+        vec![shell.with(status)]
+    }
+
+    fn pipeline(&mut self, stages: &[Statement], shell: &Shell, frame: &Frame) -> Status {
+        let is_wanted = frame.stdout.as_ref().is_some_and(|pipe| pipe.wanted);
+        let acts = |stage: &Statement| {
+            !stage.program().is_some_and(programs::only_shows_input) || self.reuses_files && !stage.redirects.is_empty()
+        };
+        let last_actor = stages.iter().rposition(acts).unwrap_or(0);
+        let mut stdin = frame.stdin.clone();
+        for (index, stage) in stages.iter().enumerate() {
+            let pipe = (index + 1 < stages.len()).then(|| self.pipe(is_wanted || index < last_actor));
+            let stdout = pipe.clone().or_else(|| frame.stdout.clone());
+            self.subshell(std::slice::from_ref(stage), shell.clone(), &Frame { stdin, stdout, ..frame.clone() });
+            stdin = pipe.map_or(Source::Absent, Source::Pipe);
+        }
+        Status::Either
+    }
+
+    fn chain(&mut self, first: &Statement, rest: &[(bool, Statement)], shell: Shell, frame: &Frame) -> Vec<Shell> {
+        let tested = Frame { tested: true, ..frame.clone() };
+        let mut states = self.statement(first, shell, &tested);
+        let depth = self.files.branches.len();
+        for (index, (on_success, statement)) in rest.iter().enumerate() {
+            let frame = if index + 1 < rest.len() { &tested } else { frame };
+            let (runs, skips) = divide(states, *on_success);
+            // What `a && b && c` runs last knows that all before it ran.
+            if index > 0 && rest[index - 1].0 != *on_success {
+                self.files.branches.truncate(depth);
+            }
+            if runs.is_empty() {
+                self.skip(std::slice::from_ref(statement), skips.iter().find(|it| it.flow == Flow::Onward), frame);
+            } else if !skips.is_empty() {
+                self.files.open_branch();
+            }
+            let mut after = self.in_each(runs, &mut |this, shell| this.statement(statement, shell, frame));
+            after.extend(skips);
+            states = self.merge(after);
+        }
+        self.files.branches.truncate(depth);
+        states
+    }
+
+    fn choice(&mut self, branches: &[(Block, Block)], otherwise: &Block, shell: Shell, frame: &Frame) -> Vec<Shell> {
+        let tested = Frame { tested: true, ..frame.clone() };
+        let before = shell.clone();
+        let (mut waiting, mut done) = (vec![shell], Vec::new());
+        for (condition, body) in branches {
+            if waiting.is_empty() {
+                self.skip(condition, Some(&before), frame);
+            }
+            let states = self.in_each(waiting, &mut |this, shell| this.block(condition, shell, &tested));
+            let (runs, skips) = divide(states, true);
+            let is_uncertain = !skips.is_empty() || !done.is_empty();
+            done.extend(self.taken(body, runs, is_uncertain, &before, frame));
+            waiting = skips;
+        }
+        let waiting = waiting.into_iter().map(|state| state.with(Status::Passed)).collect();
+        let is_uncertain = !done.is_empty();
+        done.extend(self.taken(otherwise, waiting, is_uncertain, &before, frame));
+        self.merge(done)
+    }
+
+    fn taken(
+        &mut self,
+        body: &Block,
+        states: Vec<Shell>,
+        is_uncertain: bool,
+        before: &Shell,
+        frame: &Frame,
+    ) -> Vec<Shell> {
+        if states.is_empty() {
+            self.skip(body, Some(before), frame);
+        }
+        self.branch(is_uncertain, |this| this.in_each(states, &mut |this, shell| this.block(body, shell, frame)))
+    }
+
+    fn case(&mut self, word: &Word, arms: &[Arm], mut shell: Shell, frame: &Frame) -> Vec<Shell> {
+        let subject = Expansion::new(self, &mut shell, frame).text(&word.parts);
+        let (mut done, mut falling) = (Vec::new(), Vec::new());
+        let mut is_open = true;
+        for arm in arms {
+            let mut matches = Some(false);
+            for pattern in &arm.patterns {
+                let pattern = Expansion::new(self, &mut shell, frame).pattern(&pattern.parts);
+                let is_known = pattern == "*" || partial::is_known(&pattern) && partial::is_known(&subject);
+                let is_known = is_known && self.afford(subject.len() * pattern.len());
+                matches = conditions::or(matches, is_known.then(|| wildcard::matches(&pattern, &subject)));
+            }
+            let mut runs = std::mem::take(&mut falling);
+            runs.extend((is_open && matches != Some(false)).then(|| shell.clone()));
+            let after = self.taken(&arm.body, runs, matches.is_none() || !done.is_empty(), &shell, frame);
+            is_open &= matches != Some(true) || arm.falls_through;
+            if arm.falls_through {
+                falling.clone_from(&after);
+            }
+            done.extend(after);
+        }
+        done.extend(is_open.then(|| shell.with(Status::Passed)));
+        self.merge(done)
+    }
+
+    fn each_item(
+        &mut self,
+        name: &str,
+        words: Option<&[Word]>,
+        body: &Block,
+        mut shell: Shell,
+        frame: &Frame,
+    ) -> Vec<Shell> {
+        let (items, loose) = match words {
+            Some(words) => {
+                let mut expansion = Expansion::new(self, &mut shell, frame);
+                (expansion.words(words).texts, expansion.loose)
+            }
+            None => (shell.arguments[1..].to_vec(), false),
+        };
+        if items.is_empty() {
+            shell.forget(name);
+            self.skip(body, Some(&shell), frame);
+        }
+        let (mut states, mut done) = (vec![shell], Vec::new());
+        self.loops += 1;
+        for item in partial::summarise(items, limits::PASSES >> (2 * (self.loops - 1)).min(4)) {
+            let is_exact = !loose && partial::is_known(&item);
+            let after = self.in_each(states, &mut |this, mut shell| {
+                shell.set_text(name, item.as_str());
+                if is_exact {
+                    return this.block(body, shell, frame);
+                }
+                // The item stands for any number of items, so what the body changes is not known.
+                let mut after = this.branch(true, |this| this.block(body, shell.clone(), frame));
+                after.iter_mut().filter(|_| !partial::is_known(&item)).for_each(|it| it.widen(&shell, this.style()));
+                after
+            });
+            states = self.end_pass(after, &mut done);
+        }
+        self.loops -= 1;
+        done.extend(states);
+        self.merge(done)
+    }
+
+    fn repeat(&mut self, it: &Loop, shell: Shell, frame: &Frame) -> Vec<Shell> {
+        let tested = Frame { tested: true, ..frame.clone() };
+        let (mut states, mut done) = (vec![shell], Vec::new());
+        let (mut counted, mut widened) = (0, 0);
+        self.loops += 1;
+        for pass in 0.. {
+            let (before, lines_read) = (states.clone(), self.lines_read);
+            let after = self.in_each(states, &mut |this, shell| this.block(&it.condition, shell, &tested));
+            let (runs, ends) = divide(after, !it.until);
+            let (is_decided, reads) = (ends.is_empty(), self.lines_read > lines_read);
+            if runs.is_empty() && pass == 0 {
+                self.skip(&it.body, before.first(), frame);
+            }
+            done.extend(ends);
+            let after = self.branch(!is_decided || reads, |this| {
+                this.in_each(runs, &mut |this, shell| this.block(&it.body, shell, frame))
+            });
+            states = self.end_pass(after, &mut done);
+            states = self.in_each(states, &mut |this, shell| this.block(&it.step, shell, frame));
+            if states.is_empty() || self.is_spent() {
+                break;
+            } else if reads {
+                continue;
+            } else if widened == 3 || states.iter().all(|state| before.iter().any(|old| old.is_like(state))) {
+                break;
+            }
+            counted += 1;
+            if !is_decided || counted >= COUNTED_PASSES {
+                widened += 1;
+                let style = self.style();
+                states.iter_mut().for_each(|state| before.iter().for_each(|old| state.widen(old, style)));
+            }
+        }
+        self.loops -= 1;
+        // Even a loop that never ends by its condition may be ended by a signal or an error.
+        done.extend(states);
+        let done = done.into_iter().map(|state| state.with(Status::Either)).collect();
+        self.merge(done)
+    }
+
+    /// The states that start another pass. Those that leave the loop go to `done`.
+    fn end_pass(&mut self, states: Vec<Shell>, done: &mut Vec<Shell>) -> Vec<Shell> {
+        let mut onward = Vec::new();
+        for mut state in states {
+            let stays = matches!(state.flow, Flow::Onward | Flow::Continue(1));
+            state.flow = match state.flow {
+                Flow::Break(1) | Flow::Continue(1) => Flow::Onward,
+                Flow::Break(loops) => Flow::Break(loops - 1),
+                Flow::Continue(loops) => Flow::Continue(loops - 1),
+                flow => flow,
+            };
+            if stays { &mut onward } else { &mut *done }.push(state);
+        }
+        *done = self.merge(std::mem::take(done));
+        self.merge(onward)
+    }
+}
+
+/// The states whose status may be the wanted one, and those that go past instead.
+fn divide(states: Vec<Shell>, on_success: bool) -> (Vec<Shell>, Vec<Shell>) {
+    let (mut runs, mut skips) = (Vec::new(), Vec::new());
+    for state in states {
+        match (state.flow, state.status.may_be(on_success), state.status.may_be(!on_success)) {
+            (Flow::Onward, true, true) => {
+                skips.push(state.clone().with(Status::of(Some(!on_success))));
+                runs.push(state.with(Status::of(Some(on_success))));
+            }
+            (Flow::Onward, true, false) => runs.push(state),
+            _ => skips.push(state),
+        }
+    }
+    (runs, skips)
+}

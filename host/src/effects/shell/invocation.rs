@@ -1,0 +1,313 @@
+//! One running command, as the readers of its arguments see it.
+
+use std::ops::Range;
+use std::rc::Rc;
+
+use super::accesses::Site;
+use super::expand::Words;
+use super::state::{Options, Shell, Status};
+use super::stream::{Frame, Output, Source, add_producers};
+use super::{Analysis, partial, programs};
+use crate::effects::process::{Input, Process, Touch};
+use crate::effects::{AccessKind, CommandId, Dialect, Doubt, Manner, Query, Unresolved};
+use crate::paths::{AbsPath, FileKind};
+
+pub struct Invocation<'i, 'a> {
+    pub analysis: &'i mut Analysis<'a>,
+    pub shell: Shell,
+    pub frame: Frame,
+    pub id: Option<CommandId>,
+    pub program: String,
+    pub arguments: Rc<[String]>,
+    /// Names the program in accesses, with the option or subcommand that matters.
+    pub origin: String,
+    pub status: Status,
+    spans: Vec<Range<usize>>,
+    producers: Vec<CommandId>,
+    has_printed: bool,
+}
+
+impl<'i, 'a> Invocation<'i, 'a> {
+    pub fn new(
+        analysis: &'i mut Analysis<'a>,
+        shell: Shell,
+        frame: &Frame,
+        id: Option<CommandId>,
+        program: String,
+        arguments: Words,
+    ) -> Self {
+        Self {
+            analysis,
+            shell,
+            frame: frame.clone(),
+            id,
+            origin: crate::text::line(&program, 60),
+            program,
+            arguments: arguments.texts.into(),
+            status: Status::Either,
+            spans: arguments.spans,
+            producers: arguments.producers,
+            has_printed: false,
+        }
+    }
+
+    /// Ends the program, which printed something unknown unless it said otherwise.
+    pub fn finish(mut self) -> Status {
+        if !self.has_printed && self.frame.stdout.is_some() {
+            self.print(Output::unknown());
+        }
+        self.status
+    }
+
+    pub fn print(&mut self, output: Output) {
+        self.has_printed = true;
+        self.analysis.emit(&self.frame, output, self.id);
+    }
+
+    pub fn print_nothing(&mut self) {
+        self.has_printed = true;
+    }
+
+    /// Whether anything acts on what the program prints, and the disk can say what that is.
+    pub fn output_is_wanted(&self) -> bool {
+        self.frame.stdout.as_ref().is_some_and(|pipe| pipe.wanted) && self.is_local()
+    }
+
+    /// Whether what it does to files happens, and happens here.
+    pub fn is_local(&self) -> bool {
+        self.frame.remote.is_none() && !self.analysis.is_dead
+    }
+
+    pub fn locate(&self, path: &str) -> AbsPath {
+        self.analysis.locate(&self.shell.cwd, path)
+    }
+
+    /// What `path` leads to.
+    pub fn kind(&self, path: &str) -> Option<FileKind> {
+        self.analysis.files.kind(&self.locate(path)).filter(|_| self.frame.remote.is_none() && !path.is_empty())
+    }
+
+    pub fn access(&mut self, kind: AccessKind, path: &str, manner: Option<Manner>, tree: bool) {
+        self.touch(Touch { manner, tree, ..Touch::new(kind, path) });
+    }
+
+    /// A read of one file. `-` is standard input.
+    pub fn reads(&mut self, path: &str) {
+        if path != "-" {
+            self.access(AccessKind::Read, path, None, false);
+        }
+    }
+
+    /// A write of one file. `-` is standard output.
+    pub fn writes(&mut self, path: &str) {
+        if path != "-" {
+            self.access(AccessKind::Write, path, None, false);
+        }
+    }
+
+    /// A write of files whose names only the program knows, somewhere in `folder`.
+    pub fn writes_in(&mut self, folder: &str) {
+        self.makes_folder(folder);
+        self.writes(&partial::inside(folder, partial::ANYTHING));
+    }
+
+    pub fn makes_folder(&mut self, path: &str) {
+        if self.kind(path) != Some(FileKind::Folder) {
+            self.access(AccessKind::Write, path, Some(Manner::CreateFolder), false);
+        }
+    }
+
+    pub fn writes_text(&mut self, path: &str, output: Output, appends: bool) {
+        let after = (!partial::is_opaque(&output.text)).then(|| output.text.as_str().into());
+        let touch = Touch { after, manner: appends.then_some(Manner::Append), ..Touch::new(AccessKind::Write, path) };
+        self.report(touch, Some(output), true);
+    }
+
+    /// `follows` says whether a link at the path itself is followed or replaced.
+    pub fn report(&mut self, touch: Touch, written: Option<Output>, follows: bool) {
+        let site = Site { cwd: &self.shell.cwd, frame: &self.frame, command: self.id, program: &self.origin };
+        self.analysis.touch_as(&site, touch, written, follows);
+    }
+
+    /// Standard input as data. See [`Analysis::file_data`].
+    pub fn input(&mut self) -> Option<Output> {
+        self.analysis.data(&self.frame.stdin)
+    }
+
+    /// A file as data, or standard input for `-`. The read is not reported.
+    pub fn data(&mut self, path: &str) -> Output {
+        match path {
+            "-" | "/dev/stdin" => self.input().unwrap_or_default(),
+            _ if self.frame.remote.is_some() => Output::unknown(),
+            _ => self.analysis.file_data(&self.locate(path)),
+        }
+    }
+
+    pub fn doubt(&mut self, reason: &str) {
+        self.analysis.doubt(reason, &self.origin, self.id);
+    }
+
+    pub fn mark_wrapper(&mut self) {
+        if let Some(id) = self.id {
+            self.analysis.effects.commands[id].is_wrapper = true;
+        }
+    }
+
+    /// The frame of the commands that this one starts.
+    pub fn inner_frame(&self) -> Frame {
+        Frame { parent: self.id, tested: false, ..self.frame.clone() }
+    }
+
+    /// The arguments from `first` on, as a command.
+    pub fn words_from(&self, first: usize) -> Words {
+        Words {
+            texts: self.arguments.get(first..).unwrap_or_default().to_vec(),
+            spans: self.spans.get(first + 1..).unwrap_or_default().to_vec(),
+            producers: self.producers.clone(),
+        }
+    }
+
+    pub fn start(&mut self, words: Words) {
+        self.has_printed |= !words.texts.is_empty();
+        let states = self.analysis.dispatch(words, self.shell.clone(), &self.inner_frame(), false);
+        self.status = if let [state] = states.as_slice() { state.status } else { Status::Either };
+    }
+
+    /// Starts a shell on `code`, with `arguments` from `$0` on.
+    pub fn start_shell(&mut self, code: &str, arguments: Vec<String>, frame: &Frame) {
+        if self.can_see(code) {
+            let block = self.analysis.parse(code, None);
+            let shell = self.shell.child(if arguments.is_empty() { vec!["sh".to_owned()] } else { arguments });
+            self.has_printed = true;
+            self.analysis.subshell(&block, shell, frame);
+        }
+    }
+
+    /// Whether shell code can be followed. What cannot be is reported.
+    pub fn can_see(&mut self, code: &str) -> bool {
+        let is_hidden = |line: &str| partial::is_opaque(line);
+        if partial::is_known(code) || !code.lines().all(|line| line.trim().is_empty() || is_hidden(line)) {
+            return true;
+        }
+        self.doubt("the code that it runs is only known at run time");
+        false
+    }
+
+    fn fed(&mut self, output: Option<Output>) -> Input {
+        let Some(output) = output else { return Input::Absent };
+        if let Some(id) = self.id {
+            add_producers(&mut self.analysis.effects.commands[id].fed_by, &output.producers);
+        }
+        if partial::is_opaque(&output.text) || !self.analysis.afford(output.text.len()) {
+            return Input::Unknown;
+        }
+        Input::Text(output.text.into())
+    }
+}
+
+impl Process for Invocation<'_, '_> {
+    fn program(&self) -> &str {
+        &self.program
+    }
+
+    fn arguments(&self) -> &[String] {
+        &self.arguments
+    }
+
+    fn stdin(&mut self) -> Input {
+        let output = match &self.frame.stdin {
+            Source::File(path, _) => self.analysis.files.read(path),
+            source => self.analysis.data(source),
+        };
+        self.fed(output)
+    }
+
+    fn variable(&self, name: &str) -> Option<String> {
+        let place = self.analysis.place;
+        let inherited = || match name {
+            "PWD" => Some(&self.shell.cwd),
+            _ if self.frame.remote.is_some() => None,
+            "HOME" | "USERPROFILE" => place.disk.home.as_ref(),
+            "TMPDIR" | "TMP" | "TEMP" => Some(&place.temp),
+            "CLAUDE_PROJECT_DIR" => Some(&place.project),
+            _ => None,
+        };
+        let set = self.shell.variable(name).filter(|variable| variable.exported);
+        set.map_or_else(|| inherited().map(|path| path.as_str().to_owned()), |it| it.items.first().cloned())
+    }
+
+    fn directory(&self) -> String {
+        self.shell.cwd.as_str().to_owned()
+    }
+
+    fn change_directory(&mut self, path: &str) {
+        self.shell.cwd = self.locate(path);
+    }
+
+    fn read(&mut self, path: &str) -> Input {
+        if matches!(path, "/dev/stdin" | "/dev/fd/0") {
+            return self.stdin();
+        } else if self.frame.remote.is_some() {
+            return Input::Unknown;
+        }
+        self.reads(path);
+        let output = self.analysis.files.read(&self.locate(path));
+        self.fed(output)
+    }
+
+    fn is_folder(&mut self, path: &str) -> bool {
+        self.kind(path) == Some(FileKind::Folder)
+    }
+
+    fn glob(&mut self, pattern: &str) -> Vec<String> {
+        if self.frame.remote.is_some() {
+            return vec![super::glob::blurred(pattern)];
+        }
+        self.analysis.files.glob(&self.shell.cwd, &pattern.replace('(', r"\("), Options::default())
+    }
+
+    fn touch(&mut self, touch: Touch) {
+        let site = Site { cwd: &self.shell.cwd, frame: &self.frame, command: self.id, program: &self.origin };
+        self.analysis.touch(&site, touch, None);
+    }
+
+    fn transfer(&mut self, source: &str, destination: &str, moves: bool) {
+        programs::transfer(self, source, destination, moves);
+    }
+
+    fn query(&mut self, text: &str, dialect: Option<Dialect>) {
+        if !partial::is_known(text) {
+            self.unresolved_query("part of the SQL is only known at run time");
+        }
+        if !partial::is_opaque(text) {
+            let query = Query { text: text.to_owned(), dialect, origin: self.origin.clone(), command: self.id };
+            self.analysis.effects.queries.push(query);
+        }
+    }
+
+    fn unresolved_query(&mut self, reason: &str) {
+        let (reason, origin) = (reason.to_owned(), self.origin.clone());
+        self.analysis.effects.unresolved.push(Unresolved { doubt: Doubt::Query, reason, origin, command: self.id });
+    }
+
+    fn unresolved_command(&mut self, reason: &str) {
+        self.doubt(reason);
+    }
+
+    fn run_line(&mut self, line: &str) {
+        let frame = Frame { stdin: Source::Absent, stdout: None, ..self.inner_frame() };
+        let has_printed = self.has_printed;
+        self.start_shell(line, Vec::new(), &frame);
+        self.has_printed = has_printed;
+    }
+
+    fn run(&mut self, words: Vec<String>, stdin: Input) {
+        let stdin = match stdin {
+            Input::Absent => Source::Absent,
+            Input::Text(text) => Source::of(Output::of(&*text)),
+            Input::Unknown => Source::of(Output::unknown()),
+        };
+        let frame = Frame { stdin, stdout: None, ..self.inner_frame() };
+        self.analysis.dispatch(Words::of(words), self.shell.clone(), &frame, false);
+    }
+}

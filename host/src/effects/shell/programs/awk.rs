@@ -1,0 +1,4 @@
+use super::super::invocation::Invocation;
+pub fn run(it: &mut Invocation) {
+    it.doubt("it is not analysed");
+}

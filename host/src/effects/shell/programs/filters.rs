@@ -1,0 +1,112 @@
+//! Programs that pass text on. Where the exact lines are not worked out, all of them may come through.
+
+use super::super::escapes;
+use super::super::invocation::Invocation;
+use super::super::partial::{self, ANYTHING, NUMBER};
+use super::super::stream::Output;
+use super::arguments::Arguments;
+use crate::effects::{AccessKind, Manner};
+
+/// Says whether the program is one of these.
+pub fn run(name: &str, it: &mut Invocation) -> bool {
+    let valued = match name {
+        "cat" | "tac" | "tee" | "sponge" | "tr" | "wc" => "",
+        "head" | "tail" => "-n --lines -c --bytes --pid -s",
+        "sort" => "-o --output -k --key -t --field-separator -S -T --parallel",
+        "shuf" => "-o --output -n --head-count -i",
+        "uniq" => "-f -s -w",
+        "cut" => "-d --delimiter -f --fields -c -b",
+        _ => return false,
+    };
+    let arguments = it.arguments.clone();
+    let parsed = Arguments::parse(&arguments, valued).completing("--output --append");
+    match name {
+        "tee" | "sponge" => tee(it, &parsed),
+        "tr" => translate(it, &parsed),
+        "wc" => {
+            parsed.operands.iter().for_each(|path| it.access(AccessKind::Read, path, Some(Manner::List), false));
+            it.print(Output::lines([NUMBER], false));
+        }
+        _ => {
+            let (paths, written) = match parsed.operands.as_slice() {
+                [input, output] if name == "uniq" => (vec![*input], Some(*output)),
+                _ => (parsed.operands_or("-"), parsed.value("-o --output")),
+            };
+            let input = input_of(it, &paths);
+            let output = filtered(name, &parsed, &arguments, input);
+            match written {
+                Some(path) => it.writes(path),
+                None => it.print(output),
+            }
+        }
+    }
+    true
+}
+
+/// Reports reads of `paths`, and gives their text as far as it matters and can be seen.
+pub fn input_of(it: &mut Invocation, paths: &[&str]) -> Output {
+    let mut all = Output::default();
+    for path in paths {
+        it.reads(path);
+        if it.frame.stdout.is_some() && it.analysis.afford(all.text.len() / 64) {
+            let is_piped = *path == "-" && matches!(it.frame.stdin, super::super::stream::Source::Pipe(_));
+            all.append(&if is_piped || it.output_is_wanted() { it.data(path) } else { Output::unknown() });
+        }
+    }
+    all
+}
+
+fn filtered(name: &str, parsed: &Arguments, arguments: &[String], input: Output) -> Output {
+    let is_exact = !input.loose && partial::is_known(&input.text);
+    let count =
+        parsed.value("-n --lines").or_else(|| arguments.first()?.strip_prefix('-')).filter(|it| !it.starts_with('+'));
+    match (name, count.and_then(|count| count.parse::<usize>().ok())) {
+        ("cat", _) if !parsed.has("-n -b -A -e -E") => input,
+        ("head", Some(count)) if is_exact => Output::lines(input.text.lines().take(count), false),
+        ("tail", Some(count)) if is_exact => {
+            Output::lines(input.text.lines().skip(input.text.lines().count().saturating_sub(count)), false)
+        }
+        ("cut", _) => cut(parsed, &input).unwrap_or_else(Output::unknown),
+        ("cat", _) => Output::unknown(),
+        _ if name != "sort" && parsed.has("-c --bytes --count -i -e") => Output::unknown(),
+        _ => Output { loose: true, ..input },
+    }
+}
+
+fn cut(parsed: &Arguments, input: &Output) -> Option<Output> {
+    let separator = parsed.value("-d --delimiter").unwrap_or("\t");
+    let fields = parsed.value("-f --fields").filter(|_| partial::is_known(&input.text) && !separator.is_empty())?;
+    let (first, last) = fields.split_once('-').unwrap_or((fields, fields));
+    let first = first.parse::<usize>().ok()?.checked_sub(1)?;
+    let last = if last.is_empty() { usize::MAX } else { last.parse().ok()? };
+    let chosen = |line: &str| match line.contains(separator) {
+        true => line.split(separator).take(last).skip(first).collect::<Vec<_>>().join(separator),
+        false => line.to_owned(),
+    };
+    Some(Output::lines(input.text.lines().map(chosen), input.loose))
+}
+
+fn tee(it: &mut Invocation, parsed: &Arguments) {
+    let mut text = it.input().unwrap_or_default();
+    for path in &parsed.operands {
+        if !it.analysis.afford(text.text.len()) {
+            text.text = ANYTHING.to_owned();
+        }
+        it.writes_text(path, text.clone(), parsed.has("-a --append"));
+    }
+    it.print(text);
+}
+
+/// `tr` on single characters, as when it swaps separators.
+fn translate(it: &mut Invocation, parsed: &Arguments) {
+    let sets: Vec<_> = parsed.operands.iter().map(|set| escapes::decode(set)).collect();
+    let input = it.input().unwrap_or_default();
+    let text = match sets.as_slice() {
+        [from] if from.len() == 1 && parsed.has("-d") => input.text.replace(from.as_str(), ""),
+        [from, to] if from.len() == 1 && to.len() == 1 => input.text.replace(from.as_str(), to),
+        _ => return,
+    };
+    if !parsed.has("-c -C") {
+        it.print(Output { text, ..input });
+    }
+}

@@ -1,0 +1,79 @@
+//! The scripts of `package.json`, and other commands that are given as text.
+
+use std::rc::Rc;
+
+use serde_json::Value;
+
+use super::super::invocation::Invocation;
+use super::super::stream::Frame;
+use super::super::{escapes, partial};
+use super::arguments::{Arguments, lists};
+use crate::effects::process::Process;
+
+/// What `yarn X` and `pnpm X` do themselves, rather than run a script or a binary named X.
+const OWN_COMMANDS: &str = "add install i ci remove rm uninstall update up upgrade link unlink init create publish pack \
+    list ls why info view outdated audit config cache store version help login logout workspace workspaces global \
+    dedupe prune rebuild import set bin root env patch deploy fetch licenses";
+
+/// Says whether the command runs a script or a binary of a package.
+pub fn run(it: &mut Invocation) -> bool {
+    let (program, arguments) = (it.program.clone(), it.arguments.clone());
+    if lists("concurrently hyperfine", &program) {
+        let parsed = Arguments::parse(&arguments, "-n --names -c -p -w --warmup -r --runs -m --export-json --prepare");
+        parsed.operands.iter().filter(|line| !line.starts_with("npm:")).for_each(|line| it.run_line(line));
+        return true;
+    } else if !lists("npm pnpm yarn bun", &program) {
+        return false;
+    }
+    let valued = super::valued_global_options(&program).unwrap_or_default();
+    let (all, leading) = (Arguments::parse(&arguments, valued), Arguments::leading(&arguments, valued));
+    let is_explicit = leading.operands.first().is_some_and(|first| lists("run run-script", first));
+    let at = match leading.first_operand + usize::from(is_explicit) {
+        at if is_explicit => at + Arguments::leading(&arguments[at..], valued).first_operand,
+        at => at,
+    };
+    let Some(name) = arguments.get(at).map(|name| if name == "t" { "test" } else { name }) else { return false };
+    let is_own = match program.as_str() {
+        "npm" => !lists("test start stop restart", name),
+        "bun" => lists(OWN_COMMANDS, name) || lists("test build", name),
+        _ => lists(OWN_COMMANDS, name),
+    };
+    let options = if program == "npm" { &all } else { &leading };
+    // The scripts of other workspaces are not looked up.
+    if is_own && !is_explicit || options.has("-w --workspace --workspaces -F --filter -r --recursive") {
+        return false;
+    }
+    options.values("-C --prefix --dir --cwd").for_each(|folder| it.change_directory(folder));
+    let passed: Vec<&str> = match program.as_str() {
+        "npm" => all.operands.iter().skip(1 + usize::from(is_explicit)).copied().collect(),
+        _ => arguments[at + 1..].iter().map(String::as_str).filter(|word| *word != "--").collect(),
+    };
+    if !run_script(it, name, &passed) && program != "npm" && partial::is_known(name) {
+        it.start(it.words_from(at));
+    }
+    true
+}
+
+fn run_script(it: &mut Invocation, name: &str, passed: &[&str]) -> bool {
+    let manifests = it.shell.cwd.ancestors().map(|folder| folder.child("package.json"));
+    let manifest = { manifests }.find(|path| it.analysis.files.kind(path).is_some()).filter(|_| it.is_local());
+    let Some(manifest) = manifest else { return false };
+    let real = it.locate(manifest.as_str());
+    // If the call rewrites the file in a way that is not followed, its present scripts are the best guess.
+    let planned = it.analysis.files.read(&real).and_then(|output| serde_json::from_str::<Value>(&output.text).ok());
+    let on_disk = || serde_json::from_slice(&crate::paths::Disk::read(&real, 1 << 20).ok()?).ok();
+    let Some(package) = planned.or_else(on_disk) else { return false };
+    let scripts = &package["scripts"];
+    if !scripts[name].is_string() {
+        return false;
+    }
+    it.shell.cwd = manifest.parent().unwrap_or_else(|| manifest.clone());
+    let frame = Frame { script: Some(Rc::new(manifest)), ..it.inner_frame() };
+    for stage in ["pre", "", "post"] {
+        if let Some(line) = scripts[format!("{stage}{name}")].as_str() {
+            let passed = passed.iter().filter(|_| stage.is_empty()).map(|word| escapes::quote(word));
+            it.start_shell(&passed.fold(line.to_owned(), |line, word| line + " " + &word), Vec::new(), &frame);
+        }
+    }
+    true
+}

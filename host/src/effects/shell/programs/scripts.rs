@@ -1,0 +1,150 @@
+//! Shells, and the script files that a call runs.
+
+use std::io::Read;
+use std::rc::Rc;
+
+use super::super::files::Planned;
+use super::super::invocation::Invocation;
+use super::super::partial::{self, ANYTHING};
+use super::super::stream::{Frame, Source};
+use super::arguments::lists;
+use crate::effects::inline;
+use crate::effects::process::{Input, Process};
+use crate::paths::{AbsPath, Disk};
+
+const SHELLS: &str = "sh bash zsh dash ksh ash mksh";
+/// Generated scripts that set up or launch another program, as opaque as that program is.
+const LAUNCHERS: &str = "gradlew mvnw configure config.status libtool activate nvm.sh conda.sh sdkman-init.sh \
+    .bashrc .zshrc .profile .bash_profile .zprofile";
+const INSTALLED: [&str; 5] = ["/node_modules/.bin/", "/.venv/bin/", "/venv/bin/", "/.venv/Scripts/", "/vendor/bin/"];
+const SYSTEM: [&str; 8] = ["/usr/", "/bin/", "/sbin/", "/etc/", "/opt/", "/nix/", "/snap/", "C:/Program Files"];
+
+/// Whether a file belongs to an installed tool. Those are known by their name or not at all.
+fn is_installed(it: &Invocation, path: &str) -> bool {
+    let (place, style) = (it.analysis.place, it.analysis.style());
+    let named = it.shell.cwd.join(path, style);
+    let in_home = place.disk.home.as_ref().and_then(|home| named.below(home, style));
+    let is_shared = SYSTEM.iter().any(|folder| named.as_str().starts_with(folder))
+        || in_home.is_some_and(|rest| {
+            rest.starts_with('.') && (rest.contains("/bin/") || rest.contains("/shims/") || rest == ".cargo/env")
+        });
+    let is_tool = lists(LAUNCHERS, named.name())
+        || INSTALLED.iter().any(|folder| named.as_str().contains(folder))
+        || is_shared && !named.is_within(&place.project, style);
+    // Unless this very call wrote it.
+    is_tool && !matches!(it.analysis.files.planned(&it.locate(path)), Some(Planned::File(_)))
+}
+
+/// The text of a script that a shell is given. That of an installed tool counts as absent.
+pub fn script_text(it: &mut Invocation, path: &str) -> Input {
+    if is_installed(it, path) || it.frame.remote.is_some() && path != "/dev/stdin" {
+        Input::Absent
+    } else {
+        it.read(path)
+    }
+}
+
+pub fn unknown_program(it: &mut Invocation) {
+    it.origin = it.id.map_or_else(String::new, |id| it.analysis.effects.commands[id].shown());
+    it.doubt("the program is only known at run time");
+}
+
+pub fn shell(it: &mut Invocation) {
+    let arguments = it.arguments.clone();
+    let (mut letters, mut at) = (String::new(), 0);
+    while let Some(option) = arguments.get(at).filter(|option| option.starts_with(['-', '+'])) {
+        at += 1;
+        match option.as_str() {
+            "--version" | "--help" => return,
+            "-" | "--" => break,
+            "--rcfile" | "--init-file" => at += 1,
+            long if long.starts_with("--") => {}
+            short => {
+                letters += short.strip_prefix('-').unwrap_or_default();
+                at += usize::from(short.ends_with(['o', 'O']));
+            }
+        }
+    }
+    let operands = arguments.get(at..).unwrap_or_default();
+    // `-e` means the same at the start of the code.
+    let strict = if letters.contains('e') { "set -e\n" } else { "" };
+    match operands.split_first() {
+        Some((path, _)) if letters.contains('n') => it.reads(path),
+        _ if letters.contains('n') => {}
+        Some((code, rest)) if letters.contains('c') => {
+            it.mark_wrapper();
+            it.origin += " -c";
+            if it.can_see(code) {
+                it.start_shell(&format!("{strict}{code}"), rest.to_vec(), &it.inner_frame());
+            }
+        }
+        Some((path, _)) if !letters.contains('s') => {
+            let code = script_text(it, path);
+            follow(it, path, &code, operands.to_vec());
+        }
+        _ => run_input(it, operands),
+    }
+}
+
+/// Runs standard input as shell code.
+pub fn run_input(it: &mut Invocation, operands: &[String]) {
+    let code = match it.stdin() {
+        Input::Absent => return,
+        Input::Text(code) => code,
+        Input::Unknown => ANYTHING.into(),
+    };
+    let script = match &it.frame.stdin {
+        Source::File(path, _) => Some(Rc::new(path.clone())),
+        _ => it.frame.script.clone(),
+    };
+    it.mark_wrapper();
+    let frame = Frame { stdin: Source::Absent, script, ..it.inner_frame() };
+    it.start_shell(&code, [&["sh".to_owned()], operands].concat(), &frame);
+}
+
+fn follow(it: &mut Invocation, path: &str, code: &Input, arguments: Vec<String>) {
+    let code = match code {
+        Input::Absent => return,
+        // A script saved with CRLF would fail, but is judged by what it means.
+        Input::Text(code) => code.replace("\r\n", "\n"),
+        Input::Unknown => ANYTHING.to_owned(),
+    };
+    it.origin = crate::text::line(path, 60);
+    it.start_shell(&code, arguments, &Frame { script: Some(Rc::new(it.locate(path))), ..it.inner_frame() });
+}
+
+/// Follows a program that is named by its path, and says whether it was a script.
+pub fn run_directly(path: &str, it: &mut Invocation) -> bool {
+    if !path.contains('/') || !partial::is_known(path) || !it.is_local() || is_installed(it, path) {
+        return false;
+    }
+    let real = it.locate(path);
+    let is_script = real.is_known()
+        && !matches!(it.analysis.files.planned(&real), Some(Planned::Program))
+        && it.analysis.files.content(&real).is_some_and(|content| content.base.as_ref().is_none_or(starts_as_text));
+    if !is_script {
+        return false;
+    }
+    let code = it.read(path);
+    if let Input::Text(text) = &code
+        && let Some(interpreter) = interpreter(text).filter(|name| !lists(SHELLS, name))
+    {
+        inline::read_script(it, interpreter, path, text);
+    } else {
+        follow(it, path, &code, [&[path.to_owned()], &it.arguments[..]].concat());
+    }
+    true
+}
+
+fn starts_as_text(path: &AbsPath) -> bool {
+    let mut start = [0; 64];
+    let length = Disk::open(path).and_then(|mut file| file.read(&mut start)).unwrap_or(0);
+    length > 0 && !start[..length].contains(&0)
+}
+
+/// The program that a `#!` line names, past `env` and `uv run`.
+fn interpreter(code: &str) -> Option<&str> {
+    let words = code.strip_prefix("#!")?.lines().next()?.split_whitespace().map(partial::base_name);
+    let name = { words }.find(|word| *word != "env" && !word.starts_with('-') && !word.contains('='))?;
+    Some(if name == "uv" { "python" } else { name })
+}

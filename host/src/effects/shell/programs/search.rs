@@ -1,0 +1,187 @@
+//! `grep`, `rg` and `ls`: what they read, and the names that they print.
+
+use regex_lite::{Regex, RegexBuilder};
+
+use super::super::invocation::Invocation;
+use super::super::partial::{self, ANYTHING, base_name};
+use super::super::stream::Output;
+use super::super::{braces, limits, wildcard};
+use super::arguments::Arguments;
+use super::walk::{self, Found};
+use crate::effects::process::{Process, Touch};
+use crate::effects::{AccessKind, Manner};
+use crate::paths::{Disk, FileKind};
+
+const SHARED: &str = "-e --regexp -f --file -m --max-count -A -B -C --after-context --before-context --context";
+const GREP: &str = "-d -D --include --exclude --exclude-dir --exclude-from --label";
+const RIPGREP: &str = "-g --glob --iglob -t --type -T --type-not -r --replace -j -M -E -d --max-depth --color --sort \
+    --max-filesize --type-add --ignore-file --pre -G --ignore";
+/// Bytes that are searched to tell which files `grep -l` names. Files past it may all match.
+const SEARCHED_BYTES: u64 = 256 << 10;
+
+/// A POSIX pattern, if it is short and means the same to our engine.
+pub fn regex(pattern: &str, is_extended: bool, folds_case: bool) -> Option<Regex> {
+    if pattern.is_empty() || pattern.len() > 256 || !partial::is_known(pattern) {
+        return None;
+    }
+    let (mut translated, mut chars) = (String::new(), pattern.chars());
+    while let Some(c) = chars.next() {
+        let escaped = (c == '\\').then(|| chars.next()).flatten();
+        let c = escaped.unwrap_or(c);
+        let is_swapped = !is_extended && "(){}|+?".contains(c);
+        translated.extend((escaped.is_some() != is_swapped).then_some('\\'));
+        translated.push(c);
+    }
+    RegexBuilder::new(&translated).case_insensitive(folds_case).multi_line(true).size_limit(1 << 14).build().ok()
+}
+
+pub fn run(it: &mut Invocation) {
+    let arguments = it.arguments.clone();
+    let is_grep = it.program.ends_with("grep");
+    let parsed = Arguments::parse(&arguments, &format!("{SHARED} {}", if is_grep { GREP } else { RIPGREP }));
+    let mut paths = parsed.operands.clone();
+    let mut patterns: Vec<&str> = parsed.values("-e --regexp").collect();
+    if !parsed.has("-e --regexp -f --file --files") && !paths.is_empty() {
+        patterns.push(paths.remove(0));
+    }
+    parsed.values("-f --file").for_each(|path| it.reads(path));
+    parsed
+        .values("--pre")
+        .for_each(|program| it.run(vec![program.to_owned()], crate::effects::process::Input::Unknown));
+    let is_recursive = !is_grep || parsed.has("-r -R --recursive --dereference-recursive -d=recurse");
+    let input = it.input().filter(|_| paths.is_empty() && !(is_grep && is_recursive));
+    if paths.is_empty() && input.is_none() && is_recursive && !parsed.has("--version --help --type-list") {
+        paths.push(".");
+    }
+    let names_only = parsed.has("-l --files-with-matches --files-without-match --files") || is_grep && parsed.has("-L");
+    let shows_content = !names_only && !parsed.has("-q --quiet -c --count");
+    let names = included_names(&parsed);
+    for path in paths.iter().filter(|path| **path != "-") {
+        let tree = is_recursive && it.kind(path) != Some(FileKind::File);
+        let manner = if shows_content { tree.then_some(Manner::Search) } else { Some(Manner::List) };
+        let names = if tree { names.clone() } else { Vec::new() };
+        it.touch(Touch { manner, tree, names, ..Touch::new(AccessKind::Read, *path) });
+    }
+    if parsed.has("-q --quiet") {
+        it.print_nothing();
+    } else if !it.output_is_wanted() {
+    } else if names_only {
+        let lines = matching_files(it, &parsed, &paths, matcher(&parsed, &patterns, it).as_ref(), is_recursive);
+        let end = if parsed.has("-Z -0 --null") { "\0" } else { "\n" };
+        it.print(Output {
+            loose: true,
+            ..Output::of(lines.iter().map(|line| format!("{line}{end}")).collect::<String>())
+        });
+    } else if let Some(input) = input.filter(|_| shows_content && !parsed.has("-o --only-matching -n -b -H --replace"))
+    {
+        let pattern = matcher(&parsed, &patterns, it)
+            .filter(|_| !parsed.has("-A -B -C -z") && input.text.len() as u64 <= SEARCHED_BYTES);
+        let keeps = |line: &&str| {
+            !partial::is_known(line)
+                || pattern.as_ref().is_none_or(|it| it.is_match(line) != parsed.has("-v --invert-match"))
+        };
+        it.print(Output::lines(input.text.lines().filter(keeps), input.loose || pattern.is_none() || parsed.has("-m")));
+    }
+}
+
+fn matcher(parsed: &Arguments, patterns: &[&str], it: &Invocation) -> Option<Regex> {
+    let is_fixed = it.program == "fgrep" || parsed.has("-F --fixed-strings");
+    let is_extended = it.program != "grep" || parsed.has("-E -P --extended-regexp --perl-regexp");
+    let [pattern] = patterns else { return None };
+    let pattern = if is_fixed { regex_lite::escape(pattern) } else { (*pattern).to_owned() };
+    let pattern = match (parsed.has("-x --line-regexp"), parsed.has("-w --word-regexp")) {
+        (true, _) => format!("^{pattern}$"),
+        (_, true) if !pattern.contains('|') => format!(r"\b{pattern}\b"),
+        (_, true) => return None,
+        _ => pattern,
+    };
+    regex(&pattern, is_extended || is_fixed, parsed.has("-i --ignore-case -S --smart-case"))
+        .filter(|_| !parsed.has("-f --file"))
+}
+
+/// Globs on the names of the files that are searched. Empty means all.
+fn included_names(parsed: &Arguments) -> Vec<String> {
+    let globs = parsed.values("--include -g --glob").filter(|glob| !glob.starts_with('!'));
+    let of_type = |name: &str| match name {
+        "py" | "python" => "*.{py,pyi}".to_owned(),
+        "js" | "ts" => format!("*.{{{name},{name}x,c{name},m{name},vue}}"),
+        "rust" => "*.rs".to_owned(),
+        "ruby" => "*.rb".to_owned(),
+        "md" | "markdown" => "*.{md,mdx,markdown}".to_owned(),
+        "go" | "java" | "json" | "css" | "html" | "php" | "sql" | "toml" | "txt" => format!("*.{name}"),
+        _ => "*".to_owned(),
+    };
+    let globs = globs.map(|glob| base_name(glob).replace("**", "*")).chain(parsed.values("-t --type").map(of_type));
+    globs.flat_map(|glob| braces::of_text(&glob)).collect()
+}
+
+fn matching_files(
+    it: &mut Invocation,
+    parsed: &Arguments,
+    paths: &[&str],
+    pattern: Option<&Regex>,
+    is_recursive: bool,
+) -> Vec<String> {
+    let (names, is_grep) = (included_names(parsed), it.program.ends_with("grep"));
+    let negated = parsed.values("-g --glob").filter_map(|glob| glob.strip_prefix('!'));
+    let excluded: Vec<_> = parsed
+        .values("--exclude --exclude-dir")
+        .chain(negated)
+        .map(|glob| glob.trim_start_matches("**/").trim_end_matches("/**").trim_end_matches('/'))
+        .collect();
+    let keeps = |found: &Found| {
+        let name = base_name(&found.path);
+        !excluded.iter().any(|glob| wildcard::matches(glob, name) || wildcard::matches(glob, &found.path))
+            && name != ".git"
+            && (is_grep || !name.starts_with('.') && name != "node_modules" || parsed.has("--hidden -u -."))
+            && (found.kind == FileKind::Folder
+                || names.is_empty()
+                || names.iter().any(|glob| wildcard::matches(glob, name)))
+    };
+    let mut files = Vec::new();
+    for path in paths {
+        if !is_recursive || !it.is_folder(path) {
+            files.push((*path).to_owned());
+            continue;
+        }
+        let tree = walk::tree(it, path, limits::WALKED_ENTRIES, &keeps);
+        let found = tree.entries.into_iter().filter(|found| found.kind == FileKind::File).map(|found| found.path);
+        let unlisted = tree.unlisted.iter().map(|folder| partial::joined(folder, ANYTHING));
+        files.extend(found.chain(unlisted).map(|below| partial::inside(path, &below)));
+    }
+    let Some(pattern) = pattern.filter(|_| !parsed.has("-v -L --files-without-match -z -U")) else { return files };
+    files.retain(|path| {
+        let (real, analysis) = (it.locate(path), &mut *it.analysis);
+        let room = SEARCHED_BYTES.saturating_sub(analysis.searched_bytes);
+        let Some(bytes) =
+            (room > 0 && analysis.files.planned(&real).is_none()).then(|| Disk::read(&real, room).ok()).flatten()
+        else {
+            return true;
+        };
+        analysis.searched_bytes += bytes.len() as u64 + 256;
+        pattern.is_match(&String::from_utf8_lossy(&bytes))
+    });
+    files
+}
+
+pub fn list(it: &mut Invocation) {
+    let arguments = it.arguments.clone();
+    let parsed = Arguments::parse(&arguments, "-I --ignore -w -T");
+    let paths = parsed.operands_or(".");
+    paths.iter().for_each(|path| it.access(AccessKind::Read, path, Some(Manner::List), false));
+    if !it.output_is_wanted() || parsed.has("-l -R -s -i -g -o -n -m -F -p") {
+        return;
+    }
+    let mut lines = Vec::new();
+    for path in paths {
+        if parsed.has("-d") || it.kind(path) == Some(FileKind::File) || path.contains('*') {
+            lines.push(path.to_owned());
+            continue;
+        }
+        let entries = it.is_folder(path).then(|| it.analysis.files.list(&it.locate(path))).flatten();
+        let Some(entries) = entries else { return };
+        let shown = entries.iter().filter(|entry| !entry.name.starts_with('.') || parsed.has("-a -A"));
+        lines.extend(shown.map(|entry| entry.name.clone()));
+    }
+    it.print(Output::lines(lines, parsed.has("-t -S -r -U -X -v -I --ignore --sort")));
+}

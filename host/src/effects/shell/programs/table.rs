@@ -1,0 +1,212 @@
+//! Applies a row of the table of programs to a command.
+
+use super::super::files::Planned;
+use super::super::invocation::Invocation;
+use super::arguments::{self, Arguments, lists};
+use super::rows;
+use crate::effects::process::{Process, Touch};
+use crate::effects::{AccessKind, Manner};
+use crate::paths::FileKind;
+
+/// What a program does to its operands.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Operands {
+    /// They are no files, or nothing of their content is shown.
+    Ignored,
+    Read,
+    /// Only names and sizes are shown.
+    Listed,
+    Written,
+    /// Times or attributes change.
+    Touched,
+    Deleted,
+    /// They are made as folders.
+    Created,
+    /// The first is read, and the second written.
+    InThenOut,
+    /// The last is written, and the others read.
+    LastWritten,
+    /// Files are rewritten in place, and folders searched for them. No operand means `.`.
+    Fixed,
+}
+
+/// One program, or several that take the same arguments. Lists are separated by spaces.
+pub struct Row {
+    names: &'static str,
+    subcommands: &'static str,
+    operands: Operands,
+    valued: &'static str,
+    reads: &'static str,
+    writes: &'static str,
+    builds: &'static str,
+    fills: &'static str,
+    when: &'static str,
+    unless: &'static str,
+    files: &'static str,
+    script: Option<&'static str>,
+    manifest: &'static str,
+}
+
+pub const fn row(names: &'static str, operands: Operands) -> Row {
+    let (subcommands, valued, reads, writes, builds, fills) = ("", "", "", "", "", "");
+    let (when, unless, files, manifest) = ("", "", "", "");
+    Row {
+        names,
+        subcommands,
+        operands,
+        valued,
+        reads,
+        writes,
+        builds,
+        fills,
+        when,
+        unless,
+        files,
+        script: None,
+        manifest,
+    }
+}
+
+impl Row {
+    /// The row holds for these subcommands, separated by `|`.
+    pub const fn sub(self, subcommands: &'static str) -> Self {
+        Self { subcommands, ..self }
+    }
+
+    /// Options whose value is no file that matters.
+    pub const fn valued(self, valued: &'static str) -> Self {
+        Self { valued, ..self }
+    }
+
+    /// Options that name a file to read.
+    pub const fn reads(self, reads: &'static str) -> Self {
+        Self { reads, ..self }
+    }
+
+    /// Options that name a file to write.
+    pub const fn writes(self, writes: &'static str) -> Self {
+        Self { writes, ..self }
+    }
+
+    /// Options that name a binary to write.
+    pub const fn builds(self, builds: &'static str) -> Self {
+        Self { builds, ..self }
+    }
+
+    /// Options that name a folder to write into.
+    pub const fn fills(self, fills: &'static str) -> Self {
+        Self { fills, ..self }
+    }
+
+    /// The operands are only read, unless one of these options is given.
+    pub const fn when(self, when: &'static str) -> Self {
+        Self { when, ..self }
+    }
+
+    /// The operands are only read if one of these options is given.
+    pub const fn unless(self, unless: &'static str) -> Self {
+        Self { unless, ..self }
+    }
+
+    /// The extensions of the files that it fixes in a folder.
+    pub const fn files(self, files: &'static str) -> Self {
+        Self { files, ..self }
+    }
+
+    /// The first operand is a pattern or a script, unless one of these options gives it.
+    pub const fn script(self, options: &'static str) -> Self {
+        Self { script: Some(options), ..self }
+    }
+
+    /// It fixes the whole project: the nearest folder that holds this file.
+    pub const fn project(self, manifest: &'static str) -> Self {
+        Self { manifest, ..self }
+    }
+
+    fn apply(&self, it: &mut Invocation, arguments: &[String]) {
+        let valued = [self.valued, self.reads, self.writes, self.builds, self.fills].join(" ");
+        let parsed = Arguments::parse(arguments, &valued);
+        // `cargo fmt -- --check` hands options on.
+        let is_handed =
+            |names| !self.manifest.is_empty() && arguments.iter().any(|it| !it.is_empty() && lists(names, it));
+        if parsed.has("--help --version") {
+            return;
+        }
+        parsed.values(self.reads).for_each(|path| it.reads(path));
+        parsed.values(self.writes).for_each(|path| it.writes(path));
+        parsed.values(self.fills).for_each(|path| it.writes_in(path));
+        for path in parsed.values(self.builds) {
+            it.writes(path);
+            if it.is_local() && it.kind(path) == Some(FileKind::File) {
+                it.analysis.files.plan(&it.locate(path), Planned::Program);
+            }
+        }
+        let skipped = usize::from(self.script.is_some_and(|options| !parsed.has(options)));
+        let operands = parsed.operands.get(skipped..).unwrap_or_default();
+        let switch = parsed.find(self.when);
+        let acts = (self.when.is_empty() || switch.is_some()) && !parsed.has(self.unless) && !is_handed(self.unless);
+        if let Some(switch) = switch {
+            it.origin = format!("{} {switch}", it.origin);
+        }
+        match if acts { self.operands } else { Operands::Read } {
+            Operands::Fixed => self.fix(it, operands),
+            role => operands.iter().enumerate().for_each(|(at, path)| act(it, role, path, at, operands.len())),
+        }
+    }
+
+    fn fix(&self, it: &mut Invocation, operands: &[&str]) {
+        let is_filter = operands.is_empty() && it.input().is_some() || operands == ["-"];
+        let project = (!self.manifest.is_empty()).then(|| {
+            let mut folders = it.shell.cwd.ancestors();
+            folders.find(|folder| it.analysis.files.kind(&folder.child(self.manifest)).is_some())
+        });
+        let paths = match project {
+            Some(folder) => vec![folder.map_or_else(|| ".".to_owned(), |folder| folder.as_str().to_owned())],
+            None if is_filter => return,
+            None if operands.is_empty() => vec![".".to_owned()],
+            None => operands
+                .iter()
+                .filter(|path| !path.starts_with('!'))
+                .flat_map(|path| super::walk::expanded(it, path))
+                .collect(),
+        };
+        for path in paths {
+            // Go names a tree `./...`.
+            let path = path.strip_suffix("...").map_or(path.as_str(), |tree| if tree.is_empty() { "." } else { tree });
+            let tree = it.is_folder(path) || path == ".";
+            let names = self.files.split_terminator(' ').filter(|_| tree).map(|end| format!("*.{end}")).collect();
+            it.touch(Touch { tree, names, ..Touch::new(AccessKind::Write, path) });
+        }
+    }
+}
+
+fn act(it: &mut Invocation, role: Operands, path: &str, position: usize, count: usize) {
+    match role {
+        Operands::Ignored | Operands::Fixed => return,
+        Operands::InThenOut if position == 1 => return it.writes(path),
+        Operands::LastWritten if position > 0 && position + 1 == count => return it.writes(path),
+        Operands::Read | Operands::InThenOut | Operands::LastWritten => return it.reads(path),
+        Operands::Listed => return it.access(AccessKind::Read, path, Some(Manner::List), false),
+        Operands::Written => it.writes(path),
+        Operands::Touched => it.access(AccessKind::Write, path, Some(Manner::Metadata), false),
+        Operands::Deleted => it.access(AccessKind::Delete, path, None, false),
+        Operands::Created => it.makes_folder(path),
+    }
+    it.print_nothing();
+}
+
+pub fn run(it: &mut Invocation) {
+    let (program, arguments) = (it.program.clone(), it.arguments.clone());
+    // `mkfs.ext4` and `clang-format-18` are read as `mkfs` and `clang-format`.
+    let family = program.split('.').next().unwrap_or_default();
+    let unversioned = program.rsplit_once('-').filter(|(_, end)| end.parse::<u8>().is_ok()).map_or(family, |it| it.0);
+    for row in rows::all().filter(|row| lists(row.names, unversioned)) {
+        let global = super::valued_global_options(&program).unwrap_or_default();
+        if let Some(used) = arguments::subcommand(&arguments, row.subcommands, global) {
+            if let Some(last) = used.checked_sub(1) {
+                it.origin = format!("{} {}", it.origin, arguments[last]);
+            }
+            return row.apply(it, &arguments[used..]);
+        }
+    }
+}

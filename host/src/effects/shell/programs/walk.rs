@@ -1,0 +1,52 @@
+//! Lists the trees that programs work through.
+
+use std::collections::VecDeque;
+
+use super::super::invocation::Invocation;
+use super::super::{braces, partial};
+use crate::effects::process::Process;
+use crate::paths::FileKind;
+
+pub struct Found {
+    /// From the top of the walk.
+    pub path: String,
+    pub kind: FileKind,
+}
+
+/// What lies below a folder, nearest first.
+#[derive(Default)]
+pub struct Tree {
+    pub entries: Vec<Found>,
+    /// The folders that were not listed, because of a limit.
+    pub unlisted: Vec<String>,
+}
+
+/// Walks at most about `limit` entries. `keeps` decides on each, and on what lies below it.
+pub fn tree(it: &mut Invocation, top: &str, limit: usize, keeps: &dyn Fn(&Found) -> bool) -> Tree {
+    let real = it.locate(top);
+    let mut tree = Tree::default();
+    let mut pending = VecDeque::from([String::new()]);
+    while let Some(folder) = pending.pop_front() {
+        let is_open = tree.entries.len() < limit && real.is_known();
+        let Some(entries) = is_open.then(|| it.analysis.files.list(&real.child(&folder))).flatten() else {
+            tree.unlisted.push(folder);
+            continue;
+        };
+        for entry in entries.iter() {
+            let found = Found { path: partial::joined(&folder, &entry.name), kind: entry.kind };
+            if keeps(&found) {
+                pending.extend((found.kind == FileKind::Folder).then(|| found.path.clone()));
+                tree.entries.push(found);
+            }
+        }
+    }
+    tree
+}
+
+/// An operand of a program that expands braces and wildcards itself.
+pub fn expanded(it: &mut Invocation, operand: &str) -> Vec<String> {
+    if !operand.contains(['*', '?', '{']) || it.kind(operand).is_some() {
+        return vec![operand.to_owned()];
+    }
+    braces::of_text(operand).iter().flat_map(|pattern| it.glob(pattern)).collect()
+}

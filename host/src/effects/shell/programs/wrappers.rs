@@ -1,0 +1,186 @@
+//! Programs that start another one, as a table.
+
+use super::super::arithmetic::is_name;
+use super::super::expand::Words;
+use super::super::invocation::Invocation;
+use super::super::state::Variable;
+use super::arguments::{self, Arguments, lists};
+use super::scripts;
+use crate::effects::process::Process;
+
+/// Lists are separated by spaces.
+#[derive(Clone, Copy)]
+struct Wrapper {
+    names: &'static str,
+    /// Separated by `|`.
+    subcommands: &'static str,
+    /// Options whose value does not matter.
+    valued: &'static str,
+    /// How many operands come before the command.
+    skips: usize,
+    /// Options that name the folder to run in.
+    enters: &'static str,
+    /// Options whose value is a line for a shell.
+    lines: &'static str,
+    /// Options that name a file to write.
+    writes: &'static str,
+    /// Options with which nothing is started.
+    unless: &'static str,
+    /// The command's words are joined and given to a shell.
+    joins: bool,
+}
+
+const PLAIN: Wrapper = Wrapper {
+    names: "",
+    subcommands: "",
+    valued: "",
+    skips: 0,
+    enters: "",
+    lines: "",
+    writes: "",
+    unless: "",
+    joins: false,
+};
+
+const fn plain(names: &'static str, valued: &'static str) -> Wrapper {
+    Wrapper { names, valued, ..PLAIN }
+}
+
+const fn sub(names: &'static str, subcommands: &'static str, valued: &'static str) -> Wrapper {
+    Wrapper { names, subcommands, valued, ..PLAIN }
+}
+
+const UV: &str = "--with --with-requirements --with-editable --from -p --python --project --package --extra --group \
+    --env-file --index --index-url";
+
+#[rustfmt::skip]
+const WRAPPERS: &[Wrapper] = &[
+    Wrapper { enters: "-C --chdir", lines: "-S --split-string", ..plain("env", "-u --unset -P -a") },
+    Wrapper { enters: "-D --chdir", unless: "-l --list -v -k -K -V", ..plain("sudo doas pkexec", "-u --user -g --group -h -p -C -R -T -U") },
+    Wrapper { lines: "-c --command", skips: 1, ..plain("su", "-s --shell -g") },
+    Wrapper { lines: "-c --command", ..plain("runuser", "-u --user -s --shell -g") },
+    Wrapper { skips: 1, ..plain("timeout gtimeout", "-s --signal -k --kill-after") },
+    Wrapper { skips: 1, unless: "-p", ..plain("gosu su-exec taskset chrt faketime", "") },
+    Wrapper { skips: 1, lines: "-c --command", ..plain("flock", "-w --wait --timeout -E") },
+    Wrapper { writes: "-o --output", ..plain("time gtime", "-f --format") },
+    Wrapper { writes: "-o --output", ..plain("strace ltrace", "-e -p -s -u -E -P") },
+    Wrapper { joins: true, ..plain("watch", "-n --interval") },
+    Wrapper { lines: "-c --command", ..plain("script", "") },
+    Wrapper { lines: "--run --command", ..plain("nix-shell", "-p -A -I") },
+    plain("nohup setsid unbuffer chronic busybox toybox fakeroot cross-env winpty valgrind proxychains torsocks shx \
+        corepack xcrun arch", ""),
+    plain("nice ionice", "-n --adjustment -c --class"),
+    plain("stdbuf", "-i -o -e"),
+    plain("caffeinate", "-t -w"),
+    plain("sshpass", "-p -f -d -P"),
+    plain("xvfb-run", "-s --server-args -n -e -f"),
+    plain("dotenv env-cmd", "-e -f -v"),
+    Wrapper { lines: "-c --call", ..plain("npx pnpx bunx", "-p --package -w --workspace") },
+    Wrapper { lines: "-c --call", enters: "--prefix", ..sub("npm", "exec|x", "-p --package -w --workspace") },
+    Wrapper { enters: "-C --dir --cwd", ..sub("pnpm yarn bun", "exec|dlx|x", "-p --package -F --filter") },
+    Wrapper { enters: "--directory", ..sub("uv", "run|tool run", UV) },
+    Wrapper { enters: "--directory", ..plain("uvx", UV) },
+    Wrapper { enters: "-C --directory --cwd", ..sub("poetry pipenv pdm hatch rye pixi pipx conda mamba micromamba", "run", "-n --name -p --prefix -e --spec") },
+    sub("bundle composer pyenv rbenv asdf opam", "exec", ""),
+    sub("doppler op infisical dotenvx railway", "run", "-p --project -c --config -f --env --env-file"),
+    Wrapper { skips: 1, ..sub("direnv aws-vault", "exec", "") },
+    Wrapper { skips: 1, ..sub("rustup", "run", "") },
+];
+
+/// Says whether the program is one of these.
+pub fn run(it: &mut Invocation) -> bool {
+    let (program, arguments) = (it.program.clone(), it.arguments.clone());
+    if program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.') == "python" || program == "py" {
+        return module(it);
+    }
+    let found = WRAPPERS.iter().filter(|wrapper| lists(wrapper.names, &program)).find_map(|wrapper| {
+        let global = super::valued_global_options(&program).unwrap_or_default();
+        Some((wrapper, arguments::subcommand(&arguments, wrapper.subcommands, global)?))
+    });
+    found.map(|(wrapper, used)| wrapper.apply(it, used)).is_some()
+}
+
+/// `python -m black` is read as `black`.
+fn module(it: &mut Invocation) -> bool {
+    let is_flag =
+        |index: usize| it.arguments[index].starts_with('-') || index > 0 && lists("-W -X", &it.arguments[index - 1]);
+    let options = (0..it.arguments.len()).take_while(|index| is_flag(*index));
+    let Some(at) =
+        { options }.find(|index| it.arguments[*index].starts_with("-m") || it.arguments[*index].ends_with('m'))
+    else {
+        return false;
+    };
+    let mut words = it.words_from(at + 1);
+    if let Some(attached) = it.arguments[at].strip_prefix("-m").filter(|name| !name.is_empty()) {
+        words = Words::of([vec![attached.to_owned()], words.texts].concat());
+    }
+    it.mark_wrapper();
+    it.start(words);
+    true
+}
+
+impl Wrapper {
+    fn apply(&self, it: &mut Invocation, mut at: usize) {
+        let arguments = it.arguments.clone();
+        let valued = [self.valued, self.enters, self.lines, self.writes].join(" ");
+        let before = Arguments::parse(&arguments[..at], &valued);
+        before.values(self.enters).for_each(|folder| it.change_directory(folder));
+        let (mut skips, mut wants_shell) = (self.skips, it.program == "su");
+        let parsed = loop {
+            let parsed = Arguments::leading(&arguments[at..], &valued);
+            if parsed.has(self.unless) || parsed.has("--help --version") {
+                return;
+            }
+            parsed.values(self.enters).for_each(|folder| it.change_directory(folder));
+            parsed.values(self.writes).for_each(|path| it.writes(path));
+            parsed
+                .values("--unset -u")
+                .filter(|_| self.names == "env")
+                .for_each(|name| it.shell.set(name, Variable::default()));
+            wants_shell |= it.program == "sudo" && parsed.has("-s -i");
+            at += parsed.first_operand;
+            let Some(first) = arguments.get(at).filter(|_| !parsed.has(self.lines)) else { break parsed };
+            match first.split_once('=').filter(|(name, _)| is_name(name)) {
+                Some((name, value)) => it.shell.export(name, value),
+                None if first == "-" => {}
+                None if skips > 0 => {
+                    skips -= 1;
+                    // The lock file is made if it is missing.
+                    if it.program == "flock" && it.kind(first).is_none() && first.parse::<u8>().is_err() {
+                        it.writes(first);
+                    }
+                }
+                None => break parsed,
+            }
+            at += 1;
+        };
+        let mut words = it.words_from(at);
+        if let Some(line) = parsed.value(self.lines) {
+            let rest = if self.names == "env" { words.texts } else { Vec::new() };
+            if it.program == "script" {
+                it.writes(parsed.operands.first().unwrap_or(&"typescript"));
+            }
+            let line = if rest.is_empty() { line.to_owned() } else { format!("{line} \"$@\"") };
+            it.mark_wrapper();
+            return it.start_shell(&line, [vec!["sh".to_owned()], rest].concat(), &it.inner_frame());
+        }
+        let Some(first) = words.texts.first_mut().filter(|_| it.program != "script") else {
+            return if wants_shell {
+                scripts::run_input(it, &[])
+            };
+        };
+        if self.joins {
+            it.mark_wrapper();
+            return it.start_shell(&words.texts.join(" "), Vec::new(), &it.inner_frame());
+        }
+        // A package runner takes `prettier@3`, and `uv run` takes a script.
+        if let Some(version) = first.rfind('@').filter(|at| *at > 0 && !first[*at..].contains('/')) {
+            first.truncate(version);
+        }
+        if !self.subcommands.is_empty() && first.ends_with(".py") {
+            words = Words::of([vec!["python".to_owned()], words.texts].concat());
+        }
+        it.mark_wrapper();
+        it.start(words);
+    }
+}

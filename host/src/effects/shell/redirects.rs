@@ -1,0 +1,90 @@
+//! Opens a command's redirects before it runs, and reports what they wrote after.
+
+use std::rc::Rc;
+
+use super::Analysis;
+use super::accesses::{self, Site};
+use super::expand::Expansion;
+use super::partial;
+use super::state::Shell;
+use super::stream::{Frame, Output, Pipe, Source};
+use super::syntax::{Operator, Redirect};
+use crate::effects::process::Touch;
+use crate::effects::{AccessKind, CommandId, Manner};
+use crate::paths::AbsPath;
+
+pub struct Opened {
+    /// The command's streams, as the redirects leave them.
+    pub frame: Frame,
+    cwd: Option<AbsPath>,
+    /// Each with the pipe that collects its text, if it is standard output.
+    touches: Vec<(Touch, Option<Rc<Pipe>>)>,
+}
+
+impl Analysis<'_> {
+    pub fn open(&mut self, redirects: &[Redirect], shell: &mut Shell, outer: &Frame) -> Opened {
+        let cwd = (!redirects.is_empty()).then(|| shell.cwd.clone());
+        let mut opened = Opened { frame: outer.clone(), cwd, touches: Vec::new() };
+        for redirect in redirects {
+            let mut expansion = Expansion::new(self, shell, outer);
+            if matches!(redirect.operator, Operator::Heredoc | Operator::HereString) {
+                expansion.keeps_lines = true;
+                let mut text = expansion.text(&redirect.target.parts);
+                text.extend((redirect.operator == Operator::HereString).then_some('\n'));
+                if redirect.descriptor == 0 {
+                    let output = Output { text, loose: expansion.loose, producers: expansion.producers };
+                    opened.frame.stdin = Source::of(output);
+                }
+                continue;
+            }
+            // Bash refuses a target of several words, and zsh opens them all.
+            let mut paths = Vec::new();
+            expansion.word(&redirect.target, &mut paths);
+            for path in paths {
+                self.open_file(redirect, path, shell, &mut opened);
+            }
+        }
+        opened
+    }
+
+    fn open_file(&mut self, redirect: &Redirect, path: String, shell: &Shell, opened: &mut Opened) {
+        let is_descriptor = path.trim_end_matches('-').bytes().all(|byte| byte.is_ascii_digit());
+        let mut touch = Touch { origin: Some(redirect.shown.clone()), ..Touch::new(AccessKind::Write, path) };
+        let mut pipe = None;
+        match (redirect.operator, redirect.descriptor) {
+            (Operator::DuplicateInput, 0) => return opened.frame.stdin = Source::of(Output::unknown()),
+            (Operator::DuplicateInput, _) => return,
+            (Operator::Duplicate, 1) if is_descriptor && touch.path != "1" => return opened.frame.stdout = None,
+            (Operator::Duplicate, descriptor) if is_descriptor || descriptor != 1 => return,
+            (Operator::Read, descriptor) => {
+                touch.kind = AccessKind::Read;
+                if descriptor == 0 && touch.path != "/dev/stdin" {
+                    opened.frame.stdin = match (&opened.frame.remote, touch.path.as_str()) {
+                        (_, "/dev/null") => Source::Absent,
+                        (Some(_), _) => Source::of(Output::unknown()),
+                        (None, path) => Source::File(self.locate(&shell.cwd, path), Rc::default()),
+                    };
+                }
+            }
+            (_, 1) if touch.path == "/dev/stdout" => return,
+            (_, 1) if accesses::is_stream(&touch.path) => return opened.frame.stdout = None,
+            (_, 1) => {
+                pipe = Some(self.pipe(self.reuses_files));
+                opened.frame.stdout.clone_from(&pipe);
+            }
+            _ => {}
+        }
+        touch.manner = (redirect.operator == Operator::Append).then_some(Manner::Append);
+        opened.touches.push((touch, pipe));
+    }
+
+    pub fn close(&mut self, opened: Opened, command: Option<CommandId>) {
+        let Some(cwd) = &opened.cwd else { return };
+        let site = Site { cwd, frame: &opened.frame, command, program: "" };
+        for (mut touch, pipe) in opened.touches {
+            let output = pipe.map(|pipe| pipe.output.take());
+            touch.after = output.as_ref().filter(|it| !partial::is_opaque(&it.text)).map(|it| it.text.as_str().into());
+            self.touch(&site, touch, output);
+        }
+    }
+}

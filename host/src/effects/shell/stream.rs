@@ -1,0 +1,85 @@
+//! Text on its way from one command to another, and where a command's streams lead.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use super::limits;
+use super::partial::ANYTHING;
+use crate::effects::CommandId;
+use crate::paths::AbsPath;
+
+#[derive(Clone, Debug, Default)]
+pub struct Output {
+    pub text: String,
+    /// The real text is some of these lines, in some order.
+    pub loose: bool,
+    pub producers: Vec<CommandId>,
+}
+
+#[derive(Debug, Default)]
+pub struct Pipe {
+    pub output: RefCell<Output>,
+    /// Whether the reader acts on the text, so that working it out from the disk is worth it.
+    pub wanted: bool,
+    /// How many uncertain branches were open when it was made. Text from deeper ones is loose.
+    pub branches: usize,
+    /// The lines that `read` has yet to take, last first.
+    pub unread: RefCell<Option<Vec<String>>>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub enum Source {
+    #[default]
+    Absent,
+    Pipe(Rc<Pipe>),
+    /// A file, and the pipe that holds its lines once `read` has started on it.
+    File(AbsPath, Rc<Pipe>),
+}
+
+/// What a command inherits from the code around it.
+#[derive(Clone, Debug, Default)]
+pub struct Frame {
+    pub stdin: Source,
+    /// `None` if the output is only shown or thrown away.
+    pub stdout: Option<Rc<Pipe>>,
+    pub parent: Option<CommandId>,
+    pub remote: Option<Rc<str>>,
+    pub script: Option<Rc<AbsPath>>,
+    /// The status is tested, so `set -e` does not apply.
+    pub tested: bool,
+}
+
+impl Output {
+    pub fn of(text: impl Into<String>) -> Self {
+        Self { text: text.into(), ..Self::default() }
+    }
+
+    pub fn unknown() -> Self {
+        Self::of(format!("{ANYTHING}\n"))
+    }
+
+    pub fn lines<T: AsRef<str>>(lines: impl IntoIterator<Item = T>, loose: bool) -> Self {
+        let text = lines.into_iter().fold(String::new(), |text, line| text + line.as_ref() + "\n");
+        Self { text, loose, producers: Vec::new() }
+    }
+
+    pub fn append(&mut self, more: &Self) {
+        self.text.push_str(&more.text);
+        self.loose |= more.loose;
+        add_producers(&mut self.producers, &more.producers);
+    }
+}
+
+impl Source {
+    pub fn of(output: Output) -> Self {
+        Self::Pipe(Rc::new(Pipe { output: RefCell::new(output), ..Pipe::default() }))
+    }
+}
+
+pub fn add_producers(producers: &mut Vec<CommandId>, more: &[CommandId]) {
+    for id in more {
+        if producers.len() < limits::PRODUCERS && !producers.contains(id) {
+            producers.push(*id);
+        }
+    }
+}
