@@ -1,8 +1,23 @@
 //! The way of one event: payloads, config, identity, paths and the commands around them.
 
+mod commands;
+mod config;
+mod faults;
+mod grants;
+mod paths;
+mod payloads;
+mod stops;
+
 use crate::harness::run_scenarios;
+
+const GUARD: &str = "[policy.src-write-guard]\n";
 
 #[test]
 fn identity_scoping_and_deny_wins() {
     run_scenarios("core.toml");
+}
+
+#[test]
+fn file_tools_in_their_many_spellings() {
+    run_scenarios("file-tools.toml");
 }

@@ -1,5 +1,6 @@
 //! Chores: `cargo xtask CHORE`.
 
+mod bench;
 mod components;
 
 use std::path::{Path, PathBuf};
@@ -7,6 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 
 const USAGE: &str = "usage: cargo xtask CHORE
+  bench [--quick] [--rounds N] [--binary FILE] [--component FILE]...   time the hook as a whole process
   components [NAME]...   rebuild the stale bundled components, or the named ones
   components --check     rebuild them all, and fail if one differs from the committed bytes";
 
@@ -14,6 +16,7 @@ fn main() -> Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let Some((chore, arguments)) = arguments.split_first() else { bail!(USAGE) };
     match chore.as_str() {
+        "bench" => bench::run(arguments),
         "components" => components::run(arguments),
         _ => bail!(USAGE),
     }

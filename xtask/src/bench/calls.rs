@@ -1,0 +1,63 @@
+//! The calls that the benchmark sends. `PROJECT` stands for the project's folder.
+
+use serde_json::{Value, json};
+
+#[derive(Clone)]
+pub struct Call {
+    pub payload: String,
+    /// Every config in the benchmark must deny it, so that a hook that judges nothing is noticed.
+    pub denied: bool,
+}
+
+fn call(tool: &str, input: Value) -> Call {
+    let payload = json!({
+        "session_id": "74dc8651-6c57-4282-a0a3-528a66482f16",
+        "transcript_path": "PROJECT/../session.jsonl",
+        "cwd": "PROJECT",
+        "prompt_id": "7f38757d-efa7-4113-b1d7-687337b3c104",
+        "permission_mode": "default",
+        "hook_event_name": "PreToolUse",
+        "tool_name": tool,
+        "tool_input": input,
+        "tool_use_id": "toolu_01",
+    });
+    Call { payload: payload.to_string(), denied: false }
+}
+
+fn shell(command: &str) -> Call {
+    call("Bash", json!({ "command": command, "description": "Run it" }))
+}
+
+/// A test file of about this size, which every bundled policy that reads text must read.
+pub fn write(bytes: usize) -> Call {
+    const TEST: &str = "def test_total(cart):\n    assert cart.total(\"EUR\") == 10\n";
+    call("Write", json!({ "file_path": "PROJECT/tests/test_cart.py", "content": TEST.repeat(bytes / TEST.len()) }))
+}
+
+/// Twenty calls of a coding session: ten commands, five reads and searches, four edits and a query.
+pub fn mix() -> Vec<Call> {
+    let read = |path: &str| call("Read", json!({ "file_path": format!("PROJECT/{path}") }));
+    let edit = |path: &str| call("Edit", json!({ "file_path": format!("PROJECT/{path}"), "old_string": "x = 1", "new_string": "x = 2" }));
+    vec![
+        read("src/app.py"),
+        shell("git status --short && git diff --stat"),
+        call("Grep", json!({ "pattern": "def greet", "path": "src", "output_mode": "content" })),
+        edit("tests/test_app.py"),
+        shell("python -m pytest tests -q 2>&1 | tail -20"),
+        read("README.md"),
+        shell("ls -la src && cat src/app.py | head -40"),
+        Call { denied: true, ..shell("sed -i 's/x = 1/x = 2/' src/app.py") },
+        call("Glob", json!({ "pattern": "**/*.py" })),
+        write(2000),
+        shell("grep -rn 'TODO' src | sort | head"),
+        call("mcp__postgres__query", json!({ "sql": "SELECT status, count(*) FROM orders WHERE total > 10 GROUP BY 1" })),
+        shell("git add -A && git commit -m \"$(cat <<'EOF'\nDrop the unused flag\n\nIt was never read.\nEOF\n)\""),
+        edit("docs/guide.md"),
+        shell("rm -rf build && mkdir -p build && cp README.md build/"),
+        read("tests/test_app.py"),
+        shell("cargo build --release 2>&1 | tail -5"),
+        Call { denied: true, ..edit("src/app.py") },
+        shell("sqlite3 app.db 'SELECT count(*) FROM users'"),
+        shell("cd docs && wc -l *.md > /tmp/lines.txt"),
+    ]
+}

@@ -1,0 +1,129 @@
+//! Whole-process latency of the hook, as a client feels it.
+//!
+//! All subjects take turns within one run, so that a noisy machine slows them alike.
+
+mod calls;
+mod subject;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+use std::{env, fs};
+
+use anyhow::{Context, Result, bail, ensure};
+use subject::Subject;
+
+const TWO: &str = "[policy.src-write-guard]\n[policy.readonly-sql]\n";
+const FIVE: &str = "[policy.src-write-guard]\n[policy.readonly-sql]\n[policy.block-destructive]\n[policy.protect-files]\n[policy.block-skip]\n";
+const THE_REST: &str = r#"
+[policy.tool-rules]
+settings.deny = ["WebFetch", "Agent(Explore)"]
+[policy.command-rules]
+settings.deny = ["git push", "npm publish"]
+[policy.write-scope]
+settings.paths = ["src", "tests", "docs", "build"]
+[policy.require-tests]
+grant.run.tests = "true"
+"#;
+
+/// The kind of hook that people write by hand.
+const BASH_HOOK: &str = r#"input=$(cat)
+[ "$(jq -r .tool_name <<< "$input")" = Bash ] || exit 0
+line=$(jq -r '.tool_input.command // empty' <<< "$input")
+if grep -q src/ <<< "$line" && grep -qE '\b(rm|mv|cp|tee|sed -i)\b|>' <<< "$line"; then echo Blocked >&2; exit 2; fi"#;
+
+/// Other guards, measured if they are on the PATH.
+const PEERS: [&[&str]; 2] = [&["cc-safety-net", "hook", "--claude-code"], &["moat", "guard", "--host", "claude-code"]];
+
+struct Options {
+    binary: PathBuf,
+    rounds: usize,
+    /// Leaves out the slow subjects.
+    quick: bool,
+    components: Vec<PathBuf>,
+}
+
+pub fn run(arguments: &[String]) -> Result<()> {
+    let options = parse(arguments)?;
+    let scratch = tempfile::tempdir()?;
+    let mut subjects = subjects(&options, &scratch.path().canonicalize()?)?;
+    subjects.iter().try_for_each(Subject::warm_up)?;
+    for round in 0..options.rounds {
+        for subject in subjects.iter_mut().filter(|subject| round % subject.every == 0) {
+            subject.measure()?;
+        }
+    }
+    let floor = subjects[0].percentile(50);
+    println!("| Subject | Runs | Median ms | × /bin/true | 99th ms | Peak MB |\n|---|--:|--:|--:|--:|--:|");
+    for subject in &subjects {
+        let ms = |time: Duration| time.as_secs_f64() * 1000.0;
+        let (median, runs) = (subject.percentile(50), subject.times.len());
+        let tail = if runs >= 100 { format!("{:.2}", ms(subject.percentile(99))) } else { "-".to_owned() };
+        let memory = subject.peak_kilobytes().map_or("-".to_owned(), |peak| format!("{:.1}", peak as f64 / 1024.0));
+        println!("| {} | {runs} | {:.2} | {:.1} | {tail} | {memory} |", subject.name, ms(median), ms(median) / ms(floor));
+    }
+    Ok(())
+}
+
+fn parse(arguments: &[String]) -> Result<Options> {
+    let mut options = Options { binary: PathBuf::new(), rounds: 600, quick: false, components: Vec::new() };
+    let mut arguments = arguments.iter();
+    while let Some(flag) = arguments.next() {
+        let mut value = || arguments.next().with_context(|| format!("{flag} needs a value"));
+        match flag.as_str() {
+            "--binary" => options.binary = fs::canonicalize(value()?)?,
+            "--component" => options.components.push(fs::canonicalize(value()?)?),
+            "--rounds" => options.rounds = value()?.parse::<usize>()?.max(1),
+            "--quick" => options.quick = true,
+            _ => bail!("bench has no option {flag}"),
+        }
+    }
+    if options.binary.as_os_str().is_empty() {
+        let built = Command::new(env!("CARGO")).args(["build", "--release"]).current_dir(crate::workspace()).status()?;
+        ensure!(built.success(), "the release build failed");
+        options.binary = crate::workspace().join("target/release/denywins");
+    }
+    Ok(options)
+}
+
+fn subjects(options: &Options, scratch: &Path) -> Result<Vec<Subject>> {
+    let other = |name: &str, words: &[&str]| Subject::new(scratch, name, words, calls::mix());
+    let hook = |name: &str, config: &str, calls| Subject::denywins(scratch, name, &options.binary, config, calls);
+    let mut subjects = vec![
+        other("/bin/true", &["/bin/true"])?,
+        hook("src-write-guard and readonly-sql", TWO, calls::mix())?,
+        hook("five policies", FIVE, calls::mix())?,
+        hook("all ten policies", &format!("{FIVE}{THE_REST}"), calls::mix())?,
+        hook("five policies, through the registered shell line", FIVE, calls::mix())?.registered()?,
+    ];
+    for count in [1, 10, 100] {
+        let instance = |index| format!("[policy.p{index}]\nuse = \"src-write-guard\"\nsettings.paths = [\"lib{index}\"]\n");
+        let config: String = (0..count).map(instance).collect();
+        subjects.push(hook(&format!("Write, judged by {count} × src-write-guard"), &config, vec![calls::write(1000)])?);
+    }
+    for component in &options.components {
+        let name = format!("Write, judged by {}", component.file_name().unwrap_or_default().display());
+        subjects.push(hook(&name, "", vec![calls::write(1000)])?.with_component(component)?);
+    }
+    if options.quick {
+        return Ok(subjects);
+    }
+
+    for (name, bytes, every) in [("1 KB", 1000, 1), ("1 MB", 1_000_000, 5), ("10 MB", 10_000_000, 20)] {
+        subjects.push(hook(&format!("five policies, Write of {name}"), FIVE, vec![calls::write(bytes)])?.once_in(every));
+    }
+    let large = hook("five policies, project of 100,000 files", FIVE, calls::mix())?;
+    for folder in 0..1000 {
+        let folder = large.project.join(format!("src/part{}/unit{folder}", folder / 32));
+        fs::create_dir_all(&folder)?;
+        (0..100).try_for_each(|file| fs::write(folder.join(format!("file{file}.py")), ""))?;
+    }
+    subjects.push(large);
+    subjects.push(hook("five policies, first call with an empty cache", FIVE, vec![calls::write(1000)])?.cold().once_in(120));
+    subjects.push(other("bash, jq and grep", &["bash", "-c", BASH_HOOK])?.once_in(5));
+    let is_installed = |program| env::split_paths(&env::var_os("PATH").unwrap_or_default()).any(|folder| folder.join(program).is_file());
+    for peer in PEERS.into_iter().filter(|peer| is_installed(peer[0])) {
+        subjects.push(other(peer[0], peer)?.once_in(5));
+    }
+    Ok(subjects)
+}

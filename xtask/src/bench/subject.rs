@@ -1,0 +1,143 @@
+//! One command under measurement, with a home and a project of its own.
+
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+
+use super::calls::Call;
+
+pub struct Subject {
+    pub name: String,
+    pub project: PathBuf,
+    /// A slow subject runs only in some rounds.
+    pub every: usize,
+    pub times: Vec<Duration>,
+    home: PathBuf,
+    words: Vec<String>,
+    calls: Vec<Call>,
+    binary: Option<PathBuf>,
+    cold: bool,
+}
+
+impl Subject {
+    pub fn new(scratch: &Path, name: &str, words: &[&str], mut calls: Vec<Call>) -> Result<Self> {
+        let home = tempfile::tempdir_in(scratch)?.keep();
+        let project = home.join("project");
+        for file in ["src/app.py", "tests/test_app.py", "docs/guide.md", "build/out.txt", "README.md"] {
+            fs::create_dir_all(project.join(file).parent().unwrap_or(&project))?;
+            fs::write(project.join(file), "x = 1\n")?;
+        }
+        for call in &mut calls {
+            call.payload = call.payload.replace("PROJECT", &project.to_string_lossy());
+        }
+        let words = words.iter().map(|word| (*word).to_owned()).collect();
+        let subject = Self { name: name.to_owned(), project, every: 1, times: Vec::new(), home, words, calls, binary: None, cold: false };
+        subject.prepare(&["git", "init", "--quiet"])?;
+        if subject.words[0] == "moat" {
+            subject.prepare(&["moat", "init", "--yes"])?;
+        }
+        Ok(subject)
+    }
+
+    pub fn denywins(scratch: &Path, name: &str, binary: &Path, config: &str, calls: Vec<Call>) -> Result<Self> {
+        let subject = Self::new(scratch, name, &[&binary.to_string_lossy(), "hook", "--client", "claude"], calls)?;
+        fs::write(subject.project.join("denywins.toml"), config)?;
+        subject.prepare(&[&binary.to_string_lossy(), "trust", "--yes"])?;
+        Ok(Self { binary: Some(binary.to_owned()), ..subject })
+    }
+
+    /// Runs the hook as Claude Code does after `denywins init`.
+    pub fn registered(self) -> Result<Self> {
+        self.prepare(&["denywins", "init", "--client", "claude", "--yes"])?;
+        let settings: serde_json::Value = serde_json::from_slice(&fs::read(self.project.join(".claude/settings.json"))?)?;
+        let line = settings["hooks"]["PreToolUse"][0]["hooks"][0]["command"].as_str().context("no hook is registered")?;
+        Ok(Self { words: ["/bin/sh", "-c", line].map(str::to_owned).into(), ..self })
+    }
+
+    pub fn with_component(self, component: &Path) -> Result<Self> {
+        fs::copy(component, self.project.join("policy.wasm"))?;
+        self.prepare(&["denywins", "add", "./policy.wasm", "--yes"])?;
+        Ok(self)
+    }
+
+    pub fn once_in(self, every: usize) -> Self {
+        Self { every, ..self }
+    }
+
+    pub fn cold(self) -> Self {
+        Self { cold: true, ..self }
+    }
+
+    /// Sends each call once, and checks the verdicts.
+    pub fn warm_up(&self) -> Result<()> {
+        for call in &self.calls {
+            let output = self.send(&self.words, call)?;
+            let reply = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
+            let right = match self.binary {
+                Some(_) => output.status.success() && if call.denied { reply.contains("src-write-guard denied") } else { reply.is_empty() },
+                None => matches!(output.status.code(), Some(0 | 2)),
+            };
+            ensure!(right, "{} answered {:.300} with {}: {reply}", self.name, call.payload, output.status);
+        }
+        Ok(())
+    }
+
+    pub fn measure(&mut self) -> Result<()> {
+        let call = &self.calls[self.times.len() % self.calls.len()];
+        self.reset()?;
+        let started = Instant::now();
+        self.send(&self.words, call)?;
+        self.times.push(started.elapsed());
+        Ok(())
+    }
+
+    pub fn percentile(&self, percent: usize) -> Duration {
+        let mut times = self.times.clone();
+        times.sort();
+        times[(times.len() - 1) * percent / 100]
+    }
+
+    /// The most resident memory over the calls, where GNU time is installed.
+    pub fn peak_kilobytes(&self) -> Option<u64> {
+        let words = [["/usr/bin/time", "-f", "\n%M"].map(str::to_owned).as_slice(), &self.words].concat();
+        let peak = |call| {
+            self.reset().ok()?;
+            String::from_utf8_lossy(&self.send(&words, call).ok()?.stderr).lines().last()?.parse().ok()
+        };
+        self.calls.iter().map(peak).max()?
+    }
+
+    fn reset(&self) -> Result<()> {
+        if self.cold {
+            fs::remove_dir_all(self.home.join(".cache"))?;
+        }
+        Ok(())
+    }
+
+    fn command(&self, words: &[impl AsRef<str>]) -> Result<Command> {
+        let path = std::env::var_os("PATH").unwrap_or_default();
+        let own = self.binary.iter().filter_map(|binary| binary.parent().map(Path::to_owned));
+        let mut command = Command::new(words[0].as_ref());
+        command.args(words[1..].iter().map(AsRef::as_ref)).current_dir(&self.project).env_clear();
+        command.env("PATH", std::env::join_paths(own.chain(std::env::split_paths(&path)))?);
+        command.env("HOME", &self.home).env("CLAUDE_PROJECT_DIR", &self.project);
+        Ok(command)
+    }
+
+    fn prepare(&self, words: &[&str]) -> Result<()> {
+        let output = self.command(words)?.output()?;
+        ensure!(output.status.success(), "{words:?} failed: {}", String::from_utf8_lossy(&output.stderr));
+        Ok(())
+    }
+
+    fn send(&self, words: &[String], call: &Call) -> Result<Output> {
+        let mut child = self.command(words)?.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        // /bin/true does not wait for its input.
+        _ = child.stdin.take().context("the child has no stdin")?.write_all(call.payload.as_bytes());
+        Ok(child.wait_with_output()?)
+    }
+}
