@@ -6,8 +6,12 @@ use crate::harness::Project;
 #[test]
 fn check_shows_effects_and_verdicts_and_runs_nothing() {
     let project = Project::with(GUARD);
-    project.denywins(&["check", "echo x > src/new.py"]).expect(1, &["write", "src/new.py", "src-write-guard  deny", "Delegate"]);
-    project.denywins(&["check", "--as", "coder", "echo x > src/new.py"]).expect(0, &["the subagent coder", "Decision: pass"]);
+    project
+        .denywins(&["check", "echo x > src/new.py"])
+        .expect(1, &["write", "src/new.py", "src-write-guard  deny", "Delegate"]);
+    project
+        .denywins(&["check", "--as", "coder", "echo x > src/new.py"])
+        .expect(0, &["the subagent coder", "Decision: pass"]);
     project.denywins(&["check", "--", "touch", "src/my new.py"]).expect(1, &["src/my new.py"]);
     assert!(!project.path("src/new.py").exists());
 

@@ -16,9 +16,18 @@ fn a_mistake_denies_every_call_with_its_line_and_fix() {
         ("[policy.src-write-guard]\nagents = \"coder\"", &[":2:10", "expected a sequence"]),
         ("[policy.src-write-guard]\nagents = []", &[":2:1", "nobody"]),
         ("[policy.src-write-guard]\nagents = [\"a\",\n \"@subagents\"]", &[":3:2", "@subagent"]),
-        ("[policy.src-write-guard]\n\nsettings.writer = []", &[":3:10", "has no setting `writer`", "did you mean `writers`?"]),
-        ("[policy.src-write-guard.settings]\npaths = [\n  \"src\",\n  \"lib/[\",\n]", &[":4:3", "not a valid path pattern"]),
-        ("[policy.src-write-guard]\nagents = [\"x\"]\nsettings.unresolved = \"dney\"", &[":3:10", "did you mean `deny`?"]),
+        (
+            "[policy.src-write-guard]\n\nsettings.writer = []",
+            &[":3:10", "has no setting `writer`", "did you mean `writers`?"],
+        ),
+        (
+            "[policy.src-write-guard.settings]\npaths = [\n  \"src\",\n  \"lib/[\",\n]",
+            &[":4:3", "not a valid path pattern"],
+        ),
+        (
+            "[policy.src-write-guard]\nagents = [\"x\"]\nsettings.unresolved = \"dney\"",
+            &[":3:10", "did you mean `deny`?"],
+        ),
         ("[policy.src-write-guard]\nsettings.paths = \"src\"", &[":2:10", "expected a sequence"]),
         ("[policy.Src-Write-Guard]", &[":1:9", "did you mean `src-write-guard`?"]),
         ("[policy.mine]\nuse = \"./missing.wasm\"", &[":2:1", "missing.wasm"]),
@@ -63,7 +72,9 @@ fn a_config_saved_on_windows_means_the_same() {
 
 #[test]
 fn layers_add_up_and_none_loosens_another() {
-    let mut project = Project::with("[policy.src-write-guard]\nsettings.writers = [\"@main\"]\nsettings.paths = [\"src\", \"tests\"]");
+    let mut project = Project::with(
+        "[policy.src-write-guard]\nsettings.writers = [\"@main\"]\nsettings.paths = [\"src\", \"tests\"]",
+    );
     project.write("~/.config/denywins/denywins.toml", GUARD);
     project.write("docs/denywins.toml", "[policy.inner]\nuse = \"src-write-guard\"");
     project.call("main", "Write", "src/a.py").expect("deny", &[]);
@@ -91,7 +102,9 @@ fn xdg_folders_count_unless_they_point_into_the_project() {
     project.write("~/.config/denywins/denywins.toml", GUARD);
     project.write("~/xdg/denywins/denywins.toml", "");
     project.sh("ln -s project/build ../shortcut");
-    for (folder, verdict) in [("/home/dev/xdg", "pass"), ("/home/dev/project/x", "deny"), ("/home/dev/shortcut", "deny"), ("x", "deny")] {
+    for (folder, verdict) in
+        [("/home/dev/xdg", "pass"), ("/home/dev/project/x", "deny"), ("/home/dev/shortcut", "deny"), ("x", "deny")]
+    {
         project.set_env("XDG_CONFIG_HOME", folder);
         project.call("main", "Write", "src/a.py").expect(verdict, &[]);
     }
@@ -107,7 +120,10 @@ fn the_system_layer_binds_and_cannot_be_paused() {
     project.write("~/system/denywins.toml", GUARD);
     let run = |arguments: &[&str]| -> Ran {
         let mut bwrap: Command = project.command("bwrap");
-        bwrap.args(["--dev-bind", "/", "/", "--tmpfs", "/etc", "--ro-bind"]).arg(project.path("~/system")).arg("/etc/denywins");
+        bwrap
+            .args(["--dev-bind", "/", "/", "--tmpfs", "/etc", "--ro-bind"])
+            .arg(project.path("~/system"))
+            .arg("/etc/denywins");
         bwrap.arg(BINARY).args(arguments).output().unwrap().into()
     };
     run(&["pause", "1h", "--policy", "src-write-guard"]).expect(2, &["cannot be paused"]);

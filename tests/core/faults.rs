@@ -23,14 +23,24 @@ fn judges_rightly(project: &Project) -> Reply {
 
 fn cached(project: &Project, extension: &str) -> Vec<PathBuf> {
     let entries = fs::read_dir(project.path("~/.cache/denywins/compiled")).into_iter().flatten().flatten();
-    let mut files: Vec<_> = entries.map(|entry| entry.path()).filter(|path| path.extension().is_some_and(|found| found == extension)).collect();
+    let mut files: Vec<_> = entries
+        .map(|entry| entry.path())
+        .filter(|path| path.extension().is_some_and(|found| found == extension))
+        .collect();
     files.sort();
     files
 }
 
 /// Starts `line` in a shell in which `$0` is the binary.
 fn start(project: &Project, line: &str) -> Child {
-    project.command("/bin/sh").args(["-c", line, BINARY]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
+    project
+        .command("/bin/sh")
+        .args(["-c", line, BINARY])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap()
 }
 
 fn send(project: &Project, child: &mut Child, path: &str) {
@@ -134,7 +144,9 @@ fn a_read_only_or_full_disk_changes_no_verdict_and_loses_no_file() {
 fn no_home_or_path_is_needed() {
     let mut project = cold();
     // With HOME unset, the user database would name the real home, which tests must not write to.
-    for (name, folder) in [("XDG_CONFIG_HOME", "c"), ("XDG_CACHE_HOME", "k"), ("XDG_STATE_HOME", "s"), ("XDG_DATA_HOME", "d")] {
+    for (name, folder) in
+        [("XDG_CONFIG_HOME", "c"), ("XDG_CACHE_HOME", "k"), ("XDG_STATE_HOME", "s"), ("XDG_DATA_HOME", "d")]
+    {
         project.set_env(name, &format!("/home/dev/{folder}"));
     }
     project.unset_env("HOME");
@@ -213,7 +225,8 @@ fn a_panic_in_the_host_blocks_a_call_and_never_loops_a_stop() {
 #[cfg(target_os = "linux")]
 fn too_much_input_is_denied_under_a_cap_on_memory() {
     let project = Project::with(GUARD);
-    let capped = |input: &str| finish(start(&project, &format!(r#"ulimit -d 400000; {{ {input}; }} 2>/dev/null | "$0" hook"#)));
+    let capped =
+        |input: &str| finish(start(&project, &format!(r#"ulimit -d 400000; {{ {input}; }} 2>/dev/null | "$0" hook"#)));
     capped("cat /dev/zero").expect("deny", &["larger than the limit of 64 MiB"]);
     capped(r#"printf '{"a":['; yes 0, | head -c 30000000"#).expect("deny", &[]);
 }

@@ -43,21 +43,25 @@ fn the_users_own_grants_need_no_trust() {
 
 #[test]
 fn an_ungranted_approve_or_rewrite_is_ignored_aloud() {
-    let project = Project::with("[policy.command-rules]\nsettings.approve = [\"ls\"]\nsettings.rewrite = { pip = \"uv pip\" }");
+    let project =
+        Project::with("[policy.command-rules]\nsettings.approve = [\"ls\"]\nsettings.rewrite = { pip = \"uv pip\" }");
     project.call("main", "Bash", "ls").expect("pass", &["grant.approve"]);
     project.call("main", "Bash", "pip list").expect("pass", &["grant.rewrite"]);
 }
 
 #[test]
 fn a_rewrite_keeps_the_rest_of_the_input() {
-    let project = Project::with("[policy.command-rules]\ngrant.rewrite = true\nsettings.rewrite = { pip = \"uv pip\" }");
+    let project =
+        Project::with("[policy.command-rules]\ngrant.rewrite = true\nsettings.rewrite = { pip = \"uv pip\" }");
     let reply = project.call("main", "Bash", serde_json::json!({ "command": "pip list", "timeout": 5 }));
     reply.expect("rewrite", &["\"uv pip list\"", "\"timeout\":5"]);
 }
 
 #[test]
 fn a_pause_is_shown_while_it_lasts_and_spares_self_protect() {
-    let project = Project::with("[policy.src-write-guard]\n[policy.docs]\nuse = \"src-write-guard\"\nsettings.paths = [\"docs\"]");
+    let project = Project::with(
+        "[policy.src-write-guard]\n[policy.docs]\nuse = \"src-write-guard\"\nsettings.paths = [\"docs\"]",
+    );
     project.denywins(&["pause", "10M", "--policy", "docs"]).expect(0, &["Paused docs", "10m"]);
     project.call("main", "Write", "docs/a.md").expect("pass", &["paused: docs (10m left)"]);
     project.call("main", "Write", "src/a.py").expect("deny", &["paused"]);

@@ -63,14 +63,19 @@ fn an_empty_agent_id_makes_no_subagent() {
 #[test]
 fn a_byte_order_mark_changes_nothing() {
     let project = Project::with(GUARD);
-    let payload = format!("\u{FEFF}{}\r\n", project.localise(&Project::payload("main", "Write", "src/a.py").to_string()));
+    let payload =
+        format!("\u{FEFF}{}\r\n", project.localise(&Project::payload("main", "Write", "src/a.py").to_string()));
     Reply::from(project.feed(&["hook"], payload.as_bytes())).expect("deny", &["src-write-guard denied"]);
 }
 
 #[test]
 fn a_wrong_flag_denies_a_call_and_never_loops_a_stop() {
     let project = Project::with(GUARD);
-    let send = |tool| Reply::from(project.feed(&["hook", "--client", "clod"], Project::payload("main", tool, "x").to_string().as_bytes()));
+    let send = |tool| {
+        Reply::from(
+            project.feed(&["hook", "--client", "clod"], Project::payload("main", tool, "x").to_string().as_bytes()),
+        )
+    };
     send("Read").expect("deny", &["clod", "denywins init"]);
     send("Stop").expect("pass", &["clod"]);
     project.feed(&["hook", "--event", "Stop"], b"{").expect(0, &["malformed"]);

@@ -4,6 +4,7 @@ mod check;
 mod list;
 mod pause;
 mod policy;
+mod schema;
 pub mod terminal;
 mod trust;
 
@@ -50,6 +51,8 @@ enum Command {
     /// Make, test and publish a policy of your own
     #[command(subcommand)]
     Policy(policy::Command),
+    /// Print the JSON Schema of denywins.toml
+    Schema,
     /// Print a completion script
     Completions { shell: clap_complete::Shell },
     /// Judge one event from standard input. Clients run this
@@ -96,6 +99,7 @@ fn dispatch(command: Command, shared: Shared) -> Result<Status> {
         Command::Pause(args) => pause::pause(args, shared),
         Command::Resume => pause::resume(shared),
         Command::Policy(command) => policy::run(command, shared),
+        Command::Schema => schema::run(),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "denywins", &mut script);

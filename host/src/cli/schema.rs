@@ -21,7 +21,9 @@ pub fn run() -> Result<Status> {
         let manifest = sandbox.manifest(&*sandbox.load(&component)?)?;
         schema["definitions"][name] = embedded(manifest.settings, name)?;
         let has_settings = json!({ "properties": { "settings": { "$ref": format!("#/definitions/{name}") } } });
-        by_use.push(json!({ "if": { "properties": { "use": { "const": name } }, "required": ["use"] }, "then": has_settings }));
+        by_use.push(
+            json!({ "if": { "properties": { "use": { "const": name } }, "required": ["use"] }, "then": has_settings }),
+        );
         schema["properties"]["policy"]["properties"][name] = json!({
             "description": manifest.description,
             "allOf": [{ "$ref": "#/definitions/Policy" }, { "if": { "required": ["use"] }, "else": has_settings }],

@@ -67,6 +67,9 @@ pub fn run(options: Options) -> ! {
         exit::fail_after(STOP_DEADLINE, "the stop was not judged");
     }
 
+    // No input is known to cause a panic, so the tests of debug builds ask for one.
+    debug_assert!(std::env::var_os("DENYWINS_DEBUG_PANIC").is_none());
+
     let reply = |judgement: &Judgement| -> ! {
         let Judgement { facts, decision, message, notices, .. } = judgement;
         let text = client.reply(&Answer { payload: &payload, event: &facts.event, decision, message, notices });

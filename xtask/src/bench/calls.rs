@@ -37,7 +37,9 @@ pub fn write(bytes: usize) -> Call {
 /// Twenty calls of a coding session: ten commands, five reads and searches, four edits and a query.
 pub fn mix() -> Vec<Call> {
     let read = |path: &str| call("Read", json!({ "file_path": format!("PROJECT/{path}") }));
-    let edit = |path: &str| call("Edit", json!({ "file_path": format!("PROJECT/{path}"), "old_string": "x = 1", "new_string": "x = 2" }));
+    let edit = |path: &str| {
+        call("Edit", json!({ "file_path": format!("PROJECT/{path}"), "old_string": "x = 1", "new_string": "x = 2" }))
+    };
     vec![
         read("src/app.py"),
         shell("git status --short && git diff --stat"),
@@ -50,7 +52,10 @@ pub fn mix() -> Vec<Call> {
         call("Glob", json!({ "pattern": "**/*.py" })),
         write(2000),
         shell("grep -rn 'TODO' src | sort | head"),
-        call("mcp__postgres__query", json!({ "sql": "SELECT status, count(*) FROM orders WHERE total > 10 GROUP BY 1" })),
+        call(
+            "mcp__postgres__query",
+            json!({ "sql": "SELECT status, count(*) FROM orders WHERE total > 10 GROUP BY 1" }),
+        ),
         shell("git add -A && git commit -m \"$(cat <<'EOF'\nDrop the unused flag\n\nIt was never read.\nEOF\n)\""),
         edit("docs/guide.md"),
         shell("rm -rf build && mkdir -p build && cp README.md build/"),

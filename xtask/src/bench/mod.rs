@@ -60,7 +60,12 @@ pub fn run(arguments: &[String]) -> Result<()> {
         let (median, runs) = (subject.percentile(50), subject.times.len());
         let tail = if runs >= 100 { format!("{:.2}", ms(subject.percentile(99))) } else { "-".to_owned() };
         let memory = subject.peak_kilobytes().map_or("-".to_owned(), |peak| format!("{:.1}", peak as f64 / 1024.0));
-        println!("| {} | {runs} | {:.2} | {:.1} | {tail} | {memory} |", subject.name, ms(median), ms(median) / ms(floor));
+        println!(
+            "| {} | {runs} | {:.2} | {:.1} | {tail} | {memory} |",
+            subject.name,
+            ms(median),
+            ms(median) / ms(floor)
+        );
     }
     Ok(())
 }
@@ -79,7 +84,8 @@ fn parse(arguments: &[String]) -> Result<Options> {
         }
     }
     if options.binary.as_os_str().is_empty() {
-        let built = Command::new(env!("CARGO")).args(["build", "--release"]).current_dir(crate::workspace()).status()?;
+        let built =
+            Command::new(env!("CARGO")).args(["build", "--release"]).current_dir(crate::workspace()).status()?;
         ensure!(built.success(), "the release build failed");
         options.binary = crate::workspace().join("target/release/denywins");
     }
@@ -97,7 +103,8 @@ fn subjects(options: &Options, scratch: &Path) -> Result<Vec<Subject>> {
         hook("five policies, through the registered shell line", FIVE, calls::mix())?.registered()?,
     ];
     for count in [1, 10, 100] {
-        let instance = |index| format!("[policy.p{index}]\nuse = \"src-write-guard\"\nsettings.paths = [\"lib{index}\"]\n");
+        let instance =
+            |index| format!("[policy.p{index}]\nuse = \"src-write-guard\"\nsettings.paths = [\"lib{index}\"]\n");
         let config: String = (0..count).map(instance).collect();
         subjects.push(hook(&format!("Write, judged by {count} × src-write-guard"), &config, vec![calls::write(1000)])?);
     }
@@ -110,7 +117,8 @@ fn subjects(options: &Options, scratch: &Path) -> Result<Vec<Subject>> {
     }
 
     for (name, bytes, every) in [("1 KB", 1000, 1), ("1 MB", 1_000_000, 5), ("10 MB", 10_000_000, 20)] {
-        subjects.push(hook(&format!("five policies, Write of {name}"), FIVE, vec![calls::write(bytes)])?.once_in(every));
+        subjects
+            .push(hook(&format!("five policies, Write of {name}"), FIVE, vec![calls::write(bytes)])?.once_in(every));
     }
     let large = hook("five policies, project of 100,000 files", FIVE, calls::mix())?;
     for folder in 0..1000 {
@@ -119,9 +127,13 @@ fn subjects(options: &Options, scratch: &Path) -> Result<Vec<Subject>> {
         (0..100).try_for_each(|file| fs::write(folder.join(format!("file{file}.py")), ""))?;
     }
     subjects.push(large);
-    subjects.push(hook("five policies, first call with an empty cache", FIVE, vec![calls::write(1000)])?.cold().once_in(120));
+    subjects.push(
+        hook("five policies, first call with an empty cache", FIVE, vec![calls::write(1000)])?.cold().once_in(120),
+    );
     subjects.push(other("bash, jq and grep", &["bash", "-c", BASH_HOOK])?.once_in(5));
-    let is_installed = |program| env::split_paths(&env::var_os("PATH").unwrap_or_default()).any(|folder| folder.join(program).is_file());
+    let is_installed = |program| {
+        env::split_paths(&env::var_os("PATH").unwrap_or_default()).any(|folder| folder.join(program).is_file())
+    };
     for peer in PEERS.into_iter().filter(|peer| is_installed(peer[0])) {
         subjects.push(other(peer[0], peer)?.once_in(5));
     }

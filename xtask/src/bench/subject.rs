@@ -35,7 +35,17 @@ impl Subject {
             call.payload = call.payload.replace("PROJECT", &project.to_string_lossy());
         }
         let words = words.iter().map(|word| (*word).to_owned()).collect();
-        let subject = Self { name: name.to_owned(), project, every: 1, times: Vec::new(), home, words, calls, binary: None, cold: false };
+        let subject = Self {
+            name: name.to_owned(),
+            project,
+            every: 1,
+            times: Vec::new(),
+            home,
+            words,
+            calls,
+            binary: None,
+            cold: false,
+        };
         subject.prepare(&["git", "init", "--quiet"])?;
         if subject.words[0] == "moat" {
             subject.prepare(&["moat", "init", "--yes"])?;
@@ -53,8 +63,10 @@ impl Subject {
     /// Runs the hook as Claude Code does after `denywins init`.
     pub fn registered(self) -> Result<Self> {
         self.prepare(&["denywins", "init", "--client", "claude", "--yes"])?;
-        let settings: serde_json::Value = serde_json::from_slice(&fs::read(self.project.join(".claude/settings.json"))?)?;
-        let line = settings["hooks"]["PreToolUse"][0]["hooks"][0]["command"].as_str().context("no hook is registered")?;
+        let settings: serde_json::Value =
+            serde_json::from_slice(&fs::read(self.project.join(".claude/settings.json"))?)?;
+        let line =
+            settings["hooks"]["PreToolUse"][0]["hooks"][0]["command"].as_str().context("no hook is registered")?;
         Ok(Self { words: ["/bin/sh", "-c", line].map(str::to_owned).into(), ..self })
     }
 
@@ -78,7 +90,10 @@ impl Subject {
             let output = self.send(&self.words, call)?;
             let reply = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
             let right = match self.binary {
-                Some(_) => output.status.success() && if call.denied { reply.contains("src-write-guard denied") } else { reply.is_empty() },
+                Some(_) => {
+                    output.status.success()
+                        && if call.denied { reply.contains("src-write-guard denied") } else { reply.is_empty() }
+                }
                 None => matches!(output.status.code(), Some(0 | 2)),
             };
             ensure!(right, "{} answered {:.300} with {}: {reply}", self.name, call.payload, output.status);
@@ -135,7 +150,8 @@ impl Subject {
     }
 
     fn send(&self, words: &[String], call: &Call) -> Result<Output> {
-        let mut child = self.command(words)?.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        let mut child =
+            self.command(words)?.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
         // /bin/true does not wait for its input.
         _ = child.stdin.take().context("the child has no stdin")?.write_all(call.payload.as_bytes());
         Ok(child.wait_with_output()?)

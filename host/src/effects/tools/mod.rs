@@ -7,7 +7,8 @@ use std::rc::Rc;
 use serde_json::{Map, Value};
 use table::Action;
 
-use super::{Access, AccessKind, Doubt, Effects, Manner, Surroundings, Unresolved};
+use super::process::Process;
+use super::{Access, AccessKind, Doubt, Effects, Manner, Surroundings, Unresolved, patch, shell};
 use crate::event::ToolCall;
 use crate::paths::{AbsPath, Target};
 use crate::text::UNKNOWN;
@@ -47,6 +48,10 @@ impl<'a> Reader<'a> {
             Action::Edit if input.get("dryRun") == Some(&Value::Bool(true)) && self.call.mcp().is_some() => {
                 self.read(Action::Read)
             }
+            Action::Edit if let Some(patch) = self.call.argument("patch") => {
+                let apply = &mut |process: &mut dyn Process| patch::apply_agent_patch(process, patch);
+                self.effects = shell::analyse_as("apply_patch", self.surroundings, apply);
+            }
             Action::Edit => self.edit(),
             Action::CreateFolder => self.each_required(table::PATH, |reader, path| {
                 reader.record(AccessKind::Write, path, |access| access.manner = Some(Manner::CreateFolder));
@@ -56,6 +61,9 @@ impl<'a> Reader<'a> {
             }
             Action::Move => self.transfer(AccessKind::Delete, Manner::Move),
             Action::Copy => self.transfer(AccessKind::Read, Manner::Copy),
+            Action::Shell if let Some(line) = self.call.argument("command") => {
+                self.effects = shell::analyse(line, self.surroundings);
+            }
             // A WebSocket monitor runs nothing.
             Action::Shell if input.contains_key("ws") && !input.contains_key("command") => {}
             Action::Shell => self.effects.unresolved.push(Unresolved {

@@ -14,7 +14,6 @@ pub enum Action {
     Delete,
     Move,
     Copy,
-    /// A shell tool that came without a command.
     Shell,
 }
 
@@ -43,7 +42,8 @@ pub const NEW_TEXT: &[&str] = &["new_string", "newString", "new_str", "newText",
 pub const NAME_FILTER: &[&str] = &["glob", "include", "include_pattern"];
 
 /// An MCP tool with one of these arguments works on a service's files, not this machine's.
-const REMOTE_MARKS: &[&str] = &["repo", "repository", "owner", "project_id", "bucket", "fileId", "file_id"];
+const REMOTE_MARKS: &[&str] =
+    &["repo", "repository", "owner", "project_id", "bucket", "fileId", "file_id", "host", "container"];
 
 pub fn action(call: &ToolCall) -> Option<Action> {
     let Some((_, tool)) = call.mcp() else { return built_in(&call.tool) };
@@ -63,6 +63,18 @@ pub fn action(call: &ToolCall) -> Option<Action> {
         "delete_file" | "delete_directory" | "remove_file" | "remove_directory" => Action::Delete,
         "move_file" | "rename_file" => Action::Move,
         "copy_file" => Action::Copy,
+        "start_process"
+        | "execute_command"
+        | "execute_shell_command"
+        | "run_command"
+        | "run_shell_command"
+        | "execute_terminal_command"
+        | "bash"
+        | "shell"
+            if call.argument("command").is_some() =>
+        {
+            Action::Shell
+        }
         _ => return None,
     })
 }
