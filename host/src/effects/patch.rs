@@ -12,6 +12,7 @@ pub(super) struct FileChange {
     /// Git renames or copies `old`. Otherwise two names are two guesses at one file.
     pub renames: bool,
     pub copies: bool,
+    pub is_from_git: bool,
     pub hunks: Vec<Hunk>,
 }
 
@@ -82,6 +83,7 @@ pub(super) fn parse_diff(text: &str) -> Vec<FileChange> {
             changes.push(FileChange {
                 old: file_name(&names[..middle]),
                 new: file_name(&names[middle..]),
+                is_from_git: true,
                 ..FileChange::default()
             });
             awaits_names = true;

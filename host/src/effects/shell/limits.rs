@@ -20,6 +20,10 @@ pub const PASSES: usize = 200;
 pub const STATES: usize = 8;
 /// Scripts, patches and archives opened.
 pub const FOLLOWED_FILES: usize = 64;
+/// Bytes of tar archives unpacked to list them.
+pub const UNPACKED_BYTES: u64 = 8 << 20;
+/// Bytes of a zip archive that is listed.
+pub const ZIP_BYTES: u64 = 8 << 20;
 /// Folder entries listed for globs, `find` and copies.
 pub const WALKED_ENTRIES: usize = 20_000;
 /// File accesses reported.

@@ -78,6 +78,7 @@ struct Analysis<'a> {
     parsed_bytes: usize,
     expanded_bytes: usize,
     searched_bytes: u64,
+    unpackable_bytes: u64,
     is_spent: bool,
 }
 
@@ -99,6 +100,7 @@ impl<'a> Analysis<'a> {
             parsed_bytes: 0,
             expanded_bytes: 0,
             searched_bytes: 0,
+            unpackable_bytes: limits::UNPACKED_BYTES,
             is_spent: false,
         }
     }

@@ -1,16 +1,266 @@
+//! Archivers and compressors. An archive on disk is listed, to tell which paths unpacking it writes.
+
+use std::fs::File;
+use std::io::{BufReader, Read, Seek};
+
+use super::super::files::Planned;
 use super::super::invocation::Invocation;
+use super::super::partial::{self, ANYTHING, base_name, inside};
+use super::super::{limits, wildcard};
+use super::arguments::{Arguments, lists};
+use super::xargs::BATCH;
+use crate::effects::process::{Process, Touch};
+use crate::effects::{AccessKind, Manner};
+use crate::paths::Disk;
+
+const TAR: &str = "-f --file -C --directory --cd -T --files-from -X --exclude-from --exclude --strip-components \
+    --transform --xform -I --use-compress-program -b --owner --group --mode --mtime --format --to-command -g -H";
+
+/// Compressors, the programs that undo them, and their suffix.
+const COMPRESSORS: [(&str, &str, &str); 7] = [
+    ("gzip pigz", "gunzip unpigz", ".gz"),
+    ("bzip2 pbzip2", "bunzip2", ".bz2"),
+    ("xz", "unxz", ".xz"),
+    ("lzma", "unlzma", ".lzma"),
+    ("zstd", "unzstd", ".zst"),
+    ("lz4", "unlz4", ".lz4"),
+    ("brotli", "unbrotli", ".br"),
+];
+
+/// The names in an archive, if it is on disk as it will be unpacked. Those of folders end in `/`.
+fn members(it: &mut Invocation, archive: &str) -> Option<Vec<String>> {
+    let real = match &it.frame.stdin {
+        super::super::stream::Source::File(path, _) if archive == "-" => path.clone(),
+        _ => it.locate(archive),
+    };
+    it.reads(archive);
+    if let Some(Planned::Archive(names)) = it.analysis.files.planned(&real) {
+        return Some(names.to_vec());
+    }
+    let content = it.analysis.files.content(&real).filter(|it| it.edits.is_empty() && it.added.text.is_empty())?;
+    let mut file = Disk::open(content.base.filter(|_| it.is_local() && it.analysis.files.may_follow())?).ok()?;
+    let mut magic = [0; 2];
+    file.read_exact(&mut magic).and_then(|()| file.rewind()).ok()?;
+    let room = &mut it.analysis.unpackable_bytes;
+    match &magic {
+        b"PK" => zip_members(file),
+        [0x1f, 0x8b] => tar_members(flate2::read::MultiGzDecoder::new(file), room),
+        _ => tar_members(BufReader::new(file), room),
+    }
+}
+
+fn zip_members(file: File) -> Option<Vec<String>> {
+    // The index is read whole, and only the size of the file bounds it.
+    file.metadata().ok().filter(|found| found.len() <= limits::ZIP_BYTES)?;
+    let archive = zip::ZipArchive::new(BufReader::new(file)).ok()?;
+    Some(archive.file_names().map(str::to_owned).collect())
+}
+
+fn tar_members(reader: impl Read, room: &mut u64) -> Option<Vec<String>> {
+    let mut archive = tar::Archive::new(reader.take(*room));
+    let name = |entry: std::io::Result<tar::Entry<_>>| {
+        let entry = entry.ok()?;
+        let (name, kind) = (String::from_utf8_lossy(&entry.path_bytes()).into_owned(), entry.header().entry_type());
+        Some(if kind.is_dir() {
+            inside(&name, "")
+        } else if kind.is_pax_global_extensions() {
+            "./".to_owned()
+        } else {
+            name
+        })
+    };
+    let names = archive.entries().ok().and_then(|entries| entries.map(name).collect());
+    *room = archive.into_inner().limit();
+    names.filter(|_| *room > 0)
+}
+
+/// Reports the members that `chosen` names, or all of them, as written in `folder`.
+fn unpack(
+    it: &mut Invocation,
+    folder: &str,
+    members: Option<Vec<String>>,
+    chosen: &[&str],
+    renamed: &dyn Fn(&str) -> Option<String>,
+) {
+    let guessed = || chosen.iter().map(|name| super::super::glob::blurred(name)).collect();
+    let members: Vec<String> = match members {
+        Some(members) => {
+            members.into_iter().filter(|name| chosen.is_empty() || chosen.iter().any(|it| covers(it, name))).collect()
+        }
+        None if chosen.is_empty() => return it.writes_in(folder),
+        None => guessed(),
+    };
+    it.makes_folder(folder);
+    let paths = members.iter().filter_map(|name| renamed(name)).map(|name| inside(folder, &name)).collect();
+    for path in partial::summarise(paths, BATCH) {
+        if path.ends_with('/') {
+            it.makes_folder(&path);
+        } else {
+            it.writes(&path);
+        }
+    }
+}
+
+fn covers(pattern: &str, name: &str) -> bool {
+    let (pattern, name) = (pattern.trim_start_matches("./").trim_end_matches('/'), name.trim_start_matches("./"));
+    pattern == "."
+        || !partial::is_known(pattern)
+        || wildcard::matches(pattern, name)
+        || wildcard::matches(&format!("{pattern}/*"), name)
+}
+
+/// Reports the making of an archive, and remembers roughly what it holds.
+fn pack(it: &mut Invocation, archive: &str, folder: &str, paths: &[&str], removes: bool) {
+    let is_new = it.kind(archive).is_none() || it.program.ends_with("tar");
+    let name = |path: &&str| {
+        if it.is_folder(&partial::joined(folder, path)) { inside(path, ANYTHING) } else { (*path).to_owned() }
+    };
+    let names: Vec<_> = paths.iter().map(name).collect();
+    for path in paths.iter().map(|path| partial::joined(folder, path)) {
+        it.access(AccessKind::Read, &path, Some(Manner::Copy), true);
+        if removes {
+            it.access(AccessKind::Delete, &path, Some(Manner::Move), true);
+        }
+    }
+    it.writes(archive);
+    if is_new && it.is_local() && archive != "-" && !names.is_empty() {
+        it.analysis.files.plan(&it.locate(archive), Planned::Archive(names.into()));
+    }
+}
+
 pub fn tar(it: &mut Invocation) {
-    it.doubt("it is not analysed");
+    let mut arguments = it.arguments.to_vec();
+    // In `tar xfC a.tar out` each letter takes its value in turn.
+    if arguments.first().is_some_and(|first| !first.starts_with('-')) {
+        let mut rest = arguments.split_off(1).into_iter();
+        let option = |letter| {
+            [format!("-{letter}")].into_iter().chain("fCTXIbgH".contains(letter).then(|| rest.next()).flatten())
+        };
+        arguments = arguments[0].chars().flat_map(option).collect();
+        arguments.extend(rest);
+    }
+    let parsed = Arguments::parse(&arguments, TAR).completing("--extract --create --strip-components --directory");
+    let archive = parsed.value("-f --file").unwrap_or("-");
+    let folder =
+        parsed.values("-C --directory --cd").fold(".".to_owned(), |folder, next| partial::joined(&folder, next));
+    parsed.values("--to-command").for_each(|line| it.run_line(line));
+    if parsed.has("-c --create -r --append -u --update -A --concatenate --delete") {
+        let listed = parsed.has("-T --files-from -r --append -u --update -A").then_some("./\u{F8FF}");
+        let paths: Vec<_> = parsed.operands.iter().copied().chain(listed).collect();
+        pack(it, archive, &folder, &paths, parsed.has("--remove-files"));
+    } else if !parsed.has("-x --extract --get") || parsed.has("-O --to-stdout --to-command") {
+        it.reads(archive);
+    } else {
+        let rule = parsed.value("--transform --xform").map(|rule| super::sed::Script::parse(rule, false, false));
+        let count = parsed.value("--strip-components").and_then(|count| count.parse::<usize>().ok()).unwrap_or(0);
+        let renamed = |name: &str| {
+            let is_excluded = |glob: &str| covers(glob, name) || covers(&format!("*/{glob}"), name);
+            let name =
+                rule.as_ref().map_or(Some(name.to_owned()), |rule| rule.apply(name)).unwrap_or(ANYTHING.to_owned());
+            let kept = name
+                .trim_end()
+                .splitn(count.saturating_add(1), '/')
+                .nth(count)
+                .or((!partial::is_known(&name)).then_some(ANYTHING));
+            kept.filter(|_| !parsed.values("--exclude").any(is_excluded)).map(str::to_owned)
+        };
+        let members = members(it, archive).filter(|names| rule.is_none() || names.len() <= limits::PASSES);
+        for name in members.iter().flatten().filter(|name| name.starts_with('/') && parsed.has("-P --absolute-names")) {
+            it.writes(name);
+        }
+        unpack(it, &folder, members, &parsed.operands, &renamed);
+    }
 }
+
 pub fn unzip(it: &mut Invocation) {
-    it.doubt("it is not analysed");
+    let all = it.arguments.clone();
+    let cut = all.iter().position(|word| word == "-x").unwrap_or(all.len());
+    let excluded: Vec<_> = all[cut..].iter().skip(1).take_while(|word| !word.starts_with('-')).collect();
+    let parsed = Arguments::parse(&all, "-d -P");
+    let Some((archive, chosen)) = parsed.operands.split_first() else { return };
+    if parsed.has("-l -t -p -c -v -z -Z") {
+        return it.reads(archive);
+    }
+    let archive = if it.kind(archive).is_none() && !archive.ends_with(".zip") {
+        format!("{archive}.zip")
+    } else {
+        (*archive).to_owned()
+    };
+    let chosen = &chosen[..chosen.len().saturating_sub(excluded.len())];
+    let renamed = |name: &str| match name {
+        _ if excluded.iter().any(|glob| covers(glob, name)) => None,
+        _ if parsed.has("-j") => name.rsplit('/').next().map(str::to_owned),
+        _ => Some(name.replace("../", "")),
+    };
+    let members = members(it, &archive);
+    unpack(it, parsed.value("-d").unwrap_or("."), members, chosen, &renamed);
 }
+
 pub fn zip(it: &mut Invocation) {
-    it.doubt("it is not analysed");
+    let all = it.arguments.clone();
+    let cut = all.iter().position(|word| lists("-x --exclude -i --include", word)).unwrap_or(all.len());
+    let parsed = Arguments::parse(&all[..cut], "-P -b -n -t -Z");
+    let Some((archive, paths)) = parsed.operands.split_first() else { return };
+    let archive = if base_name(archive).contains('.') || *archive == "-" {
+        (*archive).to_owned()
+    } else {
+        format!("{archive}.zip")
+    };
+    pack(it, &archive, ".", if parsed.has("-d --delete") { &[] } else { paths }, parsed.has("-m --move"));
 }
+
+/// `7z`, `unrar`, `jar`, `ar` and `cpio`.
 pub fn other(it: &mut Invocation) {
-    it.doubt("it is not analysed");
+    let arguments = it.arguments.clone();
+    if it.program == "cpio" {
+        let parsed = Arguments::parse(&arguments, "-D --directory -F -O -I -H");
+        parsed.values("-O").for_each(|path| it.writes(path));
+        if parsed.has("-p --pass-through") {
+            parsed.operands.iter().for_each(|folder| it.writes_in(folder));
+        } else if parsed.has("-i --extract") && !parsed.has("-t --list") {
+            it.writes_in(parsed.value("-D --directory").unwrap_or("."));
+        }
+        return;
+    }
+    let Some((mode, rest)) = arguments.split_first().filter(|(mode, _)| !mode.starts_with("--")) else { return };
+    let parsed = Arguments::parse(rest, "-o? -p? -C");
+    let Some((archive, paths)) = parsed.operands.split_first() else { return };
+    if mode.contains('x') || mode == "e" {
+        let (folder, chosen) = match paths {
+            [chosen @ .., folder] if folder.ends_with('/') && it.program == "unrar" => (*folder, chosen),
+            _ => (parsed.value("-o").filter(|folder| !folder.is_empty()).unwrap_or("."), paths),
+        };
+        let members = members(it, archive);
+        unpack(it, folder, members, chosen, &|name| Some(if mode == "e" { base_name(name) } else { name }.to_owned()));
+    } else if mode.contains(['a', 'c', 'r', 'u', 'd']) {
+        pack(it, archive, parsed.value("-C").unwrap_or("."), paths, false);
+    }
 }
-pub fn compress(_: &str, _: &mut Invocation) -> bool {
-    false
+
+/// Says whether the program compresses single files.
+pub fn compress(name: &str, it: &mut Invocation) -> bool {
+    let found = COMPRESSORS.iter().find(|(packs, unpacks, _)| lists(packs, name) || lists(unpacks, name));
+    let Some((_, unpacks, suffix)) = found else { return false };
+    let arguments = it.arguments.clone();
+    let parsed = Arguments::parse(&arguments, "-o --output -S --suffix -T");
+    let expands = lists(unpacks, name) || parsed.has("-d --decompress --uncompress");
+    let keeps = parsed.has("-k --keep") || lists(".zst .lz4 .br", suffix) && !parsed.has("--rm");
+    for path in parsed.operands.iter().copied().filter(|path| *path != "-") {
+        it.reads(path);
+        if parsed.has("-c --stdout --to-stdout -l --list -t --test") {
+        } else if it.is_folder(path) {
+            it.touch(Touch { tree: true, ..Touch::new(AccessKind::Write, path) });
+        } else {
+            let made = if expands {
+                path.strip_suffix(suffix).unwrap_or(path).replace(".tgz", ".tar")
+            } else {
+                format!("{path}{suffix}")
+            };
+            it.writes(parsed.value("-o --output").unwrap_or(&made));
+            if !keeps && made != path {
+                it.access(AccessKind::Delete, path, Some(Manner::Move), false);
+            }
+        }
+    }
+    true
 }

@@ -1,4 +1,172 @@
+//! `awk`: in-place edits, and the redirects and commands in its program.
+
+use std::collections::BTreeMap;
+
 use super::super::invocation::Invocation;
+use super::super::partial::{self, ANYTHING, NUMBER};
+use super::super::stream::{Output, Source};
+use super::super::{arithmetic, escapes, limits};
+use super::arguments::{Arguments, lists};
+use super::filters;
+use crate::effects::process::{Input, Process};
+
+#[derive(PartialEq)]
+enum Token<'a> {
+    Text(String),
+    Word(&'a str),
+    Sign(char),
+    Regex,
+}
+
+use Token::{Sign, Text, Word};
+
 pub fn run(it: &mut Invocation) {
-    it.doubt("it is not analysed");
+    let arguments = it.arguments.clone();
+    let parsed = Arguments::leading(&arguments, "-F -v --assign -f --file -e --source -i --include -W");
+    let mut operands = parsed.operands.clone();
+    let mut source: Vec<String> = parsed.values("-e --source").map(str::to_owned).collect();
+    for path in parsed.values("-f --file") {
+        if let Input::Text(text) = it.read(path) {
+            source.push(text.to_string());
+        }
+    }
+    if !parsed.has("-e --source -f --file") && !operands.is_empty() {
+        source.push(operands.remove(0).to_owned());
+    }
+    let setting = |word: &str| {
+        word.split_once('=')
+            .filter(|(name, _)| arithmetic::is_name(name))
+            .map(|(name, value)| (name.to_owned(), value.to_owned()))
+    };
+    let mut values: BTreeMap<_, _> =
+        parsed.values("-v --assign").chain(operands.iter().copied()).filter_map(setting).collect();
+    operands.retain(|operand| setting(operand).is_none());
+    values.insert("FILENAME".to_owned(), partial::any_of(operands.iter().copied()));
+    values.extend(["NR", "FNR", "NF"].map(|name| (name.to_owned(), NUMBER.to_owned())));
+    let source = source.join("\n");
+    let tokens = tokens(&source);
+    side_effects(it, &tokens, values);
+    if parsed.values("-i --include").any(|library| library.starts_with("inplace")) {
+        it.origin += " -i inplace";
+        return operands.iter().for_each(|path| it.writes(path));
+    }
+    let input = filters::input_of(it, if operands.is_empty() { &["-"] } else { &operands });
+    if let [Sign('{'), Word("print"), Sign('$'), Word(field), Sign('}')] = tokens[..]
+        && partial::is_known(&input.text)
+        && (field == "NF" || field.parse::<usize>().is_ok_and(|field| field > 0))
+    {
+        let chosen = |line: &'_ str| {
+            let fields: Vec<_> =
+                parsed.value("-F").map_or_else(|| line.split_whitespace().collect(), |it| line.split(it).collect());
+            fields
+                .get(field.parse().unwrap_or(fields.len()).wrapping_sub(1))
+                .map_or_else(String::new, |it| (*it).to_owned())
+        };
+        it.print(Output::lines(input.text.lines().map(chosen), input.loose));
+    }
+}
+
+fn tokens(mut rest: &str) -> Vec<Token<'_>> {
+    let mut tokens = Vec::new();
+    while let Some(c) = rest.chars().next() {
+        let is_word = |c: char| c.is_alphanumeric() || c == '_' || c == crate::text::UNKNOWN;
+        let divides = matches!(tokens.last(), Some(Word(_) | Text(_) | Sign(')' | ']')));
+        let length = match c {
+            '#' => rest.find('\n').unwrap_or(rest.len()),
+            '\\' if rest.starts_with("\\\n") => 2,
+            '"' | '/' if c == '"' || !divides => {
+                let mut escaped = false;
+                let closes = |next| {
+                    let closes = !escaped && next == c;
+                    escaped = !escaped && next == '\\';
+                    closes
+                };
+                let end = rest[1..].find(closes).map_or(rest.len(), |at| at + 1);
+                tokens.push(if c == '"' { Text(escapes::decode(&rest[1..end])) } else { Token::Regex });
+                rest.len().min(end + 1)
+            }
+            _ if is_word(c) => {
+                let length = rest.find(|c| !is_word(c)).unwrap_or(rest.len());
+                tokens.push(Word(&rest[..length]));
+                length
+            }
+            _ => {
+                tokens.extend((c == '\n' || !c.is_whitespace()).then_some(Sign(c)));
+                c.len_utf8()
+            }
+        };
+        rest = &rest[length..];
+    }
+    tokens
+}
+
+fn side_effects(it: &mut Invocation, tokens: &[Token], mut values: BTreeMap<String, String>) {
+    for statement in tokens.split(|token| matches!(token, Sign(';' | '\n' | '{' | '}'))) {
+        let (mut depth, mut printing_at) = (0, None);
+        for (at, token) in statement.iter().enumerate() {
+            let (before, after) = (&statement[..at], &statement[at + 1..]);
+            let is_doubled = after.first() == Some(token) || before.last() == Some(token);
+            match token {
+                Sign('(') => depth += 1,
+                Sign(')') => depth -= 1,
+                Word("print" | "printf") => printing_at = Some(depth),
+                Word("system") => it.run_line(&value_of(after.get(1..).unwrap_or_default(), &values)),
+                Sign('>') if printing_at == Some(depth) => {
+                    let path = value_of(&after[usize::from(is_doubled)..], &values);
+                    it.writes_text(&path, Output::unknown(), is_doubled);
+                    break;
+                }
+                Sign('|') if !is_doubled && printing_at == Some(depth) => {
+                    let frame =
+                        super::super::stream::Frame { stdin: Source::of(Output::unknown()), ..it.inner_frame() };
+                    it.start_shell(&value_of(after, &values), Vec::new(), &frame);
+                    it.print(Output::unknown());
+                }
+                Sign('|') if !is_doubled && after.contains(&Word("getline")) => {
+                    let start = before.iter().rposition(|token| *token == Sign('(')).map_or(0, |open| open + 1);
+                    it.run_line(&value_of(&before[start..], &values));
+                }
+                Sign('<') if before.iter().rev().take(2).any(|token| *token == Word("getline")) => {
+                    it.reads(&value_of(after, &values))
+                }
+                Sign('=') if !is_doubled && let Some(Word(name)) = before.last() => {
+                    let value = value_of(after, &values);
+                    let value = values.get(*name).map_or(value.clone(), |old| partial::either(old, &value));
+                    values.insert((*name).to_owned(), value);
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+/// The text of the concatenation that `tokens` starts with.
+fn value_of(tokens: &[Token], values: &BTreeMap<String, String>) -> String {
+    let (mut text, mut depth) = (String::new(), 0);
+    let mut tokens = tokens.iter().take(limits::PASSES);
+    while let Some(token) = tokens.next().filter(|_| text.len() < 4096) {
+        match token {
+            Text(literal) => text += literal,
+            Sign('(') => depth += 1,
+            Sign(')') if depth == 0 => break,
+            Sign(')') => depth -= 1,
+            Word("sprintf") => {
+                let Some(Text(format)) = tokens.nth(1) else { return text + ANYTHING };
+                return text
+                    + &super::printf(
+                        &[format.clone()]
+                            .into_iter()
+                            .chain(format.matches('%').map(|_| ANYTHING.to_owned()))
+                            .collect::<Vec<_>>(),
+                    );
+            }
+            Word(name) if !lists("else", name) => text += values.get(*name).map_or(ANYTHING, String::as_str),
+            Sign('$') => {
+                tokens.next();
+                text += ANYTHING;
+            }
+            _ => return text + ANYTHING,
+        }
+    }
+    text
 }

@@ -123,7 +123,7 @@ fn arrive(it: &mut Invocation, source: &str, target: &str, manner: Manner) {
     let real = if follows { it.locate(source) } else { files.resolve(&it.shell.cwd, source, false) };
     let planned = match (files.kind(&real), files.planned(&real)) {
         (Some(FileKind::Folder), _) if it.kind(target) == Some(FileKind::Folder) => return,
-        (_, Some(planned @ (Planned::Program | Planned::Link(_)))) => Some(planned.clone()),
+        (_, Some(planned @ (Planned::Program | Planned::Archive(_) | Planned::Link(_)))) => Some(planned.clone()),
         (Some(FileKind::Folder), _) => Some(Planned::Folder),
         (Some(FileKind::Symlink), _) => Some(Planned::Link(it.locate(source))),
         _ => files.content(&real).map(Planned::File),

@@ -1,4 +1,91 @@
+//! `rsync` and `scp`.
+
 use super::super::invocation::Invocation;
+use super::super::partial::{self, ANYTHING, base_name, inside};
+use super::super::{limits, wildcard};
+use super::arguments::Arguments;
+use super::walk::{self, Found};
+use super::{copy, remote};
+use crate::effects::process::Process;
+use crate::effects::{AccessKind, Manner};
+use crate::paths::FileKind;
+
+const RSYNC: &str = "-e --rsh -f --filter --exclude --include --exclude-from --include-from --files-from --log-file \
+    --backup-dir --suffix --link-dest --chmod --chown --port --timeout --bwlimit --max-size -T --temp-dir";
+
 pub fn run(it: &mut Invocation) {
-    it.doubt("it is not analysed");
+    let arguments = it.arguments.clone();
+    let is_scp = it.program == "scp";
+    let parsed = Arguments::parse(&arguments, if is_scp { "-c -F -i -J -l -o -P -S" } else { RSYNC });
+    parsed.values("--log-file").for_each(|path| it.writes(path));
+    let [sources @ .., destination] = parsed.operands.as_slice() else { return };
+    if parsed.has("-n --dry-run --list-only") {
+        return;
+    } else if is_scp || parsed.operands.iter().any(|path| remote::is_remote(path)) {
+        remote::copy_across(it, &parsed.operands);
+        if parsed.has("--delete") && !remote::is_remote(destination) {
+            it.access(AccessKind::Delete, &inside(destination, ANYTHING), None, true);
+        }
+        return;
+    }
+    let rules = rules(&arguments);
+    let keeps = |found: &Found| {
+        let applies = |pattern: &str| {
+            let (folders_only, pattern) =
+                (pattern.ends_with('/'), pattern.trim_end_matches("/***").trim_end_matches('/'));
+            let text = if pattern.contains('/') { &found.path } else { base_name(&found.path) };
+            (!folders_only || found.kind == FileKind::Folder)
+                && wildcard::matches(pattern.trim_start_matches('/'), text)
+        };
+        rules.iter().find(|(_, pattern)| applies(pattern)).is_none_or(|(includes, _)| *includes)
+    };
+    for source in sources {
+        let is_tree = it.is_folder(source);
+        let goes_inside = is_tree || sources.len() > 1 || destination.ends_with('/') || it.is_folder(destination);
+        let target = match *source {
+            _ if parsed.has("-R --relative") => inside(destination, source.rsplit("/./").next().unwrap_or(source)),
+            _ if source.ends_with('/') || !goes_inside => (*destination).to_owned(),
+            _ => inside(destination, base_name(source)),
+        };
+        if parsed.has("--files-from") {
+            it.writes_in(destination);
+            continue;
+        }
+        if is_tree && parsed.has("--delete --del --delete-before --delete-during --delete-after --delete-excluded") {
+            remove_others(it, source, &target, if parsed.has("--delete-excluded") { &|_| true } else { &keeps });
+        }
+        copy::place(it, source, &target, false, &keeps);
+        if parsed.has("--remove-source-files") {
+            it.access(AccessKind::Delete, source, Some(Manner::Move), is_tree);
+        }
+    }
+}
+
+/// The patterns of `--include` and `--exclude` in order, each with whether it includes.
+fn rules(arguments: &[String]) -> Vec<(bool, &str)> {
+    let rule = |at: usize| {
+        let (name, attached) =
+            arguments[at].split_once('=').map_or((&*arguments[at], None), |(name, it)| (name, Some(it)));
+        let pattern = attached.or(arguments.get(at + 1).map(String::as_str))?;
+        (name == "--include" || name == "--exclude").then_some((name == "--include", pattern))
+    };
+    (0..arguments.len()).filter_map(rule).take(limits::PASSES).collect()
+}
+
+/// `--delete` removes from `target` what `source` lacks.
+fn remove_others(it: &mut Invocation, source: &str, target: &str, keeps: &dyn Fn(&Found) -> bool) {
+    if !it.is_folder(target) {
+        return;
+    }
+    let tree = walk::tree(it, target, 2000, keeps);
+    let is_missing = |it: &Invocation, path: &str| it.kind(&inside(source, path)).is_none();
+    for found in &tree.entries {
+        if is_missing(it, &found.path) && !is_missing(it, &partial::folder_name(&found.path)) {
+            it.access(AccessKind::Delete, &inside(target, &found.path), None, found.kind == FileKind::Folder);
+        }
+    }
+    let unlisted = tree.unlisted.iter().map(|folder| inside(&inside(target, folder), ANYTHING)).collect();
+    partial::summarise(unlisted, limits::PASSES)
+        .iter()
+        .for_each(|path| it.access(AccessKind::Delete, path, None, true));
 }

@@ -1,0 +1,238 @@
+//! `find` and `fd`, evaluated against the real tree.
+
+mod expression;
+
+use std::collections::{HashSet, VecDeque};
+
+use self::expression::{Action, Candidate, Expression, Query};
+use super::super::expand::Words;
+use super::super::invocation::Invocation;
+use super::super::partial::{self, ANYTHING, base_name, inside};
+use super::super::stream::Output;
+use super::super::{escapes, glob, limits};
+use super::arguments::{Arguments, lists};
+use super::walk::{self, Found};
+use super::{search, xargs};
+use crate::effects::process::Process;
+use crate::effects::{AccessKind, Manner};
+use crate::paths::{AbsPath, FileKind};
+
+/// A file that an action applies to.
+#[derive(Clone)]
+struct Match {
+    path: String,
+    /// How much of the path is the starting point.
+    start: usize,
+    is_certain: bool,
+}
+
+pub fn run(it: &mut Invocation) {
+    let arguments = it.arguments.clone();
+    let flags = arguments.iter().take_while(|word| lists("-H -L -P -E -X -d -s -x -O2 -O3", word)).count();
+    let count = arguments[flags..].iter().take_while(|word| !word.starts_with('-') && !lists("( !", word)).count();
+    let here = [".".to_owned()];
+    let starts = if count == 0 { &here } else { &arguments[flags..flags + count] };
+    let (mut query, expression) = Query::parse(&arguments, flags + count);
+    query.follows_links |= arguments[..flags].iter().any(|flag| flag == "-L" || flag == "-H");
+    starts.iter().for_each(|start| it.access(AccessKind::Read, start, Some(Manner::List), true));
+    query.outputs.iter().for_each(|path| it.writes(path));
+    if query.actions.iter().all(|action| matches!(action, Action::Print(_))) && !it.output_is_wanted() {
+        return;
+    }
+    let mut matches = vec![Vec::new(); query.actions.len()];
+    starts.iter().for_each(|start| walk(it, &query, &expression, start, &mut matches));
+    it.print_nothing();
+    for (action, matches) in query.actions.iter().zip(matches) {
+        match action {
+            Action::Print(format) => {
+                let format = escapes::decode(format);
+                let text: String = matches.iter().map(|found| formatted(&format, found)).collect();
+                it.print(Output {
+                    loose: matches.len() > 1 || matches.iter().any(|it| !it.is_certain),
+                    ..Output::of(text)
+                });
+            }
+            Action::Delete => delete(it, &query, starts, &matches),
+            Action::Run(range, takes_many, enters) => {
+                let mut command = it.words_from(range.start);
+                command.texts.truncate(range.len());
+                command.spans.truncate(range.len());
+                execute(it, &command, matches, *takes_many, *enters);
+            }
+        }
+    }
+}
+
+fn walk(it: &mut Invocation, query: &Query, expression: &Expression, start: &str, matches: &mut [Vec<Match>]) {
+    let real = it.analysis.files.resolve(&it.shell.cwd, start, query.follows_links);
+    // What cannot be listed may hold any file of a wanted name.
+    let guess = |folder: &str, matches: &mut [Vec<Match>]| {
+        let below = if query.max_depth == Some(1) { folder.to_owned() } else { inside(folder, ANYTHING) };
+        let spelt = |name: &str| match glob::blurred(name).trim_start_matches("./") {
+            name if name.starts_with(ANYTHING) => inside(folder, name),
+            name => inside(&below, name),
+        };
+        for name in expression.required_names().unwrap_or_else(|| vec!["*"]) {
+            matches
+                .iter_mut()
+                .for_each(|all| all.push(Match { path: spelt(name), start: start.len(), is_certain: false }));
+        }
+    };
+    let Some(kind) = it.analysis.files.kind(&real).filter(|_| it.is_local()) else { return guess(start, matches) };
+    let mut pending = VecDeque::from([(start.to_owned(), real, kind, 0)]);
+    let (mut seen, mut unlisted) = (HashSet::new(), Vec::new());
+    while let Some((path, mut real, mut kind, depth)) = pending.pop_front() {
+        if kind == FileKind::Symlink && query.follows_links {
+            real = it.locate(real.as_str());
+            kind = it.analysis.files.kind(&real).unwrap_or(kind);
+        }
+        if !it.analysis.afford(it.arguments.len() * 4) {
+            return;
+        }
+        let mut size = || size_of(it, &real, kind);
+        let mut file = Candidate { path: &path, kind, size: &mut size, acts: Vec::new(), is_pruned: false };
+        if depth >= query.min_depth {
+            expression.holds(&mut file, true);
+        }
+        let Candidate { acts, is_pruned, .. } = file;
+        for (action, is_certain) in acts {
+            matches[action].push(Match { path: path.clone(), start: start.len(), is_certain });
+        }
+        if kind != FileKind::Folder
+            || is_pruned
+            || query.max_depth == Some(depth)
+            || query.follows_links && !seen.insert(real.clone())
+        {
+            continue;
+        }
+        match it.analysis.files.list(&real) {
+            Some(entries) => pending
+                .extend(entries.iter().map(|it| (inside(&path, &it.name), real.child(&it.name), it.kind, depth + 1))),
+            None => unlisted.push(path),
+        }
+    }
+    // Thousands of unlisted folders are stood for by those at the top that hold them.
+    let top = |path: &String| {
+        path[start.len()..]
+            .split('/')
+            .find(|name| !name.is_empty())
+            .map_or(start.to_owned(), |name| inside(start, name))
+    };
+    let tops: std::collections::BTreeSet<_> = unlisted.iter().map(top).collect();
+    tops.iter().for_each(|folder| guess(folder, matches));
+}
+
+fn size_of(it: &mut Invocation, real: &AbsPath, kind: FileKind) -> Option<u64> {
+    match kind {
+        FileKind::Folder => it.analysis.files.list(real).map(|entries| entries.len() as u64),
+        _ if it.analysis.files.planned(real).is_some() => None,
+        _ => std::fs::symlink_metadata(real).ok().map(|found| found.len()),
+    }
+}
+
+fn formatted(format: &str, found: &Match) -> String {
+    let mut pieces = format.split('%');
+    let start = pieces.next().unwrap_or_default().to_owned();
+    pieces.fold(start, |text, piece| {
+        let mut chars = piece.chars();
+        let value = match chars.next() {
+            Some('p') => found.path.clone(),
+            Some('P') => found.path.get(found.start..).unwrap_or_default().trim_start_matches('/').to_owned(),
+            Some('f') => base_name(&found.path).to_owned(),
+            Some('h') => partial::folder_name(&found.path),
+            _ => ANYTHING.to_owned(),
+        };
+        text + &value + chars.as_str()
+    })
+}
+
+fn delete(it: &mut Invocation, query: &Query, starts: &[String], matches: &[Match]) {
+    it.origin += " -delete";
+    // With nothing to pick files by, it empties the tree as `rm -r` would.
+    let takes_files = matches.iter().any(|found| it.kind(&found.path) != Some(FileKind::Folder));
+    let takes_all = !query.is_selective && query.max_depth.is_none() && !it.arguments.iter().any(|word| word == "l");
+    if takes_all && takes_files {
+        return starts.iter().for_each(|start| it.access(AccessKind::Delete, start, None, true));
+    }
+    let paths = matches.iter().map(|found| found.path.clone()).collect();
+    it.analysis.files.open_branch();
+    partial::summarise(paths, xargs::BATCH).iter().for_each(|path| it.access(AccessKind::Delete, path, None, false));
+    it.analysis.files.branches.pop();
+}
+
+fn execute(it: &mut Invocation, command: &Words, matches: Vec<Match>, takes_many: bool, enters: bool) {
+    let is_uncertain = matches.iter().any(|found| !found.is_certain);
+    let paths: Vec<_> = matches.into_iter().map(|found| found.path).collect();
+    if paths.is_empty() {
+        // It will not run, but rules on commands still see it.
+        let was_dead = std::mem::replace(&mut it.analysis.is_dead, true);
+        it.start(xargs::filled(command, "{}", ANYTHING));
+        it.analysis.is_dead = was_dead;
+    } else if takes_many && !enters {
+        let mut words = xargs::filled(command, "{}", "");
+        words.texts.pop();
+        words.texts.extend(partial::summarise(paths, xargs::BATCH));
+        return xargs::start_maybe(it, words, is_uncertain);
+    } else {
+        let cwd = it.shell.cwd.clone();
+        for mut path in partial::summarise(paths, limits::PASSES) {
+            if enters {
+                it.change_directory(&partial::folder_name(&path));
+                path = inside(".", base_name(&path));
+            }
+            xargs::start_maybe(it, xargs::filled(command, "{}", &path), is_uncertain);
+            it.shell.cwd = cwd.clone();
+        }
+    }
+}
+
+pub fn fd(it: &mut Invocation) {
+    let arguments = it.arguments.clone();
+    let exec = arguments.iter().position(|word| lists("-x --exec -X --exec-batch", word));
+    let valued = "-e --extension -t --type -E --exclude -d --max-depth -S --size -j --changed-within --changed-before";
+    let parsed = Arguments::parse(&arguments[..exec.unwrap_or(arguments.len())], valued);
+    let starts = parsed.operands.get(1..).filter(|starts| !starts.is_empty()).unwrap_or(&["."]);
+    starts.iter().for_each(|start| it.access(AccessKind::Read, start, Some(Manner::List), true));
+    if exec.is_none() && !it.output_is_wanted() {
+        return;
+    }
+    let pattern = parsed.operands.first().filter(|_| !parsed.has("-p --full-path -F --fixed-strings"));
+    let regex = pattern.and_then(|pattern| search::regex(pattern, true, true));
+    let is_wanted = |found: &Found| {
+        let name = base_name(&found.path);
+        let is_named = match pattern.filter(|_| parsed.has("-g --glob")) {
+            Some(glob) => super::super::wildcard::matches(glob, name),
+            None => regex.as_ref().is_none_or(|regex| regex.is_match(name)),
+        };
+        let has_end = !parsed.has("-e --extension") || parsed.values("-e --extension").any(|end| name.ends_with(end));
+        let other_kind =
+            if found.kind == FileKind::Folder { "-t=f --type=f --type=file" } else { "-t=d --type=d --type=directory" };
+        is_named && has_end && !parsed.has(other_kind)
+    };
+    let keeps = |found: &Found| {
+        let name = base_name(&found.path);
+        (!name.starts_with('.') || parsed.has("-H --hidden -u")) && !parsed.values("-E --exclude").any(|it| it == name)
+    };
+    let mut paths = Vec::new();
+    for start in starts {
+        let tree = walk::tree(it, start, limits::WALKED_ENTRIES, &keeps);
+        paths.extend(tree.entries.iter().filter(|found| is_wanted(found)).map(|found| inside(start, &found.path)));
+        paths.extend(tree.unlisted.iter().map(|folder| inside(&inside(start, folder), ANYTHING)));
+    }
+    let Some(exec) = exec else {
+        let end = if parsed.has("-0 --print0") { "\0" } else { "\n" };
+        return it.print(Output {
+            loose: true,
+            ..Output::of(paths.iter().map(|path| format!("{path}{end}")).collect::<String>())
+        });
+    };
+    let command: Vec<_> = arguments[exec + 1..].iter().take_while(|word| *word != ";").collect();
+    for path in partial::summarise(paths, limits::PASSES) {
+        let markers = xargs::markers(&path);
+        let fill =
+            |word: &&String| markers.iter().fold((*word).clone(), |word, (marker, value)| word.replace(marker, value));
+        let mut texts: Vec<_> = command.iter().map(fill).collect();
+        texts.extend(texts.iter().eq(command.iter().copied()).then_some(path));
+        xargs::start_maybe(it, Words::of(texts), true);
+    }
+}
