@@ -15,6 +15,7 @@ pub mod hook;
 pub mod judge;
 pub mod paths;
 pub mod sandbox;
+pub mod share;
 pub mod site;
 pub mod storage;
 pub mod text;

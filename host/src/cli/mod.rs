@@ -1,12 +1,17 @@
 //! The commands that people run. Each has a module with its `Args` and a `run`.
 
+mod add;
 mod check;
 mod list;
 mod pause;
 mod policy;
+mod remove;
+mod review;
 mod schema;
+mod sync;
 pub mod terminal;
 mod trust;
+mod update;
 
 use std::process::ExitCode;
 
@@ -48,6 +53,14 @@ enum Command {
     Pause(pause::Args),
     /// End this project's pauses
     Resume,
+    /// Review a policy from a file, a registry or the bundle, and add it to the config
+    Add(add::Args),
+    /// Take a policy out of the config and the lock
+    Remove(remove::Args),
+    /// Fetch exactly what is pinned, and compile every policy ahead
+    Sync(sync::Args),
+    /// Show what has changed in policies' sources, and move their pins
+    Update(update::Args),
     /// Make, test and publish a policy of your own
     #[command(subcommand)]
     Policy(policy::Command),
@@ -98,6 +111,10 @@ fn dispatch(command: Command, shared: Shared) -> Result<Status> {
         Command::Trust => trust::run(shared),
         Command::Pause(args) => pause::pause(args, shared),
         Command::Resume => pause::resume(shared),
+        Command::Add(args) => add::run(args, shared),
+        Command::Remove(args) => remove::run(args, shared),
+        Command::Sync(args) => sync::run(args, shared),
+        Command::Update(args) => update::run(args, shared),
         Command::Policy(command) => policy::run(command, shared),
         Command::Schema => schema::run(),
         Command::Completions { shell } => {

@@ -3,9 +3,12 @@
 mod document;
 pub mod format;
 mod instance;
+pub mod lock;
 pub mod pause;
 pub mod pins;
+pub mod statement;
 pub mod trust;
+pub mod vetting;
 
 use std::path::{Path, PathBuf};
 use std::rc::Rc;

@@ -1,0 +1,38 @@
+//! `denywins remove`: takes a policy out of a config and its lock.
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::review::Target;
+use super::terminal::{print_json, say};
+use super::{Shared, Status};
+use crate::share::edit::{self, Edit};
+use crate::share::transaction::Transaction;
+use crate::site::Site;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The policy's name in the config
+    name: String,
+    #[command(flatten)]
+    target: Target,
+}
+
+/// The store keeps the component, since other projects may have pinned it.
+pub fn run(Args { name, target }: Args, shared: Shared) -> Result<Status> {
+    let site = Site::here()?;
+    let config = edit::config_down_to(&site, target.kind())?;
+    let layer = &edit::find(&site, &config, target.kind(), &name)?.layer;
+    let (mut edit, mut transaction) = (Edit::open(&site, layer)?, Transaction::for_layer(layer.kind));
+    edit.remove(&name)?;
+    edit.write(&mut transaction)?;
+    transaction.commit();
+
+    let file = layer.document.file.display();
+    if shared.json {
+        print_json(&json!({ "removed": name, "config": file.to_string() }))?;
+    } else {
+        say(format!("Removed {name} from {file}."));
+    }
+    Ok(Status::Success)
+}

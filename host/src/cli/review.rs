@@ -1,0 +1,178 @@
+//! What a person is shown about a policy before they add, update or vet it.
+
+use anyhow::{Context, Result};
+use serde_json::{Map, Value, json};
+
+use super::Shared;
+use super::terminal::{note, say};
+use crate::authoring::examples;
+use crate::config::lock::Pin;
+use crate::config::statement::Signed;
+use crate::config::{Config, LayerKind, vetting};
+use crate::fault::Fault;
+use crate::sandbox::{Manifest, Refusal, Sandbox};
+use crate::share::artifact::Artifact;
+use crate::text;
+
+/// Which config a command changes.
+#[derive(clap::Args, Clone, Copy)]
+pub struct Target {
+    /// Change your own config, which applies in every project
+    #[arg(long, conflicts_with = "system")]
+    user: bool,
+    /// Change this machine's config, which applies to everyone
+    #[arg(long)]
+    system: bool,
+}
+
+impl Target {
+    pub fn kind(self) -> LayerKind {
+        match self {
+            Self { system: true, .. } => LayerKind::System,
+            Self { user: true, .. } => LayerKind::User,
+            _ => LayerKind::Project,
+        }
+    }
+}
+
+/// With --json, stdout is the result alone, and the person still sees what they agree to.
+pub fn show(shared: Shared, lines: impl AsRef<str>) {
+    if shared.json { note(lines) } else { say(lines) }
+}
+
+/// A compiled policy. Its text is a stranger's, so each piece is kept to one line of its own.
+pub struct Review<'a> {
+    pub artifact: Artifact,
+    pub manifest: Manifest,
+    config: &'a Config,
+    sandbox: &'a Sandbox,
+}
+
+impl<'a> Review<'a> {
+    pub fn new(artifact: Artifact, config: &'a Config, sandbox: &'a Sandbox) -> Result<Self, Fault> {
+        let spinner = indicatif::ProgressBar::new_spinner().with_message("Compiling");
+        spinner.enable_steady_tick(std::time::Duration::from_millis(120));
+        let manifest = artifact.manifest(sandbox);
+        spinner.finish_and_clear();
+        Ok(Self { manifest: manifest?, artifact, config, sandbox })
+    }
+
+    pub fn summary(&self) -> String {
+        let Manifest { summary, description, .. } = &self.manifest;
+        let mut lines = vec![format!("{} {}", summary.name, summary.version)];
+        lines.extend((!description.is_empty()).then(|| format!("  {}", text::line(description, 400))));
+        lines.push(row("digest", [self.artifact.component.digest.clone()], ""));
+        let effects =
+            if summary.effects.is_empty() { String::new() } else { format!(" ({})", summary.effects.join(", ")) };
+        lines.push(row("judges", [text::line(&(summary.events.join(", ") + &effects), 400)], ""));
+        lines.push(row("asks to", summary.capabilities.described(), "nothing: it can only judge calls"));
+        let vetter = |signed: &Signed| {
+            let said = Some(&signed.statement.note).filter(|note| !note.is_empty());
+            let said = said.map(|note| format!(": \"{}\"", text::line(note, 400))).unwrap_or_default();
+            format!("{}{said}", self.signer(&signed.fingerprint()))
+        };
+        let nobody = if self.artifact.component.is_bundled() { "nobody: it is bundled" } else { "nobody" };
+        lines.push(row("vetted by", self.artifact.statements.iter().map(vetter), nobody));
+        lines.extend((!self.artifact.flaws.is_empty()).then(|| row("ignored", self.flaws(), "")));
+        lines.join("\n")
+    }
+
+    /// How it differs from what was pinned.
+    pub fn changes(&self, old: &Pin, new: &Pin) -> String {
+        let change = |label, old: &str, new: &str| {
+            let old = text::line(old, 200);
+            row(label, [if old == new { format!("{new} (unchanged)") } else { format!("{old} -> {new}") }], "")
+        };
+        let version = |pin: &Pin| pin.version.clone().unwrap_or_else(|| "unknown".to_owned());
+        let signers = |pin: &Pin| pin.signers.iter().map(|fingerprint| self.signer(fingerprint)).collect::<Vec<_>>();
+        let mut lines = Vec::from_iter((old.source != new.source).then(|| change("source", &old.source, &new.source)));
+        lines.extend([
+            change("version", &version(old), &version(new)),
+            change("digest", &old.digest, &new.digest),
+            row("asks to", differences(&old.capabilities, &new.capabilities), "nothing, as before"),
+            row("vetted by", differences(&signers(old), &signers(new)), "nobody, as before"),
+        ]);
+        lines.extend((!self.artifact.flaws.is_empty()).then(|| row("ignored", self.flaws(), "")));
+        lines.join("\n")
+    }
+
+    pub fn json(&self) -> Value {
+        let Manifest { summary, description, .. } = &self.manifest;
+        let vetter = |signed: &Signed| {
+            let fingerprint = signed.fingerprint();
+            json!({ "key": fingerprint, "signer": self.signer_name(&fingerprint), "note": signed.statement.note })
+        };
+        json!({
+            "name": summary.name,
+            "version": summary.version,
+            "description": description,
+            "digest": self.artifact.component.digest,
+            "bundled": self.artifact.component.is_bundled(),
+            "events": summary.events,
+            "effects": summary.effects,
+            "capabilities": summary.capabilities,
+            "vetted_by": Value::from_iter(self.artifact.statements.iter().map(vetter)),
+            "ignored_statements": self.artifact.flaws,
+        })
+    }
+
+    /// Runs the example cases, and shows how they went.
+    pub fn passes_examples(&self, shared: Shared) -> Result<bool> {
+        let results = examples::run(self.sandbox, &self.artifact.component).context("its example cases cannot run")?;
+        let failures = results.iter().filter(|result| !result.passed());
+        let failures: Vec<String> =
+            failures.map(|case| format!("FAIL {}: expected {}, got {}", case.name, case.expected, case.got)).collect();
+        let tally = format!("{} passed, {} failed", results.len() - failures.len(), failures.len());
+        let lines = (!results.is_empty()).then_some(tally).into_iter().chain(failures.iter().cloned());
+        show(shared, row("examples", lines, "none, so nothing shows that it works"));
+        if !failures.is_empty() {
+            note(format!("{} fails its own example cases, so nothing was changed.", self.manifest.summary.name));
+        }
+        Ok(failures.is_empty())
+    }
+
+    /// Settings that the policy refuses would deny every call.
+    pub fn check_settings(&self, settings: &Map<String, Value>, help: &str) -> Result<(), Fault> {
+        let name = &self.manifest.summary.name;
+        let problem = match self.sandbox.validate(&*self.sandbox.load(&self.artifact.component)?, settings) {
+            Ok(()) => return Ok(()),
+            Err(Refusal::Fault(fault)) => return Err(fault),
+            Err(Refusal::Unknown { setting, .. }) => format!("{name} has no setting `{setting}`"),
+            Err(Refusal::Invalid { setting, message }) if setting.is_empty() => {
+                format!("{name} refuses its settings: {message}")
+            }
+            Err(Refusal::Invalid { setting, message }) => format!("{name} refuses the setting `{setting}`: {message}"),
+        };
+        Err(Fault::new(text::line(&problem, 600), help))
+    }
+
+    fn flaws(&self) -> impl Iterator<Item = String> {
+        self.artifact.flaws.iter().map(|flaw| text::line(flaw, 600))
+    }
+
+    /// A key has only the name that a config gives it, never one that it gives itself.
+    fn signer(&self, fingerprint: &str) -> String {
+        match self.signer_name(fingerprint) {
+            Some(name) => format!("{} ({fingerprint})", text::line(name, 64)),
+            None => format!("{} (not a signer in your config)", text::line(fingerprint, 64)),
+        }
+    }
+
+    fn signer_name(&self, fingerprint: &str) -> Option<&str> {
+        let mut signers = vetting::requirements(self.config).ok()?.into_iter().flat_map(|one| one.signers);
+        Some(signers.find(|signer| signer.key.fingerprint(Default::default()).to_string() == fingerprint)?.name)
+    }
+}
+
+/// A label and its values, one to a line. The values must be inert.
+pub fn row(label: &str, values: impl IntoIterator<Item = String>, if_none: &str) -> String {
+    let values: Vec<String> = values.into_iter().collect();
+    format!("  {label:11}{}", if values.is_empty() { if_none.to_owned() } else { values.join(&format!("\n{:13}", "")) })
+}
+
+fn differences(old: &[String], new: &[String]) -> Vec<String> {
+    let kept =
+        new.iter().map(|item| if old.contains(item) { format!("{item} (as before)") } else { format!("+ {item}") });
+    let gone = old.iter().filter(|item| !new.contains(item)).map(|item| format!("- {}", text::line(item, 300)));
+    kept.chain(gone).collect()
+}

@@ -1,0 +1,96 @@
+//! The `[vetting]` tables: who must have vetted a component, and which may never run.
+
+use ssh_key::PublicKey;
+use ssh_key::public::KeyData;
+
+use super::lock::parse_digest;
+use super::{Config, Layer};
+use crate::fault::Fault;
+use crate::text;
+
+/// One layer's table, checked.
+pub struct Requirement<'a> {
+    /// Each key once, however many names it has.
+    pub signers: Vec<Signer<'a>>,
+    required: usize,
+}
+
+pub struct Signer<'a> {
+    pub name: &'a str,
+    pub key: KeyData,
+}
+
+/// Every layer's table, or the first mistake in one.
+pub fn requirements(config: &Config) -> Result<Vec<Requirement<'_>>, Fault> {
+    config.layers.iter().filter_map(|layer| Requirement::of(layer).transpose()).collect()
+}
+
+/// A revocation in any layer applies to all.
+pub fn refuse_revoked(config: &Config, digest: &str) -> Result<(), Fault> {
+    for layer in &config.layers {
+        let mut revoked = layer.vetting.iter().flat_map(|table| &table.revoked);
+        if let Some(index) = revoked.position(|typed| typed.trim().eq_ignore_ascii_case(digest)) {
+            let place = layer.document.place(&["vetting", "revoked", &index.to_string()]);
+            return Err(Fault::new(
+                format!("{digest} is revoked ({place})"),
+                "use another version: `denywins update` moves a pin, and `denywins remove` drops the policy",
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// Holds a component of `layer` to the requirements of that layer and of those above it.
+/// `help` says how statements that are missing would get here.
+pub fn require(
+    config: &Config,
+    layer: &Layer,
+    help: &str,
+    mut has_vetted: impl FnMut(&KeyData) -> bool,
+) -> Result<(), Fault> {
+    let own = config.layers.iter().position(|known| known.document.file == layer.document.file);
+    for binding in config.layers.iter().take(own.map_or(usize::MAX, |own| own + 1)) {
+        let Some(Requirement { signers, required }) = Requirement::of(binding)? else { continue };
+        let found = signers.iter().filter(|signer| has_vetted(&signer.key)).take(required).count();
+        if found < required {
+            let names: Vec<String> = signers.iter().map(|signer| text::line(signer.name, 64)).collect();
+            let place = binding.document.place(&["vetting"]);
+            let problem = format!(
+                "it is not vetted: {place} requires {required} of {}, and it has {found}",
+                text::listed(&names)
+            );
+            return Err(Fault::new(problem, help));
+        }
+    }
+    Ok(())
+}
+
+impl<'a> Requirement<'a> {
+    fn of(layer: &'a Layer) -> Result<Option<Self>, Fault> {
+        let Some(table) = &layer.vetting else { return Ok(None) };
+        let refuse = |keys: &[&str], problem: String, help: &str| {
+            Fault::new(problem, help).at(layer.document.place(&[&["vetting"], keys].concat()))
+        };
+        let mut signers: Vec<Signer> = Vec::new();
+        for (name, typed) in &table.signers {
+            let key = KeyData::from(PublicKey::from_openssh(typed.trim()).map_err(|_| {
+                let problem = format!("the signer `{}` is not an SSH public key", text::line(name, 64));
+                refuse(&["signers", name], problem, "paste the line of a .pub file, such as \"ssh-ed25519 AAAA…\"")
+            })?);
+            if signers.iter().all(|known| known.key != key) {
+                signers.push(Signer { name, key });
+            }
+        }
+        for (index, typed) in table.revoked.iter().enumerate() {
+            parse_digest(typed).map_err(|problem| {
+                refuse(&["revoked", &index.to_string()], problem, "`denywins policy inspect` shows a policy's digest")
+            })?;
+        }
+        let required = table.required.unwrap_or(signers.len().min(1));
+        if required > signers.len() {
+            let problem = format!("`required` is {required}, but the number of different signers is {}", signers.len());
+            return Err(refuse(&["required"], problem, "add keys to `signers` in this same file, or lower `required`"));
+        }
+        Ok(Some(Self { signers, required }))
+    }
+}
