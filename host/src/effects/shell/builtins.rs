@@ -5,11 +5,11 @@ use std::rc::Rc;
 use super::arithmetic::{self, is_name};
 use super::expand::Expansion;
 use super::invocation::Invocation;
-use super::partial::{self, ANYTHING};
+use super::partial::ANYTHING;
 use super::programs::{self, Arguments};
 use super::state::{Flow, Shell, Status, Variable};
-use super::stream::{Frame, Output, Source};
-use super::{conditions, limits, parameters};
+use super::stream::{Frame, Output};
+use super::{conditions, limits, parameters, reading};
 use crate::effects::process::{Input, Process};
 use crate::paths::AbsPath;
 
@@ -55,10 +55,10 @@ pub fn run(name: &str, it: &mut Invocation) -> Option<Vec<Shell>> {
             Rc::make_mut(&mut it.shell.arguments).drain(1..1 + count - usize::from(kept && count > 0));
             Status::Either
         }
-        "read" => read(it),
+        "read" => reading::line(it),
         "mapfile" | "readarray" => {
             let parsed = Arguments::parse(&arguments, "-d -n -O -s -u -C -c");
-            let Output { text, loose, producers } = it.input().unwrap_or_default();
+            let Output { text, loose, producers, .. } = it.input().unwrap_or_default();
             let items = text.split_terminator(['\n', '\0']).map(str::to_owned).collect();
             let name = parsed.operands.first().unwrap_or(&"MAPFILE");
             it.shell.set(name, Variable { items, loose, producers, ..Variable::default() });
@@ -68,18 +68,7 @@ pub fn run(name: &str, it: &mut Invocation) -> Option<Vec<Shell>> {
             let values: Vec<_> = arguments.iter().map(|text| arithmetic::evaluate(text, &mut it.shell)).collect();
             Status::of(values.last().copied().flatten().map(|value| value != 0))
         }
-        "getopts" => {
-            arguments
-                .iter()
-                .skip(1)
-                .take(1)
-                .map(String::as_str)
-                .chain(["OPTARG"])
-                .for_each(|name| it.shell.forget(name));
-            let has_options = it.shell.arguments.iter().skip(1).any(|it| it.starts_with(['-', crate::text::UNKNOWN]));
-            it.shell.set_text("OPTIND", if has_options { partial::NUMBER } else { "1" });
-            if has_options { Status::Either } else { Status::Failed }
-        }
+        "getopts" => reading::option(it),
         "printf" if arguments.len() > 2 && arguments[0] == "-v" => {
             it.shell.set_text(&arguments[1], programs::printf(&arguments[2..]));
             Status::Passed
@@ -286,52 +275,4 @@ fn set(name: &str, it: &mut Invocation) -> Status {
         it.print(Output::unknown());
     }
     Status::of((name == "set").then_some(true))
-}
-
-/// Takes the next line of the input, so that `while read` sees each in turn.
-fn read(it: &mut Invocation) -> Status {
-    let arguments = it.arguments.clone();
-    let parsed = Arguments::parse(&arguments, "-a -d -i -n -N -p -t -u");
-    let names = if parsed.operands.is_empty() { vec!["REPLY"] } else { parsed.operands.clone() };
-    let source = it.frame.stdin.clone();
-    let (Source::Pipe(pipe) | Source::File(_, pipe)) = &source else {
-        names.iter().copied().chain(parsed.value("-a")).for_each(|name| it.shell.forget(name));
-        return Status::Either;
-    };
-    if parsed.has("-u -n -N") {
-        names.iter().for_each(|name| it.shell.forget(name));
-        return Status::Either;
-    }
-    if pipe.unread.borrow().is_none() {
-        let text = it.analysis.data(&source).unwrap_or_default().text;
-        let end = parsed.value("-d").map_or('\n', |end| end.chars().next().unwrap_or('\0'));
-        let lines = partial::summarise(text.split_terminator(end).map(str::to_owned).collect(), limits::PASSES);
-        pipe.unread.replace(Some(lines.into_iter().rev().collect()));
-    }
-    let Some(line) = pipe.unread.borrow_mut().as_mut().and_then(Vec::pop) else {
-        let is_exact = !pipe.output.borrow().loose
-            && matches!(source, Source::Pipe(_))
-            && partial::is_known(&pipe.output.borrow().text);
-        names.iter().for_each(|name| it.shell.set_text(name, if is_exact || it.frame.tested { "" } else { ANYTHING }));
-        return Status::Failed;
-    };
-    it.analysis.lines_read += 1;
-    // Outside a loop, a line of unknown order is any of them.
-    let is_any = pipe.output.borrow().loose && it.analysis.loops == 0;
-    let line = if is_any { partial::any_of(pipe.output.borrow().text.lines()) } else { line };
-    let separators = it.shell.value("IFS").unwrap_or(" \t\n").to_owned();
-    let is_blank = |c: char| c.is_whitespace() && separators.contains(c);
-    let mut rest = line.trim_matches(is_blank);
-    if let Some(name) = parsed.value("-a") {
-        let items = rest.split(|c| separators.contains(c)).filter(|it| !it.is_empty()).map(str::to_owned).collect();
-        it.shell.set(name, Variable { items, ..Variable::default() });
-    }
-    let producers = pipe.output.borrow().producers.clone();
-    for (index, name) in names.iter().enumerate() {
-        let split = rest.split_once(|c| separators.contains(c)).filter(|_| index + 1 < names.len());
-        let (value, after) = split.unwrap_or((rest, if partial::is_known(rest) { "" } else { ANYTHING }));
-        it.shell.set(name, Variable { producers: producers.clone(), ..Variable::scalar(value) });
-        rest = after.trim_start_matches(is_blank);
-    }
-    if it.analysis.loops == 0 { Status::Either } else { Status::Passed }
 }

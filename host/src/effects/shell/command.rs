@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::expand::{Expansion, Words};
 use super::invocation::Invocation;
 use super::state::{Flow, Shell, Status};
-use super::stream::{Frame, Output, Source, add_producers};
+use super::stream::{Frame, Output, Packed, Source, add_producers};
 use super::syntax::{Assignment, Operator, Redirect, Statement, Word};
 use super::{Analysis, builtins, partial, programs};
 use crate::effects::{Command, CommandId};
@@ -20,7 +20,7 @@ impl Analysis<'_> {
         mut shell: Shell,
         frame: &Frame,
     ) -> Vec<Shell> {
-        let prints = matches!(words.first().map(|word| word.parts.as_slice()), Some([super::syntax::Part::Bare(name)]) if name == "echo");
+        let prints = words.first().and_then(Word::bare) == Some("echo");
         let mut expansion = Expansion::new(self, &mut shell, frame);
         expansion.keeps_lines = prints;
         let words = expansion.words(words);
@@ -51,10 +51,14 @@ impl Analysis<'_> {
                 let text = self.data(&opened.frame.stdin);
                 self.emit(&opened.frame, text.unwrap_or_default(), None);
             }
-            (None, vec![shell.with(if redirects.is_empty() { status } else { Status::Either })])
+            (None, vec![shell.with(status)])
         };
+        let may_fail = opened.may_fail();
         self.close(opened, command.filter(|command| *command < self.effects.commands.len()));
         for state in &mut states {
+            if may_fail && state.status == Status::Passed {
+                state.status = Status::Either;
+            }
             hidden.iter().rev().for_each(|(name, old)| state.restore(name, old.clone()));
         }
         states
@@ -166,7 +170,7 @@ impl Analysis<'_> {
             ["sql", "sh", "bash", "py", "js", "mjs", "cjs", "ts", "rb", "pl", "ps1", "patch", "diff"];
         let is_code = |base: &AbsPath| base.name().rsplit_once('.').is_some_and(|(_, end)| CODE.contains(&end));
         let is_open = self.files.content(path).is_some_and(|content| content.base.as_ref().is_none_or(is_code));
-        is_open.then(|| self.files.read(path)).flatten().unwrap_or_else(Output::unknown)
+        is_open.then(|| self.files.read(path)).flatten().unwrap_or_else(|| Output::packing(Packed::File(path.clone())))
     }
 }
 

@@ -17,8 +17,7 @@ pub enum Planned {
     File(Content),
     /// A compiler's output, which is run as any other binary is.
     Program,
-    /// An archive, with the names in it.
-    Archive(Rc<[String]>),
+
     Folder,
     Link(AbsPath),
     Gone,
@@ -103,7 +102,7 @@ impl<'a> Files<'a> {
     /// What is at a real path, not following a link there.
     pub fn kind(&self, path: &AbsPath) -> Option<FileKind> {
         match self.planned(path) {
-            Some(Planned::File(_) | Planned::Program | Planned::Archive(_)) => Some(FileKind::File),
+            Some(Planned::File(_) | Planned::Program) => Some(FileKind::File),
             Some(Planned::Folder) => Some(FileKind::Folder),
             Some(Planned::Link(_)) => Some(FileKind::Symlink),
             Some(Planned::Gone) => None,
@@ -144,7 +143,7 @@ impl<'a> Files<'a> {
                 Some(unknown(&content.added.producers))
             }
             (Some(Planned::File(content)), _) => Some(content.clone()),
-            (Some(Planned::Program | Planned::Archive(_)), _) => Some(unknown(&[])),
+            (Some(Planned::Program), _) => Some(unknown(&[])),
             (Some(_), _) => None,
             (None, _) if !path.is_known() => Some(unknown(&[])),
             (None, _) => match self.disk.kind(path)? {

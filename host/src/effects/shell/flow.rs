@@ -14,11 +14,14 @@ use super::{Analysis, conditions, limits, programs, wildcard};
 /// Passes through a loop that a counter decides, before the counter is taken to be any number.
 const COUNTED_PASSES: usize = 12;
 
+/// Commands that fail so rarely that the files written after `mkdir x &&` are taken to be written.
+const ROUTINE: [&str; 11] = ["cd", "mkdir", "touch", "chmod", "cp", "mv", "rm", "echo", "cat", "source", "."];
+
 impl Analysis<'_> {
     pub fn block(&mut self, block: &[Statement], shell: Shell, frame: &Frame) -> Vec<Shell> {
         let mut states = vec![shell];
         for statement in block {
-            if self.is_spent() {
+            if self.is_spent {
                 break;
             }
             states = self.in_each(states, &mut |this, shell| this.statement(statement, shell, frame));
@@ -97,16 +100,8 @@ impl Analysis<'_> {
             states
         };
         self.leave();
-        for state in states.iter_mut().filter(|state| state.flow == Flow::Onward) {
-            if statement.negated {
-                state.status = state.status.negated();
-            }
-            if !statement.redirects.is_empty()
-                && state.status == Status::Passed
-                && statement.program().is_some_and(|it| it != "cd" && it != "pushd")
-            {
-                state.status = Status::Either;
-            }
+        for state in states.iter_mut().filter(|state| statement.negated && state.flow == Flow::Onward) {
+            state.status = state.status.negated();
         }
         unchanged.map_or(states, |shell| vec![shell.with(Status::Passed)])
     }
@@ -158,7 +153,10 @@ impl Analysis<'_> {
         let tested = Frame { tested: true, ..frame.clone() };
         let mut states = self.statement(first, shell, &tested);
         let depth = self.files.branches.len();
+        let mut is_routine = true;
         for (index, (on_success, statement)) in rest.iter().enumerate() {
+            let previous = index.checked_sub(1).map_or(first, |before| &rest[before].1);
+            is_routine &= previous.program().is_some_and(|name| ROUTINE.contains(&name));
             let frame = if index + 1 < rest.len() { &tested } else { frame };
             let (runs, skips) = divide(states, *on_success);
             // What `a && b && c` runs last knows that all before it ran.
@@ -167,7 +165,7 @@ impl Analysis<'_> {
             }
             if runs.is_empty() {
                 self.skip(std::slice::from_ref(statement), skips.iter().find(|it| it.flow == Flow::Onward), frame);
-            } else if !skips.is_empty() {
+            } else if !skips.is_empty() && !(*on_success && is_routine) {
                 self.files.open_branch();
             }
             let mut after = self.in_each(runs, &mut |this, shell| this.statement(statement, shell, frame));
@@ -296,7 +294,7 @@ impl Analysis<'_> {
             });
             states = self.end_pass(after, &mut done);
             states = self.in_each(states, &mut |this, shell| this.block(&it.step, shell, frame));
-            if states.is_empty() || self.is_spent() {
+            if states.is_empty() || self.is_spent {
                 break;
             } else if reads {
                 continue;

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::accesses::Site;
 use super::expand::Words;
 use super::state::{Options, Shell, Status};
-use super::stream::{Frame, Output, Source, add_producers};
+use super::stream::{Frame, Output, Packed, Source, add_producers};
 use super::{Analysis, partial, programs};
 use crate::effects::process::{Input, Process, Touch};
 use crate::effects::{AccessKind, CommandId, Dialect, Doubt, Manner, Query, Unresolved};
@@ -140,6 +140,21 @@ impl<'i, 'a> Invocation<'i, 'a> {
             "-" | "/dev/stdin" => self.input().unwrap_or_default(),
             _ if self.frame.remote.is_some() => Output::unknown(),
             _ => self.analysis.file_data(&self.locate(path)),
+        }
+    }
+
+    /// What is known of an archive or a diff in a file, or on standard input for `-`.
+    pub fn packed(&self, path: &str) -> Option<Packed> {
+        let real = match (&self.frame.stdin, path) {
+            _ if self.frame.remote.is_some() => return None,
+            (Source::Pipe(pipe), "-") => return pipe.output.borrow().packed.clone(),
+            (Source::File(real, _), "-") => real.clone(),
+            _ => self.locate(path),
+        };
+        let content = self.analysis.files.content(&real).filter(|content| content.edits.is_empty())?;
+        match content.base {
+            Some(_) => content.added.text.is_empty().then_some(Packed::File(real)),
+            None => content.added.packed,
         }
     }
 

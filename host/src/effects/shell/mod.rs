@@ -19,6 +19,7 @@ mod limits;
 mod parameters;
 mod partial;
 mod programs;
+mod reading;
 mod redirects;
 mod state;
 mod stream;
@@ -145,10 +146,6 @@ impl<'a> Analysis<'a> {
             let (reason, origin) = (reason.to_owned(), "the whole command".to_owned());
             self.effects.unresolved.push(Unresolved { doubt: Doubt::Command, reason, origin, command: None });
         }
-    }
-
-    fn is_spent(&self) -> bool {
-        self.is_spent
     }
 
     /// Counts text that is made or searched, and says whether analysis goes on.

@@ -40,6 +40,7 @@ impl Expansion<'_, '_> {
             "HOME" | "USERPROFILE" => place.disk.home.as_ref()?.as_str(),
             "TMPDIR" | "TMP" | "TEMP" => place.temp.as_str(),
             "CLAUDE_PROJECT_DIR" => place.project.as_str(),
+            "USER" | "LOGNAME" | "USERNAME" => place.disk.home.as_ref()?.name(),
             "SHELL" | "BASH" => "/bin/bash",
             _ => return None,
         };

@@ -21,10 +21,18 @@ pub struct Opened {
     touches: Vec<(Touch, Option<Rc<Pipe>>)>,
 }
 
+impl Opened {
+    /// Whether a file may fail to open, so that the command fails whatever it is.
+    pub fn may_fail(&self) -> bool {
+        self.touches.iter().any(|(touch, _)| !accesses::is_stream(&touch.path))
+    }
+}
+
 impl Analysis<'_> {
     pub fn open(&mut self, redirects: &[Redirect], shell: &mut Shell, outer: &Frame) -> Opened {
         let cwd = (!redirects.is_empty()).then(|| shell.cwd.clone());
         let mut opened = Opened { frame: outer.clone(), cwd, touches: Vec::new() };
+        let mut errors = None;
         for redirect in redirects {
             let mut expansion = Expansion::new(self, shell, outer);
             if matches!(redirect.operator, Operator::Heredoc | Operator::HereString) {
@@ -32,7 +40,7 @@ impl Analysis<'_> {
                 let mut text = expansion.text(&redirect.target.parts);
                 text.extend((redirect.operator == Operator::HereString).then_some('\n'));
                 if redirect.descriptor == 0 {
-                    let output = Output { text, loose: expansion.loose, producers: expansion.producers };
+                    let output = Output { text, loose: expansion.loose, producers: expansion.producers, packed: None };
                     opened.frame.stdin = Source::of(output);
                 }
                 continue;
@@ -41,8 +49,15 @@ impl Analysis<'_> {
             let mut paths = Vec::new();
             expansion.word(&redirect.target, &mut paths);
             for path in paths {
+                let joins_errors =
+                    (redirect.descriptor, redirect.operator, path.as_str()) == (2, Operator::Duplicate, "1");
+                errors = if joins_errors { opened.frame.stdout.clone() } else { errors };
                 self.open_file(redirect, path, shell, &mut opened);
             }
+        }
+        // After `2>&1 >file`, only error messages come through.
+        if errors.as_ref().map(Rc::as_ptr) != opened.frame.stdout.as_ref().map(Rc::as_ptr) {
+            self.emit(&Frame { stdout: errors, ..Frame::default() }, Output::unknown(), None);
         }
         opened
     }

@@ -14,6 +14,16 @@ pub struct Output {
     /// The real text is some of these lines, in some order.
     pub loose: bool,
     pub producers: Vec<CommandId>,
+    /// What is known of an archive or a diff whose text is not.
+    pub packed: Option<Packed>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Packed {
+    /// It is this file, perhaps uncompressed.
+    File(AbsPath),
+    /// It concerns these paths.
+    Names(Rc<[String]>),
 }
 
 #[derive(Debug, Default)]
@@ -58,12 +68,25 @@ impl Output {
         Self::of(format!("{ANYTHING}\n"))
     }
 
+    pub fn packing(packed: Packed) -> Self {
+        Self { packed: Some(packed), ..Self::unknown() }
+    }
+
+    /// Names, each ended by a newline or by a zero byte, of which some or all are printed.
+    pub fn names(names: &[String], ends_with_zero: bool) -> Self {
+        let end = if ends_with_zero { "\0" } else { "\n" };
+        Self { loose: true, ..Self::of(names.iter().flat_map(|name| [name, end]).collect::<String>()) }
+    }
+
     pub fn lines<T: AsRef<str>>(lines: impl IntoIterator<Item = T>, loose: bool) -> Self {
         let text = lines.into_iter().fold(String::new(), |text, line| text + line.as_ref() + "\n");
-        Self { text, loose, producers: Vec::new() }
+        Self { text, loose, ..Self::default() }
     }
 
     pub fn append(&mut self, more: &Self) {
+        if !more.text.is_empty() {
+            self.packed = more.packed.clone().filter(|_| self.text.is_empty());
+        }
         self.text.push_str(&more.text);
         self.loose |= more.loose;
         add_producers(&mut self.producers, &more.producers);

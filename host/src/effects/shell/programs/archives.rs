@@ -3,9 +3,9 @@
 use std::fs::File;
 use std::io::{BufReader, Read, Seek};
 
-use super::super::files::Planned;
 use super::super::invocation::Invocation;
 use super::super::partial::{self, ANYTHING, base_name, inside};
+use super::super::stream::{Output, Packed};
 use super::super::{limits, wildcard};
 use super::arguments::{Arguments, lists};
 use super::xargs::BATCH;
@@ -18,7 +18,7 @@ const TAR: &str = "-f --file -C --directory --cd -T --files-from -X --exclude-fr
 
 /// Compressors, the programs that undo them, and their suffix.
 const COMPRESSORS: [(&str, &str, &str); 7] = [
-    ("gzip pigz", "gunzip unpigz", ".gz"),
+    ("gzip pigz", "gunzip unpigz zcat", ".gz"),
     ("bzip2 pbzip2", "bunzip2", ".bz2"),
     ("xz", "unxz", ".xz"),
     ("lzma", "unlzma", ".lzma"),
@@ -29,14 +29,11 @@ const COMPRESSORS: [(&str, &str, &str); 7] = [
 
 /// The names in an archive, if it is on disk as it will be unpacked. Those of folders end in `/`.
 fn members(it: &mut Invocation, archive: &str) -> Option<Vec<String>> {
-    let real = match &it.frame.stdin {
-        super::super::stream::Source::File(path, _) if archive == "-" => path.clone(),
-        _ => it.locate(archive),
-    };
     it.reads(archive);
-    if let Some(Planned::Archive(names)) = it.analysis.files.planned(&real) {
-        return Some(names.to_vec());
-    }
+    let real = match it.packed(archive)? {
+        Packed::Names(names) => return Some(names.to_vec()),
+        Packed::File(real) => real,
+    };
     let content = it.analysis.files.content(&real).filter(|it| it.edits.is_empty() && it.added.text.is_empty())?;
     let mut file = Disk::open(content.base.filter(|_| it.is_local() && it.analysis.files.may_follow())?).ok()?;
     let mut magic = [0; 2];
@@ -122,10 +119,9 @@ fn pack(it: &mut Invocation, archive: &str, folder: &str, paths: &[&str], remove
             it.access(AccessKind::Delete, &path, Some(Manner::Move), true);
         }
     }
-    it.writes(archive);
-    if is_new && it.is_local() && archive != "-" && !names.is_empty() {
-        it.analysis.files.plan(&it.locate(archive), Planned::Archive(names.into()));
-    }
+    let output =
+        if is_new && !names.is_empty() { Output::packing(Packed::Names(names.into())) } else { Output::unknown() };
+    if archive == "-" { it.print(output) } else { it.writes_text(archive, output, false) }
 }
 
 pub fn tar(it: &mut Invocation) {
@@ -237,6 +233,19 @@ pub fn other(it: &mut Invocation) {
     }
 }
 
+/// `python -m zipfile` and `python -m tarfile`.
+pub fn module(it: &mut Invocation) {
+    let arguments = it.arguments.clone();
+    let parsed = Arguments::parse(&arguments, "--filter");
+    let Some((archive, rest)) = parsed.operands.split_first() else { return };
+    if parsed.has("-c --create") {
+        pack(it, archive, ".", rest, false);
+    } else if parsed.has("-e --extract") {
+        let members = members(it, archive);
+        unpack(it, rest.first().unwrap_or(&"."), members, &[], &|name| Some(name.to_owned()));
+    }
+}
+
 /// Says whether the program compresses single files.
 pub fn compress(name: &str, it: &mut Invocation) -> bool {
     let found = COMPRESSORS.iter().find(|(packs, unpacks, _)| lists(packs, name) || lists(unpacks, name));
@@ -245,9 +254,11 @@ pub fn compress(name: &str, it: &mut Invocation) -> bool {
     let parsed = Arguments::parse(&arguments, "-o --output -S --suffix -T");
     let expands = lists(unpacks, name) || parsed.has("-d --decompress --uncompress");
     let keeps = parsed.has("-k --keep") || lists(".zst .lz4 .br", suffix) && !parsed.has("--rm");
-    for path in parsed.operands.iter().copied().filter(|path| *path != "-") {
+    for path in parsed.operands_or("-") {
         it.reads(path);
-        if parsed.has("-c --stdout --to-stdout -l --list -t --test") {
+        let output = it.packed(path).map_or_else(Output::unknown, Output::packing);
+        if path == "-" || parsed.has("-c --stdout --to-stdout -l --list -t --test") || name == "zcat" {
+            it.print(output);
         } else if it.is_folder(path) {
             it.touch(Touch { tree: true, ..Touch::new(AccessKind::Write, path) });
         } else {
@@ -256,7 +267,7 @@ pub fn compress(name: &str, it: &mut Invocation) -> bool {
             } else {
                 format!("{path}{suffix}")
             };
-            it.writes(parsed.value("-o --output").unwrap_or(&made));
+            it.writes_text(parsed.value("-o --output").unwrap_or(&made), output, false);
             if !keeps && made != path {
                 it.access(AccessKind::Delete, path, Some(Manner::Move), false);
             }

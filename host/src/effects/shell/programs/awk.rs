@@ -52,15 +52,15 @@ pub fn run(it: &mut Invocation) {
     }
     let input = filters::input_of(it, if operands.is_empty() { &["-"] } else { &operands });
     if let [Sign('{'), Word("print"), Sign('$'), Word(field), Sign('}')] = tokens[..]
-        && partial::is_known(&input.text)
         && (field == "NF" || field.parse::<usize>().is_ok_and(|field| field > 0))
     {
-        let chosen = |line: &'_ str| {
+        let chosen = |line: &str| {
             let fields: Vec<_> =
                 parsed.value("-F").map_or_else(|| line.split_whitespace().collect(), |it| line.split(it).collect());
-            fields
-                .get(field.parse().unwrap_or(fields.len()).wrapping_sub(1))
-                .map_or_else(String::new, |it| (*it).to_owned())
+            let count = field.parse().unwrap_or(fields.len());
+            // An unknown part may hold separators, so only the fields before it can be told.
+            let is_told = fields.iter().take(count).all(|field| partial::is_known(field));
+            if is_told { fields.get(count.wrapping_sub(1)).copied().unwrap_or_default() } else { ANYTHING }.to_owned()
         };
         it.print(Output::lines(input.text.lines().map(chosen), input.loose));
     }

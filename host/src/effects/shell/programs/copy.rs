@@ -40,6 +40,9 @@ pub fn run(name: &str, it: &mut Invocation) {
     for source in sources {
         let target = if parsed.has("--parents") {
             inside(destination, source)
+        } else if name == "cp" && source.ends_with('/') && it.analysis.style() == crate::paths::Style::Mac {
+            // BSD's `cp -R folder/` copies what the folder holds.
+            destination.to_owned()
         } else if goes_inside || destination.ends_with('/') && !it.is_folder(source) {
             inside(destination, base_name(source))
         } else {
@@ -123,7 +126,7 @@ fn arrive(it: &mut Invocation, source: &str, target: &str, manner: Manner) {
     let real = if follows { it.locate(source) } else { files.resolve(&it.shell.cwd, source, false) };
     let planned = match (files.kind(&real), files.planned(&real)) {
         (Some(FileKind::Folder), _) if it.kind(target) == Some(FileKind::Folder) => return,
-        (_, Some(planned @ (Planned::Program | Planned::Archive(_) | Planned::Link(_)))) => Some(planned.clone()),
+        (_, Some(planned @ (Planned::Program | Planned::Link(_)))) => Some(planned.clone()),
         (Some(FileKind::Folder), _) => Some(Planned::Folder),
         (Some(FileKind::Symlink), _) => Some(Planned::Link(it.locate(source))),
         _ => files.content(&real).map(Planned::File),

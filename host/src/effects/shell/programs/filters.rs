@@ -75,11 +75,15 @@ fn filtered(name: &str, parsed: &Arguments, arguments: &[String], input: Output)
 
 fn cut(parsed: &Arguments, input: &Output) -> Option<Output> {
     let separator = parsed.value("-d --delimiter").unwrap_or("\t");
-    let fields = parsed.value("-f --fields").filter(|_| partial::is_known(&input.text) && !separator.is_empty())?;
+    let fields = parsed.value("-f --fields").filter(|_| !separator.is_empty())?;
     let (first, last) = fields.split_once('-').unwrap_or((fields, fields));
     let first = first.parse::<usize>().ok()?.checked_sub(1)?;
     let last = if last.is_empty() { usize::MAX } else { last.parse().ok()? };
+    // An unknown part may hold separators, so only the fields before it can be told.
+    let is_told =
+        |line: &str| line.split_once(ANYTHING).is_none_or(|(known, _)| known.matches(separator).count() >= last);
     let chosen = |line: &str| match line.contains(separator) {
+        _ if !is_told(line) => ANYTHING.to_owned(),
         true => line.split(separator).take(last).skip(first).collect::<Vec<_>>().join(separator),
         false => line.to_owned(),
     };

@@ -2,6 +2,7 @@
 
 use super::super::invocation::Invocation;
 use super::super::partial::{self, ANYTHING};
+use super::super::stream::{Packed, Source};
 use super::super::wildcard;
 use super::arguments::Arguments;
 use crate::effects::AccessKind;
@@ -13,9 +14,16 @@ fn changes(it: &mut Invocation, path: &str, reverses: bool) -> Option<Vec<FileCh
     let text = match if path == "-" { it.stdin() } else { it.read(path) } {
         Input::Text(text) => text,
         // An earlier program may yet make the file.
-        Input::Absent if path != "-" || !matches!(it.frame.stdin, super::super::stream::Source::Absent) => return None,
+        Input::Absent if path != "-" || !matches!(it.frame.stdin, Source::Absent) => return None,
         Input::Absent => return Some(Vec::new()),
-        Input::Unknown => return None,
+        Input::Unknown => {
+            let Packed::Names(names) = it.packed(path)? else { return None };
+            let change = |name: &String| {
+                let name = Some(format!("b/{name}"));
+                FileChange { old: name.clone(), new: name, is_from_git: true, ..FileChange::default() }
+            };
+            return Some(names.iter().map(change).collect());
+        }
     };
     let mut changes = parse_diff(&text);
     changes.iter_mut().filter(|_| reverses).for_each(FileChange::reverse);

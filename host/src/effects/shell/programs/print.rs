@@ -24,6 +24,9 @@ pub fn run(name: &str, it: &mut Invocation) -> bool {
         }
         "pwd" if arguments.iter().any(|argument| argument == "-P") => vec![it.locate(".").as_str().to_owned()],
         "pwd" => vec![it.directory()],
+        "whoami" if let Some(home) = it.analysis.place.disk.home.as_ref().filter(|_| it.is_local()) => {
+            vec![home.name().to_owned()]
+        }
         "dirname" => operands("").into_iter().map(partial::folder_name).collect(),
         "basename" => base_names(&Arguments::parse(&arguments, "-s --suffix")),
         "realpath" | "readlink" if !arguments.iter().any(|argument| argument.starts_with("--relative")) => {
@@ -43,7 +46,7 @@ pub fn run(name: &str, it: &mut Invocation) -> bool {
 /// Tools whose output, given to `eval`, sets up the environment.
 fn prints_settings(name: &str, arguments: &[String]) -> bool {
     let first = arguments.first().map_or("", String::as_str);
-    lists("ssh-agent dircolors", name) && arguments.iter().all(|argument| argument.starts_with('-'))
+    lists("ssh-agent dircolors lesspipe", name) && arguments.iter().all(|argument| argument.starts_with('-'))
         || lists("pyenv rbenv nodenv goenv jenv fnm brew direnv mise conda mamba micromamba opam minikube", name)
             && (lists("init env shellenv hook export activate docker-env virtualenv-init", first)
                 || first.starts_with("shell"))

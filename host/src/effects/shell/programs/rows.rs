@@ -1,12 +1,13 @@
 //! The table of programs. The first row that fits a command applies.
 
 use super::table::Operands::{
-    Created, Deleted, Fixed, Ignored, InThenOut, LastWritten, Listed, Read, Touched, Written,
+    CheckedOut, Created, Deleted, Fixed, Ignored, InThenOut, LastWritten, Listed, Makes, Read, Recorded, Touched,
+    Written,
 };
 use super::table::{Row, row};
 
 pub fn all() -> impl Iterator<Item = &'static Row> {
-    [FILE_TOOLS, READERS, CONVERTERS, BUILDERS, FIXERS].into_iter().flatten()
+    [FILE_TOOLS, READERS, CONVERTERS, PACKAGES, BUILDERS, FIXERS].into_iter().flatten()
 }
 
 const SCRIPTS: &str = "js jsx mjs cjs ts tsx mts cts vue svelte";
@@ -37,11 +38,12 @@ const FILE_TOOLS: &[Row] = &[
 
 #[rustfmt::skip]
 const READERS: &[Row] = &[
-    row("less more most bat batcat nl od hexdump hd strings fold fmt expand unexpand pr column rev zcat bzcat xzcat \
+    row("less more most bat batcat nl od hexdump hd strings fold fmt expand unexpand pr column rev bzcat xzcat \
         zless cmp comm paste join look view base32 envsubst", Read),
     row("diff colordiff sdiff diff3 delta", Read).valued("-U -C -x --exclude -I -L --label -W").reads("-X"),
-    row("stat file du tree df lsattr getfacl md5sum md5 sha1sum sha256sum sha512sum shasum cksum b2sum cloc tokei eza \
-        exa", Listed).valued("-I -L -P --format --printf --exclude --max-depth").writes("--output"),
+    row("tree", Listed).valued("-I -L -P").writes("-o"),
+    row("stat file du df lsattr getfacl md5sum md5 sha1sum sha256sum sha512sum shasum cksum b2sum cloc tokei eza \
+        exa", Listed).valued("-I -L -P --format --printf --exclude --max-depth"),
     row("jq gojq jaq", Read).valued("--arg: --argjson: --indent -L").reads("-f --from-file --slurpfile: --rawfile:")
         .script("-f --from-file"),
     row("yq", Written).sub("e|eval|ea|eval-all|").valued("-o --output-format -p --input-format -I --indent --arg:")
@@ -78,8 +80,23 @@ const CONVERTERS: &[Row] = &[
 ];
 
 #[rustfmt::skip]
+const PACKAGES: &[Row] = &[
+    row("npm pnpm yarn bun", Recorded("package.json")).sub("install|i|add|uninstall|remove|rm|version|pkg set|pkg delete")
+        .valued("--prefix --registry --cache -w --workspace --omit --loglevel").unless("-g --global --no-save --dry-run"),
+    row("npm pnpm yarn", Makes("package.json")).sub("init").valued("--prefix"),
+    row("uv poetry pdm", Recorded("pyproject.toml")).sub("add|remove").unless("--dry-run"),
+    row("cargo", Recorded("Cargo.toml")).sub("add|remove|rm").unless("--dry-run"),
+    row("cargo", Created).sub("new").valued("--name --vcs --edition"),
+    row("go", Makes("go.mod")).sub("mod init|mod tidy|get"),
+    row("pip pip3", Ignored).sub("install|download|wheel").reads("-r --requirement").fills("-t --target -d --dest"),
+    row("venv virtualenv", Created).valued("-p --python --prompt"),
+    row("gh glab", CheckedOut).sub("pr checkout|mr checkout"),
+];
+
+#[rustfmt::skip]
 const BUILDERS: &[Row] = &[
-    row("gcc g++ cc c++ clang clang++ cpp as ld gfortran nasm", Ignored).valued("-I -L -D -x -include -isystem")
+    row("cpp objcopy", InThenOut).valued("-I -D -U -O -j -include").writes("-o"),
+    row("gcc g++ cc c++ clang clang++ as ld gfortran nasm", Ignored).valued("-I -L -D -x -include -isystem")
         .writes("-MF").builds("-o"),
     row("rustc swiftc ghc", Ignored).valued("-C -L --edition").builds("-o").fills("--out-dir"),
     row("go", Ignored).sub("build|test").valued("-tags -ldflags -run").builds("-o").writes("-coverprofile"),
@@ -96,9 +113,6 @@ const BUILDERS: &[Row] = &[
     row("datamodel-codegen", Ignored).writes("--output"),
     row("pytest", Ignored).writes("--junitxml --junit-xml --log-file"),
     row("coverage", Ignored).sub("xml|json|lcov|html").writes("-o").fills("-d --directory"),
-    row("pip pip3", Ignored).sub("install|download|wheel").reads("-r --requirement").fills("-t --target -d --dest"),
-    row("venv virtualenv", Created).valued("-p --python --prompt"),
-    row("cargo", Created).sub("new").valued("--name --vcs --edition"),
     row("gh", Ignored).sub("run download|release download").fills("-D --dir").writes("-O --output"),
     row("gh", Ignored).reads("--body-file --notes-file --input --env-file"),
 ];

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::super::files::Planned;
 use super::super::invocation::Invocation;
 use super::super::partial::{self, ANYTHING};
-use super::super::stream::{Frame, Source};
+use super::super::stream::{Frame, Source, add_producers};
 use super::arguments::lists;
 use crate::effects::inline;
 use crate::effects::process::{Input, Process};
@@ -31,21 +31,32 @@ fn is_installed(it: &Invocation, path: &str) -> bool {
     let is_tool = lists(LAUNCHERS, named.name())
         || INSTALLED.iter().any(|folder| named.as_str().contains(folder))
         || is_shared && !named.is_within(&place.project, style);
-    // Unless this very call wrote it.
-    is_tool && !matches!(it.analysis.files.planned(&it.locate(path)), Some(Planned::File(_)))
+    // Unless this very call wrote it or copied it there.
+    let real = it.locate(path);
+    is_tool && !matches!(it.analysis.files.planned(&real), Some(Planned::File(it)) if it.base.as_ref() != Some(&real))
 }
 
-/// The text of a script that a shell is given. That of an installed tool counts as absent.
+/// The text of a script that a shell is given. Of an installed tool, only what the call appended.
 pub fn script_text(it: &mut Invocation, path: &str) -> Input {
-    if is_installed(it, path) || it.frame.remote.is_some() && path != "/dev/stdin" {
-        Input::Absent
-    } else {
-        it.read(path)
+    if it.frame.remote.is_some() && path != "/dev/stdin" {
+        return Input::Absent;
+    } else if !is_installed(it, path) {
+        return it.read(path);
+    }
+    match it.analysis.files.planned(&it.locate(path)) {
+        Some(Planned::File(content)) => Input::Text(content.added.text.as_str().into()),
+        _ => Input::Absent,
     }
 }
 
 pub fn unknown_program(it: &mut Invocation) {
     it.origin = it.id.map_or_else(String::new, |id| it.analysis.effects.commands[id].shown());
+    // Text that a shell was handed is fed by whatever fed that shell.
+    if let Some((id, parent)) = it.id.zip(it.frame.parent) {
+        let commands = &mut it.analysis.effects.commands;
+        let inherited = commands[parent].fed_by.clone();
+        add_producers(&mut commands[id].fed_by, &inherited);
+    }
     it.doubt("the program is only known at run time");
 }
 

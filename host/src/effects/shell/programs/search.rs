@@ -67,11 +67,11 @@ pub fn run(it: &mut Invocation) {
     } else if !it.output_is_wanted() {
     } else if names_only {
         let lines = matching_files(it, &parsed, &paths, matcher(&parsed, &patterns, it).as_ref(), is_recursive);
-        let end = if parsed.has("-Z -0 --null") { "\0" } else { "\n" };
-        it.print(Output {
-            loose: true,
-            ..Output::of(lines.iter().map(|line| format!("{line}{end}")).collect::<String>())
-        });
+        it.print(Output::names(&lines, parsed.has("-Z -0 --null")));
+    } else if is_recursive && paths.iter().any(|path| it.is_folder(path)) && !parsed.has("-h --no-filename --json") {
+        let pattern = matcher(&parsed, &patterns, it).filter(|_| shows_content);
+        let files = matching_files(it, &parsed, &paths, pattern.as_ref(), true);
+        it.print(Output::lines(files.iter().map(|path| format!("{path}:{ANYTHING}")), true));
     } else if let Some(input) = input.filter(|_| shows_content && !parsed.has("-o --only-matching -n -b -H --replace"))
     {
         let pattern = matcher(&parsed, &patterns, it)

@@ -116,6 +116,19 @@ fn delimited(rest: &mut &str, end: char) -> String {
     text
 }
 
+/// Like [`delimited`], but an `end` inside brackets belongs to the pattern.
+fn pattern(rest: &mut &str, end: char) -> String {
+    let mut text = delimited(rest, end);
+    let is_open = |text: &str| {
+        let open = text.rfind('[').filter(|at| !text[..*at].ends_with('\\'));
+        text.len() < 256 && open.is_some_and(|at| !text[at..].contains(']'))
+    };
+    while is_open(&text) && rest.contains(']') {
+        text = format!("{text}{end}{}", delimited(rest, end));
+    }
+    text
+}
+
 fn take(rest: &mut &str, belongs: impl Fn(char) -> bool) -> String {
     let (taken, after) = rest.split_at(rest.find(|c| !belongs(c)).unwrap_or(rest.len()));
     *rest = after;
@@ -137,7 +150,7 @@ impl Script {
             let start = *rest;
             let letter = loop {
                 match next(rest) {
-                    Some('/') => _ = delimited(rest, '/'),
+                    Some('/') => _ = pattern(rest, '/'),
                     Some('\\') => _ = next(rest).map(|end| delimited(rest, end)),
                     Some(c) if c.is_ascii_digit() || " $,~+!IM".contains(c) || c == crate::text::UNKNOWN => {}
                     other => break other,
@@ -150,7 +163,7 @@ impl Script {
             match letter {
                 's' | 'y' => {
                     let end = next(rest).unwrap_or('/');
-                    (command.pattern, command.text) = (delimited(rest, end), delimited(rest, end));
+                    (command.pattern, command.text) = (pattern(rest, end), delimited(rest, end));
                     command.flags = take(rest, |c| c.is_ascii_alphanumeric() && c != 'w');
                 }
                 'a' | 'i' | 'c' => {

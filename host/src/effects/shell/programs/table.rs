@@ -28,6 +28,12 @@ pub enum Operands {
     LastWritten,
     /// Files are rewritten in place, and folders searched for them. No operand means `.`.
     Fixed,
+    /// They are packages or settings. If there is one, this file in the current folder changes.
+    Recorded(&'static str),
+    /// Whatever they are, this file is made in the current folder.
+    Makes(&'static str),
+    /// Whatever they are, the working tree moves to another commit.
+    CheckedOut,
 }
 
 /// One program, or several that take the same arguments. Lists are separated by spaces.
@@ -132,6 +138,7 @@ impl Row {
         if parsed.has("--help --version") {
             return;
         }
+        parsed.values("--prefix").filter(|_| self.names.contains("npm")).for_each(|folder| it.change_directory(folder));
         parsed.values(self.reads).for_each(|path| it.reads(path));
         parsed.values(self.writes).for_each(|path| it.writes(path));
         parsed.values(self.fills).for_each(|path| it.writes_in(path));
@@ -150,6 +157,9 @@ impl Row {
         }
         match if acts { self.operands } else { Operands::Read } {
             Operands::Fixed => self.fix(it, operands),
+            Operands::Recorded(_) if operands.is_empty() => {}
+            Operands::Recorded(file) | Operands::Makes(file) => it.writes(file),
+            Operands::CheckedOut => it.access(AccessKind::Checkout, &super::git::top(it), None, true),
             role => operands.iter().enumerate().for_each(|(at, path)| act(it, role, path, at, operands.len())),
         }
     }
@@ -182,7 +192,6 @@ impl Row {
 
 fn act(it: &mut Invocation, role: Operands, path: &str, position: usize, count: usize) {
     match role {
-        Operands::Ignored | Operands::Fixed => return,
         Operands::InThenOut if position == 1 => return it.writes(path),
         Operands::LastWritten if position > 0 && position + 1 == count => return it.writes(path),
         Operands::Read | Operands::InThenOut | Operands::LastWritten => return it.reads(path),
@@ -191,6 +200,7 @@ fn act(it: &mut Invocation, role: Operands, path: &str, position: usize, count: 
         Operands::Touched => it.access(AccessKind::Write, path, Some(Manner::Metadata), false),
         Operands::Deleted => it.access(AccessKind::Delete, path, None, false),
         Operands::Created => it.makes_folder(path),
+        _ => return,
     }
     it.print_nothing();
 }
@@ -206,7 +216,11 @@ pub fn run(it: &mut Invocation) {
             if let Some(last) = used.checked_sub(1) {
                 it.origin = format!("{} {}", it.origin, arguments[last]);
             }
-            return row.apply(it, &arguments[used..]);
+            // Options may stand before the subcommand.
+            let before = Arguments::parse(&arguments[..used], global);
+            before.values("-C --prefix --dir --cwd --directory").for_each(|folder| it.change_directory(folder));
+            let flags = arguments[..used].iter().filter(|word| word.starts_with('-') && !lists(global, word));
+            return row.apply(it, &flags.chain(&arguments[used..]).cloned().collect::<Vec<_>>());
         }
     }
 }

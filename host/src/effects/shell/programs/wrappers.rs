@@ -71,6 +71,10 @@ const WRAPPERS: &[Wrapper] = &[
         corepack xcrun arch", ""),
     plain("nice ionice", "-n --adjustment -c --class"),
     plain("stdbuf", "-i -o -e"),
+    plain("screen", "-S -c -t -p -X"),
+    plain("systemd-run", "-u --unit -p --property -E --setenv"),
+    plain("entr unshare", ""),
+    Wrapper { joins: true, ..plain("watchexec", "-w --watch -e --exts -f -i --ignore") },
     plain("caffeinate", "-t -w"),
     plain("sshpass", "-p -f -d -P"),
     plain("xvfb-run", "-s --server-args -n -e -f"),
@@ -84,6 +88,7 @@ const WRAPPERS: &[Wrapper] = &[
     sub("bundle composer pyenv rbenv asdf opam", "exec", ""),
     sub("doppler op infisical dotenvx railway", "run", "-p --project -c --config -f --env --env-file"),
     Wrapper { skips: 1, ..sub("direnv aws-vault", "exec", "") },
+    Wrapper { skips: 1, ..sub("nvm", "exec", "") },
     Wrapper { skips: 1, ..sub("rustup", "run", "") },
 ];
 
@@ -98,6 +103,21 @@ pub fn run(it: &mut Invocation) -> bool {
         Some((wrapper, arguments::subcommand(&arguments, wrapper.subcommands, global)?))
     });
     found.map(|(wrapper, used)| wrapper.apply(it, used)).is_some()
+}
+
+/// The line that `tmux` starts a window with, or types into one.
+pub fn tmux(it: &mut Invocation) {
+    let arguments = it.arguments.clone();
+    let starts = "new|new-session|new-window|neww|split-window|run-shell|send-keys|send";
+    let Some(used) = arguments::subcommand(&arguments, starts, "-L -S -f") else { return };
+    let parsed = Arguments::leading(&arguments[used..], "-s -t -n -c -x -y -e -F");
+    parsed.values("-c").for_each(|folder| it.change_directory(folder));
+    let submits = |word: &&str| lists("Enter C-m", word);
+    // Keys may be meant for any program, so only a whole line is taken for a command.
+    let line: Vec<_> = parsed.operands.iter().copied().take_while(|word| !submits(word)).collect();
+    if !arguments[used - 1].starts_with("send") || parsed.operands.iter().any(submits) {
+        it.run_line(&line.join(" "));
+    }
 }
 
 /// `python -m black` is read as `black`.

@@ -165,7 +165,14 @@ impl Statement {
     /// The program, if this is a simple command that names it plainly.
     pub fn program(&self) -> Option<&str> {
         let Node::Simple(_, words) = &self.node else { return None };
-        match words.first()?.parts.as_slice() {
+        words.first()?.bare()
+    }
+}
+
+impl Word {
+    /// Its text, if it has no quotes and no expansions.
+    pub fn bare(&self) -> Option<&str> {
+        match self.parts.as_slice() {
             [Part::Bare(name)] => Some(name),
             _ => None,
         }

@@ -220,11 +220,7 @@ pub fn fd(it: &mut Invocation) {
         paths.extend(tree.unlisted.iter().map(|folder| inside(&inside(start, folder), ANYTHING)));
     }
     let Some(exec) = exec else {
-        let end = if parsed.has("-0 --print0") { "\0" } else { "\n" };
-        return it.print(Output {
-            loose: true,
-            ..Output::of(paths.iter().map(|path| format!("{path}{end}")).collect::<String>())
-        });
+        return it.print(Output::names(&paths, parsed.has("-0 --print0")));
     };
     let command: Vec<_> = arguments[exec + 1..].iter().take_while(|word| *word != ";").collect();
     for path in partial::summarise(paths, limits::PASSES) {

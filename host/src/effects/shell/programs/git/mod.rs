@@ -1,21 +1,21 @@
 //! What git's subcommands do to the working tree.
 
+mod listing;
+
 use super::super::invocation::Invocation;
 use super::super::partial::{self, ANYTHING, NUMBER, base_name};
-use super::super::state::Status;
-use super::super::stream::Output;
 use super::super::{limits, wildcard};
 use super::arguments::{Arguments, lists};
 use super::walk::{self, Found};
-use super::{copy, patch, search};
-use crate::effects::AccessKind::{self, Checkout, Delete, Read, Write};
+use super::{copy, patch};
+use crate::effects::AccessKind::{self, Checkout, Delete, Write};
 use crate::effects::Manner;
-use crate::effects::process::{Process, Touch};
+use crate::effects::process::{Input, Process, Touch};
 use crate::paths::{Disk, FileKind, git_top_level};
 
 /// Options that take a value in the subcommands that change files.
 const VALUED: &str = "--message --source --orphan --exclude --pathspec-from-file --strategy --onto --output --depth \
-    --branch --origin --prefix --format --file --output-directory --reference --filter";
+    --branch --origin --prefix --format --file --output-directory --reference --filter --create --force-create --exec";
 
 pub fn run(it: &mut Invocation) {
     let arguments = it.arguments.clone();
@@ -49,6 +49,15 @@ pub fn run(it: &mut Invocation) {
     if !parsed.has("--help") {
         Git { it, parsed, work_tree }.run(name, rest);
     }
+}
+
+/// The top of the working tree that the command runs in.
+pub fn top(it: &Invocation) -> String {
+    let (files, here) = (&it.analysis.files, it.locate("."));
+    let planned = here.ancestors().find(|folder| files.planned(&folder.child(".git")).is_some());
+    let nearest = planned.into_iter().chain(git_top_level(files.disk, &here)).max_by_key(|top| top.as_str().len());
+    // A folder that is yet to be made is most likely a checkout of its own.
+    nearest.filter(|_| files.kind(&here).is_some()).unwrap_or(here).as_str().to_owned()
 }
 
 struct Git<'g, 'i, 'a> {
@@ -87,9 +96,16 @@ impl Git<'_, '_, '_> {
             "stash" => self.stash(),
             "merge" | "pull" | "rebase" | "cherry-pick" | "revert" | "filter-branch" | "filter-repo" => {
                 if !self.parsed.has("--quit --dry-run --show-current-patch --analyze") {
-                    self.parsed.values("-x").filter(|_| name == "rebase").for_each(|line| self.it.run_line(line));
+                    self.parsed
+                        .values("-x --exec")
+                        .filter(|_| name == "rebase")
+                        .for_each(|line| self.it.run_line(line));
                     self.whole(Checkout, None);
                 }
+            }
+            "bisect" if first == "run" => {
+                self.whole(Checkout, None);
+                self.it.run(rest[1..].to_vec(), Input::Absent);
             }
             "bisect" | "sparse-checkout" if !lists("log list view visualize terms", first) => {
                 self.whole(Checkout, None)
@@ -107,7 +123,13 @@ impl Git<'_, '_, '_> {
                 ["move", from, to] => copy::transfer(self.it, from, to, true),
                 _ => {}
             },
-            "archive" => self.parsed.values("-o").for_each(|path| self.it.writes(path)),
+            "archive" => {
+                let output = self.packed(self.parsed.value("--prefix").unwrap_or_default());
+                match self.parsed.value("-o") {
+                    Some(path) => self.it.writes_text(path, output, false),
+                    None => self.it.print(output),
+                }
+            }
             "bundle" if first == "create" => operands.iter().skip(1).take(1).for_each(|path| self.it.writes(path)),
             "format-patch" if !self.parsed.has("--stdout") => {
                 let folder = self.parsed.value("-o --output-directory").unwrap_or(".");
@@ -117,30 +139,22 @@ impl Git<'_, '_, '_> {
                 self.parsed.values("-f --file").for_each(|path| self.it.writes(path));
             }
             "commit" | "tag" => self.parsed.values("-F --file").for_each(|path| self.it.reads(path)),
-            "grep" => {
-                let all = std::mem::replace(&mut self.it.arguments, [&["-r".to_owned()], rest].concat().into());
-                self.it.program = "grep".to_owned();
-                search::run(self.it);
-                self.it.arguments = all;
-            }
-            "show" | "cat-file" | "blame" | "diff" | "log" | "ls-files" | "rev-parse" => self.show(name),
+            "grep" => self.grep(rest),
+            "rev-parse" => self.rev_parse(),
+            "show" | "cat-file" | "blame" | "diff" | "log" | "ls-files" => self.show(name),
             _ => {}
         }
     }
 
-    /// The top of the working tree.
     fn top(&self) -> String {
-        let (it, files) = (&*self.it, &self.it.analysis.files);
-        let planned = it.shell.cwd.ancestors().find(|folder| files.planned(&folder.child(".git")).is_some());
-        let on_disk = git_top_level(files.disk, &it.locate(".")).filter(|_| it.shell.cwd.is_known());
-        // A folder that is yet to be made is most likely a checkout of its own.
-        let is_new = files.disk.kind(&it.locate(".")).is_none() && files.planned(&it.locate(".")).is_none();
-        let top = planned.into_iter().chain(on_disk).max_by_key(|top| top.as_str().len()).filter(|_| !is_new);
-        self.work_tree
-            .as_ref()
-            .map_or_else(|| top.unwrap_or_else(|| it.shell.cwd.clone()), |_| it.shell.cwd.clone())
-            .as_str()
-            .to_owned()
+        if self.work_tree.is_some() { self.it.directory() } else { top(self.it) }
+    }
+
+    /// Whether `name` is where HEAD is, as far as that can be told without running git.
+    fn is_current(&self, name: &str) -> bool {
+        let is_first = self.it.analysis.effects.commands.iter().rev().skip(1).take(64).all(|it| it.program != "git");
+        let head = || Disk::read(format!("{}/.git/HEAD", self.top()), 4096).unwrap_or_default();
+        lists("HEAD @", name) || is_first && head() == format!("ref: refs/heads/{name}\n").as_bytes()
     }
 
     fn whole(&mut self, kind: AccessKind, manner: Option<Manner>) {
@@ -148,59 +162,15 @@ impl Git<'_, '_, '_> {
         self.it.access(kind, &top, manner, true);
     }
 
-    /// Reports what pathspecs match. Their wildcards cross folders.
+    /// Reports what pathspecs match.
     fn paths(&mut self, specs: &[&str], kind: AccessKind, manner: Option<Manner>, tree: bool) {
         let unknown = self.parsed.has("--pathspec-from-file").then_some(ANYTHING);
         for path in self.matches(specs).iter().map(String::as_str).chain(unknown) {
-            self.it.access(kind, path, manner, tree && self.it.kind(path) != Some(FileKind::File));
+            // Git replaces a link, and never writes through one.
+            let found = self.it.analysis.files.kind(&self.it.analysis.files.resolve(&self.it.shell.cwd, path, false));
+            let tree = tree && found.is_none_or(|found| found == FileKind::Folder);
+            self.it.report(Touch { manner, tree, ..Touch::new(kind, path) }, None, false);
         }
-    }
-
-    fn matches(&mut self, specs: &[&str]) -> Vec<String> {
-        let excluded = |spec: &str| {
-            [":!", ":^", ":(exclude)"].iter().find_map(|magic| spec.strip_prefix(magic).map(str::to_owned))
-        };
-        let exclusions: Vec<_> = specs.iter().filter_map(|spec| excluded(spec)).collect();
-        let mut specs: Vec<_> = specs.iter().filter(|spec| excluded(spec).is_none()).copied().collect();
-        specs.extend((specs.is_empty() && !exclusions.is_empty()).then_some("."));
-        let mut paths = Vec::new();
-        for spec in specs {
-            let from_top = spec.strip_prefix(":/").or(spec.strip_prefix(":(top)"));
-            let spec = from_top.map_or_else(
-                || spec.trim_start_matches(":(glob)").to_owned(),
-                |rest| partial::inside(&self.top(), rest),
-            );
-            if !spec.contains(['*', '?']) && (exclusions.is_empty() || !self.it.is_folder(&spec)) {
-                paths.push(spec);
-            } else {
-                paths.extend(self.files_matching(&spec, &exclusions));
-            }
-        }
-        paths
-    }
-
-    fn files_matching(&mut self, spec: &str, exclusions: &[String]) -> Vec<String> {
-        let literal = spec.find(['*', '?']).map_or(spec, |at| &spec[..spec[..at].rfind('/').unwrap_or(0)]);
-        let folder = if literal == "." { "" } else { literal };
-        let covers = |spec: &str, path: &str| {
-            let spec = spec.trim_start_matches("./").trim_end_matches('/').replace("**/", "*");
-            let path = path.trim_start_matches("./");
-            wildcard::matches(&spec, path) || wildcard::matches(&format!("{spec}/*"), path)
-        };
-        let keeps = |found: &Found| {
-            let path = partial::joined(folder, &found.path);
-            !lists(".git node_modules", base_name(&path)) && !exclusions.iter().any(|spec| covers(spec, &path))
-        };
-        let tree = walk::tree(self.it, if folder.is_empty() { "." } else { folder }, limits::WALKED_ENTRIES, &keeps);
-        let files = tree.entries.iter().filter(|found| found.kind != FileKind::Folder);
-        let files = files
-            .map(|found| partial::joined(folder, &found.path))
-            .filter(|path| literal == spec || covers(spec, path));
-        let unlisted = tree
-            .unlisted
-            .iter()
-            .map(|below| partial::joined(&partial::joined(folder, below), &format!("./{ANYTHING}")));
-        files.chain(unlisted).collect()
     }
 
     fn checkout(&mut self, is_switch: bool) {
@@ -215,10 +185,8 @@ impl Git<'_, '_, '_> {
             Some(count) => count,
             None => usize::from(!operands.first().is_none_or(is_path)),
         };
-        let creates = self.parsed.has("-b -B -c -C --create --force-create --orphan --detach");
-        let stays = operands.first().is_none_or(|first| {
-            lists("HEAD @", first) || creates && self.parsed.has("--create") && operands.len() == 1
-        });
+
+        let stays = operands.first().is_none_or(|first| self.is_current(first));
         if operands.len() > revisions || self.parsed.has("--pathspec-from-file") {
             self.paths(&operands[revisions..], Write, Some(Manner::Discard), true);
         } else if self.parsed.has("-f --force --discard-changes -p --patch") {
@@ -273,48 +241,6 @@ impl Git<'_, '_, '_> {
         if let Some(folder) = operands.get(1).copied().or(named) {
             self.it.makes_folder(folder);
             self.it.makes_folder(&partial::inside(folder, ".git"));
-        }
-    }
-
-    /// Subcommands that print files or their names.
-    fn show(&mut self, name: &str) {
-        let operands = self.parsed.operands.clone();
-        let lists_names = name == "ls-files" || self.parsed.has("--name-only");
-        let shows_content = !lists_names
-            && !self.parsed.has("--stat --name-status --numstat --quiet")
-            && (name != "log" || self.parsed.has("-p --patch"));
-        for operand in operands.iter().filter(|_| shows_content && name != "rev-parse") {
-            match operand.split_once(':') {
-                Some((_, path)) if path.starts_with("./") => self.it.reads(path),
-                Some((_, path)) if !path.is_empty() => self.it.reads(&partial::inside(&self.top(), path)),
-                _ if self.it.kind(operand) == Some(FileKind::File) => self.it.touch(Touch::new(Read, *operand)),
-                _ => {}
-            }
-        }
-        if !self.it.output_is_wanted() {
-        } else if self.parsed.has("--show-toplevel") {
-            self.it.status = Status::Passed;
-            self.it.print(Output::lines([self.top()], false));
-        } else if name == "rev-parse"
-            && !self.parsed.has("--abbrev-ref --git-dir --git-common-dir --show-prefix --show-cdup --git-path")
-        {
-            self.it.print(Output::lines([NUMBER], false));
-        } else if lists_names {
-            let is_spec = |(at, spec): &(usize, &&str)| {
-                self.parsed
-                    .before_dashes
-                    .map_or(spec.contains('*') || self.it.kind(spec).is_some(), |count| *at >= count)
-            };
-            let specs: Vec<_> = operands.iter().enumerate().filter(is_spec).map(|(_, spec)| *spec).collect();
-            let mut files = Vec::new();
-            for path in self.matches(if specs.is_empty() { &["."] } else { &specs }) {
-                files.extend(if self.it.is_folder(&path) { self.files_matching(&path, &[]) } else { vec![path] });
-            }
-            let end = if self.parsed.has("-z") { "\0" } else { "\n" };
-            self.it.print(Output {
-                loose: true,
-                ..Output::of(files.iter().map(|file| format!("{file}{end}")).collect::<String>())
-            });
         }
     }
 }
