@@ -3,9 +3,11 @@
 mod add;
 mod check;
 mod list;
+mod log;
 mod pause;
 mod policy;
 mod remove;
+mod replay;
 mod review;
 mod schema;
 mod sync;
@@ -47,6 +49,10 @@ enum Command {
     List,
     /// Show what a shell command would touch, and each policy's verdict on it
     Check(check::Args),
+    /// Show past decisions
+    Log(log::Args),
+    /// Judge past calls again, and show what another config or policy would change
+    Replay(replay::Args),
     /// Review what this project's config grants its policies, and put it in force
     Trust,
     /// Switch policies off in this project for a while
@@ -108,6 +114,8 @@ fn dispatch(command: Command, shared: Shared) -> Result<Status> {
     match command {
         Command::List => list::run(shared),
         Command::Check(args) => check::run(args, shared),
+        Command::Log(args) => log::run(args, shared),
+        Command::Replay(args) => replay::run(args, shared),
         Command::Trust => trust::run(shared),
         Command::Pause(args) => pause::pause(args, shared),
         Command::Resume => pause::resume(shared),

@@ -8,7 +8,7 @@ use std::time::Duration;
 use std::{process, thread};
 
 use crate::fault::Fault;
-use crate::{text, watchdog};
+use crate::{journal, text, watchdog};
 
 const BLOCKED: i32 = 2;
 
@@ -46,6 +46,7 @@ pub fn fail_after(time: Duration, what: &'static str) {
 
 pub fn fail(fault: &Fault) -> ! {
     claim_the_end();
+    journal::record_fault(fault, BLOCKS.load(SeqCst));
     let report = format!("error: {}\nhelp: {}", text::line(&fault.problem, 1000), fault.help);
     if BLOCKS.load(SeqCst) {
         block(&format!("denywins blocked this call, because it cannot judge it.\n{report}"));

@@ -10,7 +10,8 @@ use crate::client::{self, Answer, Client, Payload};
 use crate::config::{Config, MAX_RUN_TIME};
 use crate::event::{Event, EventKind};
 use crate::fault::Fault;
-use crate::judge::{Judge, Judgement, Runs};
+use crate::journal;
+use crate::judge::{Guard, Judge, Judgement};
 use crate::sandbox::Sandbox;
 use crate::site::Site;
 
@@ -59,6 +60,7 @@ pub fn run(options: Options) -> ! {
     exit::fail_after(INPUT_DEADLINE, "the client did not finish sending its payload");
     let raw = read_input().unwrap_or_else(|fault| exit::fail(&fault));
     exit::fail_after(DEADLINE, "the call was not judged");
+    journal::received(&raw);
     let mut payload = decode(&raw).unwrap_or_else(|fault| exit::fail(&fault));
     let client = client::detect(&payload, options.client);
     let event = client.event(&mut payload, options.event.as_deref()).unwrap_or_else(|fault| exit::fail(&fault));
@@ -70,29 +72,31 @@ pub fn run(options: Options) -> ! {
     // No input is known to cause a panic, so the tests of debug builds ask for one.
     debug_assert!(std::env::var_os("DENYWINS_DEBUG_PANIC").is_none());
 
-    let reply = |judgement: &Judgement| -> ! {
-        let Judgement { facts, decision, message, notices, .. } = judgement;
+    let reply = |mut judgement: Judgement, guards: &[Guard]| -> ! {
+        journal::record(&mut judgement, guards);
+        let Judgement { facts, decision, message, notices, .. } = &judgement;
         let text = client.reply(&Answer { payload: &payload, event: &facts.event, decision, message, notices });
         exit::reply(&text, decision.stops().then_some(message))
     };
     if let Some(problem) = options.usage_error {
-        reply(&Judgement::of_fault(event, &Fault::new(problem, "run `denywins init` to register the hook again")));
+        reply(Judgement::of_fault(event, &Fault::new(problem, "run `denywins init` to register the hook again")), &[]);
     }
     match Site::new(client.directory(&payload).as_deref()) {
-        Ok(site) => judge(&site, event, |judgement| reply(&judgement)),
-        Err(fault) => reply(&Judgement::of_fault(event, &fault)),
+        Ok(site) => judge(&site, event, |judgement, guards| reply(judgement, guards)),
+        Err(fault) => reply(Judgement::of_fault(event, &fault), &[]),
     }
 }
 
 /// Hands the judgement on while everything is still loaded: exiting is quicker than tidying up.
-fn judge<T>(site: &Site, event: Event, finish: impl FnOnce(Judgement) -> T) -> T {
+fn judge<T>(site: &Site, event: Event, finish: impl FnOnce(Judgement, &[Guard]) -> T) -> T {
+    journal::understood(site, &event);
     match Config::load(site) {
         Ok(config) => {
             let sandbox = Sandbox::new(site.folders.cache.as_deref()).hurried();
-            let judge = Judge::new(site, &config, &sandbox, Runs::Real);
-            finish(judge.judge(event))
+            let judge = Judge::new(site, &config, &sandbox, journal::runs(site, &config, &event));
+            finish(judge.judge(event), &judge.guards)
         }
-        Err(fault) => finish(Judgement::of_fault(event, &fault)),
+        Err(fault) => finish(Judgement::of_fault(event, &fault), &[]),
     }
 }
 

@@ -1,0 +1,280 @@
+//! `denywins log`: past decisions.
+
+use std::fmt::Write as _;
+use std::ops::ControlFlow;
+use std::time::SystemTime;
+
+use anyhow::{Result, bail};
+
+use super::terminal::{note, print_raw, print_table, say};
+use super::{Shared, Status};
+use crate::agent_pattern::AgentPattern;
+use crate::config::format::Mode;
+use crate::event::{Agent, Role};
+use crate::journal::{self, Entry, Journal, PolicyEntry, Scope, Skipped};
+use crate::site::Site;
+use crate::text;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Show this entry in full. The start of its id is enough, and `last` is the newest
+    #[arg(conflicts_with_all = ["follow", "limit", "all"])]
+    id: Option<String>,
+    #[command(flatten)]
+    filter: Filter,
+    /// Only entries with this verdict. May be repeated
+    #[arg(long = "verdict", value_name = "VERDICT", ignore_case = true)]
+    #[arg(value_parser = ["pass", "approve", "rewrite", "ask", "deny", "error"])]
+    verdicts: Vec<String>,
+    /// Only entries in which this policy did more than pass, in any mode
+    #[arg(long)]
+    policy: Option<String>,
+    /// Include other projects
+    #[arg(long)]
+    everywhere: bool,
+    /// Show the newest N entries
+    #[arg(long, short = 'n', value_name = "N", default_value_t = 50)]
+    limit: usize,
+    /// Show every entry
+    #[arg(long, conflicts_with = "limit")]
+    all: bool,
+    /// Go on showing entries as they are written
+    #[arg(long, short)]
+    follow: bool,
+}
+
+/// The filters that `log` and `replay` share.
+#[derive(clap::Args)]
+pub struct Filter {
+    /// Only since this long ago (15m, 2d) or this time in UTC (2026-01-31, "2026-01-31 09:00:00")
+    #[arg(long, value_name = "WHEN", value_parser = parse_since)]
+    since: Option<SystemTime>,
+    /// Only these agents: a glob on the type, @main, @subagent or @unknown
+    #[arg(long, value_name = "PATTERN", value_parser = parse_agent)]
+    agent: Option<AgentPattern>,
+    /// Only this client
+    #[arg(long, ignore_case = true, value_parser = ["claude", "codex", "cursor", "gemini", "copilot"])]
+    client: Option<String>,
+    /// Only these tools: a glob such as Bash or 'mcp__*'
+    #[arg(long, value_name = "GLOB")]
+    tool: Option<glob::Pattern>,
+    /// Only the session whose id starts so
+    #[arg(long, value_name = "ID")]
+    session: Option<String>,
+}
+
+fn parse_since(typed: &str) -> Result<SystemTime, &'static str> {
+    // To humantime, `15M` would be months.
+    let ago = humantime::parse_duration(&typed.to_lowercase()).ok();
+    let at = |rest| humantime::parse_rfc3339_weak(&format!("{typed}{rest}")).ok();
+    ago.map(|ago| SystemTime::now().checked_sub(ago).unwrap_or(SystemTime::UNIX_EPOCH))
+        .or_else(|| ["", ":00", " 00:00:00"].into_iter().find_map(at))
+        .ok_or("give a length of time such as 15m or 2d, or a date such as 2026-01-31")
+}
+
+/// Also takes a role as the log shows it, without the `@`.
+fn parse_agent(typed: &str) -> Result<AgentPattern, String> {
+    format!("@{typed}").parse().or_else(|_| typed.parse())
+}
+
+impl Filter {
+    pub fn admits(&self, entry: &Entry) -> bool {
+        fn holds<W, T>(wanted: &Option<W>, actual: &Option<T>, test: impl Fn(&W, &T) -> bool) -> bool {
+            wanted.as_ref().is_none_or(|wanted| actual.as_ref().is_some_and(|actual| test(wanted, actual)))
+        }
+        let any_case = glob::MatchOptions { case_sensitive: false, ..glob::MatchOptions::new() };
+        self.since.is_none_or(|since| entry.when().is_some_and(|time| time >= since))
+            && holds(&self.agent, &entry.agent, AgentPattern::matches)
+            && holds(&self.client, &entry.client, |wanted, client| wanted.eq_ignore_ascii_case(client))
+            && holds(&self.tool, &entry.tool, |glob, tool| glob.matches_with(tool, any_case))
+            && holds(&self.session, &entry.session, |start, session| session.starts_with(start))
+    }
+}
+
+impl Args {
+    fn admits(&self, entry: &Entry, scope: &mut Scope) -> bool {
+        let has_failed = || entry.error.is_some() || entry.objectors().iter().any(|policy| policy.verdict == "error");
+        let has_verdict = |verdict: &String| {
+            verdict.eq_ignore_ascii_case(&entry.verdict) || verdict.eq_ignore_ascii_case("error") && has_failed()
+        };
+        let acted = |name: &String| {
+            let is_idle = |policy: &PolicyEntry| matches!(policy.verdict.as_str(), "pass" | "other-agents" | "paused");
+            let policies = if entry.verdict == "pass" { entry.objectors() } else { entry.policies() };
+            policies.iter().any(|policy| policy.name.eq_ignore_ascii_case(name) && !is_idle(policy))
+        };
+        (self.everywhere || scope.holds(entry))
+            && self.filter.admits(entry)
+            && (self.verdicts.is_empty() || self.verdicts.iter().any(has_verdict))
+            && self.policy.as_ref().is_none_or(acted)
+    }
+}
+
+pub fn run(args: Args, shared: Shared) -> Result<Status> {
+    let site = Site::here()?;
+    let (mut journal, mut scope) = (Journal::open(&site)?, Scope::of(&site));
+    if let Some(id) = &args.id {
+        let (entry, line) = find(&mut journal, id, |entry| args.admits(entry, &mut scope))?;
+        if shared.json {
+            print_raw(json_line(&line).as_bytes())
+        } else {
+            show(&entry, &site)
+        }
+        return Ok(Status::Success);
+    }
+
+    let shown = |entry: &Entry, line: &str| if shared.json { json_line(line) } else { row(entry) };
+    let (mut rows, mut has_more) = (Vec::new(), false);
+    journal.newest_first(|entry, line| {
+        if args.admits(&entry, &mut scope) {
+            if !args.all && rows.len() == args.limit {
+                has_more = true;
+                return ControlFlow::Break(());
+            }
+            rows.push(shown(&entry, line));
+        }
+        ControlFlow::Continue(())
+    })?;
+    rows.reverse();
+    rows.chunks(1000).for_each(|rows| print_raw(rows.concat().as_bytes()));
+    journal.skipped.warnings().iter().for_each(note);
+    if args.follow {
+        journal.follow(|arrived| match arrived {
+            Ok((entry, line)) if args.admits(&entry, &mut scope) => print_raw(shown(&entry, line).as_bytes()),
+            other => other.err().into_iter().flat_map(Skipped::warnings).for_each(note),
+        })?;
+    } else if has_more {
+        note(format!("These are the newest {}. --all shows the rest.", rows.len()));
+    } else if rows.is_empty() && args.everywhere {
+        note("No entries.");
+    } else if rows.is_empty() {
+        note(format!("No entries for {}. --everywhere includes other projects.", scope.folder));
+    }
+    Ok(Status::Success)
+}
+
+/// An id is looked for in every project. `last` is the newest entry that the filters admit.
+fn find(journal: &mut Journal, id: &str, mut admits: impl FnMut(&Entry) -> bool) -> Result<(Entry, String)> {
+    let (start, mut found) = (id.to_ascii_lowercase(), Vec::new());
+    journal.newest_first(|entry, line| {
+        let is_certain = start == "last" && admits(&entry) || entry.id == start;
+        if is_certain || entry.id.starts_with(&start) {
+            found.push((entry, line.to_owned()));
+        }
+        if is_certain || found.len() > 1 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    })?;
+    journal.skipped.warnings().iter().for_each(note);
+    match found.pop() {
+        Some(entry) if found.is_empty() => Ok(entry),
+        Some(_) => bail!("several entries have an id that starts with `{id}`\nhelp: give more of it"),
+        None => bail!("the journal has no entry `{id}`\nhelp: `denywins log` shows the ids in its first column"),
+    }
+}
+
+/// JSON allows DEL and the C1 controls unescaped, and terminals act on them.
+fn json_line(line: &str) -> String {
+    if line.bytes().fold(true, |plain, byte| plain & !matches!(byte, 0..0x20 | 0x7f | 0xc2)) {
+        return [line, "\n"].concat();
+    }
+    let mut json = String::new();
+    for c in line.chars() {
+        match c {
+            '\0'..' ' => json.push(' '),
+            _ if c.is_control() => _ = write!(json, "\\u{:04x}", c as u32),
+            _ => json.push(c),
+        }
+    }
+    json + "\n"
+}
+
+/// The agent's type, or its role where it has none.
+pub fn agent_label(agent: Option<&Agent>) -> String {
+    match agent {
+        Some(Agent { role: Role::Subagent, name: Some(name), .. }) => text::line(name, 40),
+        Some(agent) => text::line(&agent.caller(), 40),
+        None => "-".to_owned(),
+    }
+}
+
+/// To the second, in UTC.
+pub fn time_label(entry: &Entry) -> String {
+    text::line(entry.time.get(..19).unwrap_or(&entry.time), 19) + "Z"
+}
+
+/// Columns have fixed widths, so that rows which are followed line up with those before them.
+fn row(entry: &Entry) -> String {
+    let objector = |policy: &PolicyEntry| match policy.mode {
+        _ if policy.verdict == "error" => format!("{} failed", policy.name),
+        Mode::Observe => format!("{} would {}", policy.name, policy.verdict),
+        _ => policy.name.clone(),
+    };
+    let mut causes: Vec<String> = entry.objectors().iter().map(objector).collect();
+    causes.extend(entry.error.as_ref().map(|_| "error".to_owned()));
+    let causes = if causes.is_empty() { String::new() } else { format!("  [{}]", text::line(&causes.join(", "), 200)) };
+    format!(
+        "{}  {}  {:7}  {:7}  {:16}  {}{causes}\n",
+        text::line(&entry.id, 16),
+        time_label(entry),
+        text::line(&entry.verdict, 10),
+        text::line(entry.client.as_deref().unwrap_or("-"), 10),
+        agent_label(entry.agent.as_ref()),
+        entry.summary(100),
+    )
+}
+
+fn show(entry: &Entry, site: &Site) {
+    let agent = entry.agent.as_ref().map(|agent| {
+        let id = agent.id.as_ref().map(|id| format!(", id {id}")).unwrap_or_default();
+        format!("{agent}{id}{}", if agent.assumed { " (assumed: the client sent no identity)" } else { "" })
+    });
+    let marks: Vec<_> = entry.omitted.iter().map(|omission| omission.mark()).collect();
+    let captured = site.folders.state.as_deref().and_then(|state| journal::capture_file(state, &entry.id));
+    let facts = [
+        ("Entry", Some(entry.id.clone())),
+        ("Time", Some(entry.time.clone())),
+        ("Client", entry.client.clone()),
+        ("Directory", entry.directory.clone()),
+        ("Working in", entry.cwd.clone()),
+        ("Session", entry.session.clone()),
+        ("Agent", agent),
+        ("Event", entry.event.clone()),
+        ("Tool", entry.tool.clone()),
+        ("Left out", (!marks.is_empty()).then(|| marks.join(" "))),
+        ("Payload", captured.map(|file| file.display().to_string())),
+        ("Verdict", Some(format!("{}, in {}", entry.verdict, milliseconds(entry.micros)))),
+    ];
+    let rows: Vec<_> = facts.into_iter().filter_map(|(name, value)| Some(vec![name.to_owned(), value?])).collect();
+    print_table(&rows);
+
+    // Indented, so that no line of a command or a reason can pass for one of ours.
+    let section =
+        |title: &str, body: &str| say(format!("\n{}\n  {}", text::line(title, 200), body.replace('\n', "\n  ")));
+    for (title, input) in [("Input", entry.call().map(|call| call.input)), ("Rewritten", entry.rewrite.clone())] {
+        let member = |(key, value): (String, serde_json::Value)| match value.as_str() {
+            Some(text) => format!("{key}: {}", text.replace('\n', "\n  ")),
+            None => format!("{key}: {value}"),
+        };
+        input
+            .into_iter()
+            .for_each(|input| section(title, &input.into_iter().map(member).collect::<Vec<_>>().join("\n")));
+    }
+    entry.error.iter().for_each(|error| section("Error", error));
+    let policies = entry.policies();
+    if !policies.is_empty() {
+        say("\nPolicies");
+        print_table(&policies.iter().map(policy_row).collect::<Vec<_>>());
+    }
+    for policy in &policies {
+        policy.reason.iter().for_each(|reason| section(&format!("{} says", policy.name), reason));
+    }
+}
+
+fn policy_row(policy: &PolicyEntry) -> Vec<String> {
+    let mode = if policy.mode == Mode::Enforce { String::new() } else { format!(" (mode: {})", policy.mode.name()) };
+    let round = if policy.rewritten { " on the rewritten call" } else { "" };
+    let verdict = format!("{}{round}{mode}", policy.verdict.replace('-', " "));
+    vec![format!("  {}", policy.name), verdict, milliseconds(policy.micros), policy.digest.clone().unwrap_or_default()]
+}
+
+fn milliseconds(micros: u64) -> String {
+    format!("{:.2} ms", micros as f64 / 1000.0)
+}

@@ -1,0 +1,167 @@
+//! A line of the journal. `docs/journal.md` says what each member means.
+
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use serde_json::{Map, Value};
+
+use crate::config::format::Mode;
+use crate::event::{Agent, ToolCall};
+use crate::judge::Ready;
+use crate::{component, text};
+
+/// A member may be added without a new version.
+pub const VERSION: u64 = 1;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Entry {
+    pub version: u64,
+    pub id: String,
+    pub time: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub client: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub directory: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub session: Option<String>,
+    /// `None` if the payload was not understood.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub event: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agent: Option<Agent>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cwd: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tool: Option<String>,
+    /// This and `policies` are most of a line, and are parsed only for those who ask.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) input: Option<Box<RawValue>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub omitted: Vec<Omission>,
+    pub verdict: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rewrite: Option<Map<String, Value>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    #[serde(default)]
+    pub micros: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) policies: Option<Box<RawValue>>,
+}
+
+/// What one policy made of the call.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct PolicyEntry {
+    pub name: String,
+    /// Its own, before its mode is applied.
+    pub verdict: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub mode: Mode,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub rewritten: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub digest: Option<String>,
+    /// See [`settings_mark`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub settings: Option<String>,
+    pub micros: u64,
+}
+
+/// What was left out of a call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Omission {
+    Secret,
+    /// File contents, a prompt or other prose.
+    Text,
+    /// Something that may decide what the call does, such as the end of a long command.
+    #[serde(other)]
+    Part,
+}
+
+impl Omission {
+    /// What stands in its place: one plain word to a shell, so that the rest keeps its meaning.
+    pub fn mark(self) -> &'static str {
+        match self {
+            Self::Secret => "‹secret›",
+            Self::Text => "‹text›",
+            Self::Part => "‹part›",
+        }
+    }
+
+    pub fn is_marked_in(text: &str) -> bool {
+        [Self::Secret, Self::Text, Self::Part].iter().any(|omission| text.contains(omission.mark()))
+    }
+}
+
+impl Entry {
+    pub fn when(&self) -> Option<SystemTime> {
+        humantime::parse_rfc3339(&self.time).ok()
+    }
+
+    /// The call, with marks where something was left out.
+    pub fn call(&self) -> Option<ToolCall> {
+        Some(ToolCall { tool: self.tool.clone()?, input: serde_json::from_str(self.input.as_ref()?.get()).ok()? })
+    }
+
+    pub fn policies(&self) -> Vec<PolicyEntry> {
+        self.policies.as_ref().and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default()
+    }
+
+    /// The policies that denied, asked or failed, in any mode.
+    pub fn objectors(&self) -> Vec<PolicyEntry> {
+        if self.policies.as_ref().is_none_or(|raw| !raw.get().contains("\"reason\"")) {
+            return Vec::new();
+        }
+        self.policies().into_iter().filter(|policy| policy.reason.is_some()).collect()
+    }
+
+    /// The call or the event as one inert line.
+    pub fn summary(&self, limit: usize) -> String {
+        match self.call() {
+            Some(call) => text::line(&call.summary(self.directory.as_deref().unwrap_or_default()), limit),
+            None => {
+                let problem = self.error.as_deref().and_then(|error| error.lines().next());
+                text::line(self.event.as_deref().or(problem).unwrap_or_default(), limit)
+            }
+        }
+    }
+}
+
+impl ToolCall {
+    /// The tool and its main argument, with a path made relative to `directory`.
+    pub fn summary(&self, directory: &str) -> String {
+        const MAIN: [&str; 8] =
+            ["command", "file_path", "notebook_path", "sql", "query", "pattern", "url", "subagent_type"];
+        match MAIN.iter().find_map(|key| self.argument(key)) {
+            Some(main) => {
+                let relative = main.strip_prefix(directory).and_then(|rest| rest.strip_prefix('/'));
+                format!("{} {}", self.tool, relative.filter(|_| !directory.is_empty()).unwrap_or(main))
+            }
+            None => format!("{} {}", self.tool, serde_json::to_string(&self.input).unwrap_or_default()),
+        }
+    }
+}
+
+/// Tells whether a policy's settings are the same as they were. `None` if it has none.
+pub(super) fn settings_mark(ready: &Ready) -> Option<String> {
+    (ready.settings != "{}").then(|| component::digest(ready.settings.as_bytes())["sha256:".len()..][..8].to_owned())
+}
+
+/// Whether a policy's verdict may turn on what was left out.
+pub(super) fn may_read(ready: &Ready, omission: Omission) -> bool {
+    let policy = &ready.policy;
+    match omission {
+        _ if !policy.component.is_bundled() => true,
+        Omission::Secret => false,
+        Omission::Text => matches!(policy.summary.name.as_str(), "block-skip" | crate::config::SELF_PROTECT),
+        Omission::Part => true,
+    }
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

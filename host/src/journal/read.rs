@@ -1,0 +1,184 @@
+//! Reads the journal back.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fs::{self, File};
+use std::io::{self, Read, Seek};
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+use std::thread;
+use std::time::{Duration, SystemTime};
+
+use serde::{Deserialize, Serialize};
+
+use super::entry::{Entry, VERSION};
+use super::store;
+use crate::config::FILE_NAME;
+use crate::fault::Fault;
+use crate::paths::{AbsPath, Disk, Style, git_top_level};
+use crate::site::{Site, no_home};
+use crate::storage;
+
+const FOLLOW_INTERVAL: Duration = Duration::from_millis(200);
+
+pub struct Journal {
+    state: PathBuf,
+    /// Opened all at once, so that a rotation does not show one twice. The newest is first.
+    files: Vec<(PathBuf, File)>,
+    pub skipped: Skipped,
+}
+
+/// Lines that were passed over.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Skipped {
+    pub damaged: usize,
+    pub newer: usize,
+}
+
+/// The entries of one project: those of clients started in its folder or below it.
+pub struct Scope<'a> {
+    disk: &'a Disk,
+    pub folder: AbsPath,
+    known: HashMap<String, bool>,
+}
+
+/// When each client last really called the hook in this project. Proofs are never in the journal.
+pub fn last_calls(site: &Site) -> BTreeMap<String, SystemTime> {
+    let (mut last, mut scope) = (BTreeMap::new(), Scope::of(site));
+    // A journal that cannot be read shows no calls, and `denywins log` says why.
+    _ = Journal::open(site).and_then(|mut journal| {
+        journal.newest_first(|entry, _| {
+            if let Some(client) = entry.client.as_ref().filter(|client| !last.contains_key(*client))
+                && scope.holds(&entry)
+            {
+                last.extend(entry.when().map(|time| (client.clone(), time)));
+            }
+            ControlFlow::Continue(())
+        })
+    });
+    last
+}
+
+impl Journal {
+    pub fn open(site: &Site) -> Result<Self, Fault> {
+        let state = site.folders.state.clone().ok_or_else(no_home)?;
+        let mut files = Vec::new();
+        for path in store::files(&state) {
+            files.extend(open(&path)?.map(|file| (path, file)));
+        }
+        Ok(Self { state, files, skipped: Skipped::default() })
+    }
+
+    /// Visits each entry with its line, until the visitor has had enough.
+    pub fn newest_first(&mut self, mut visit: impl FnMut(Entry, &str) -> ControlFlow<()>) -> Result<(), Fault> {
+        let mut bytes = Vec::new();
+        for (path, file) in &mut self.files {
+            bytes.clear();
+            file.read_to_end(&mut bytes).map_err(|error| unreadable(path, &error))?;
+            for line in String::from_utf8_lossy(&bytes).lines().rev() {
+                if self.skipped.parse(line).is_some_and(|(entry, line)| visit(entry, line).is_break()) {
+                    return Ok(());
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Visits the entries that are written after those of [`Journal::newest_first`], for ever.
+    pub fn follow(mut self, mut visit: impl FnMut(Result<(Entry, &str), Skipped>)) -> Result<(), Fault> {
+        let path = store::file(&self.state, 0);
+        let mut current = self.files.drain(..).next().filter(|(newest, _)| *newest == path).map(|(_, file)| file);
+        let mut pending = Vec::new();
+        loop {
+            thread::sleep(FOLLOW_INTERVAL);
+            if current.is_none() {
+                current = open(&path)?;
+            }
+            let Some(file) = &mut current else { continue };
+            // Asked before reading, so that the last lines of a rotated file are not missed.
+            let position = file.stream_position().map_err(|error| unreadable(&path, &error))?;
+            let is_replaced = fs::metadata(&path).map_or(true, |now| now.len() < position || !is_same(&now, file));
+            file.read_to_end(&mut pending).map_err(|error| unreadable(&path, &error))?;
+            let whole = pending.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1);
+            let arrived: Vec<u8> = pending.drain(..if is_replaced { pending.len() } else { whole }).collect();
+            for line in String::from_utf8_lossy(&arrived).lines() {
+                let mut skipped = Skipped::default();
+                visit(skipped.parse(line).ok_or(skipped));
+            }
+            if is_replaced {
+                current = None;
+            }
+        }
+    }
+}
+
+#[cfg(unix)]
+fn is_same(now: &fs::Metadata, file: &File) -> bool {
+    use std::os::unix::fs::MetadataExt;
+    file.metadata().is_ok_and(|opened| opened.ino() == now.ino())
+}
+
+/// There the size has to tell.
+#[cfg(not(unix))]
+fn is_same(_now: &fs::Metadata, _file: &File) -> bool {
+    true
+}
+
+fn open(path: &Path) -> Result<Option<File>, Fault> {
+    match Disk::open(path) {
+        Err(error) if storage::is_absent(&error) => Ok(None),
+        opened => opened.map(Some).map_err(|error| unreadable(path, &error)),
+    }
+}
+
+fn unreadable(path: &Path, error: &io::Error) -> Fault {
+    Fault::new(format!("cannot read {}: {error}", path.display()), "repair or delete that file")
+}
+
+impl Skipped {
+    /// The line's entry, and its JSON. A line that has none is counted.
+    pub fn parse<'a>(&mut self, line: &'a str) -> Option<(Entry, &'a str)> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            version: u64,
+        }
+        let line = line.trim_start_matches('\u{FEFF}').trim();
+        match serde_json::from_str::<Entry>(line) {
+            Ok(entry) if entry.version <= VERSION => return Some((entry, line)),
+            _ if line.is_empty() => {}
+            _ if serde_json::from_str(line).is_ok_and(|Versioned { version }| version > VERSION) => self.newer += 1,
+            _ => self.damaged += 1,
+        }
+        None
+    }
+
+    pub fn warnings(self) -> Vec<String> {
+        let lines = |count| if count == 1 { "line" } else { "lines" };
+        let Self { damaged, newer } = self;
+        let warnings = [
+            (damaged, format!("warning: skipped {damaged} damaged {} of the journal", lines(damaged))),
+            (newer, format!("warning: skipped {newer} {} from a newer denywins; upgrade to read on", lines(newer))),
+        ];
+        warnings.into_iter().filter(|(count, _)| *count > 0).map(|(_, warning)| warning).collect()
+    }
+}
+
+impl<'a> Scope<'a> {
+    /// The project is the git checkout, else the nearest folder with a config, else this one.
+    pub fn of(site: &'a Site) -> Self {
+        let Site { disk, directory, .. } = site;
+        let configured = || directory.ancestors().find(|folder| disk.kind(&folder.child(FILE_NAME)).is_some());
+        let folder = git_top_level(disk, directory).or_else(configured).unwrap_or_else(|| directory.clone());
+        Self { disk, folder: disk.real(&folder), known: HashMap::new() }
+    }
+
+    pub fn holds(&mut self, entry: &Entry) -> bool {
+        let Some(directory) = &entry.directory else { return false };
+        if let Some(holds) = self.known.get(directory) {
+            return *holds;
+        }
+        let path = AbsPath::parse(directory, Style::of(directory));
+        let holds = path.is_some_and(|path| self.disk.real(&path).is_within(&self.folder, self.disk.style));
+        self.known.insert(directory.clone(), holds);
+        holds
+    }
+}

@@ -1,0 +1,228 @@
+//! Builds the entry of this process's one event, and writes it.
+//!
+//! The entry is drafted before the event is judged and kept in a static, so that a panic or the
+//! watchdog can still say which call it was.
+
+use std::hash::{BuildHasher, RandomState};
+use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, PoisonError, mpsc};
+use std::time::{Duration, Instant, SystemTime};
+use std::{env, process, thread};
+
+use serde_json::value::to_raw_value;
+
+use super::entry::{Entry, Omission, PolicyEntry, VERSION, may_read, settings_mark};
+use super::redact::{self, LeftOut};
+use super::{capture, store};
+use crate::config::Config;
+use crate::event::{Agent, Event, EventKind};
+use crate::fault::Fault;
+use crate::judge::{Guard, Judgement, Report, Runs, Standing};
+use crate::site::Site;
+use crate::text;
+
+const MAX_NAME_BYTES: usize = 200;
+const MAX_PATH_BYTES: usize = 1024;
+/// How long a hook that is failing waits for its entry to be written.
+const FAULT_PATIENCE: Duration = Duration::from_millis(500);
+
+static DRAFT: Mutex<Option<Draft>> = Mutex::new(None);
+
+struct Draft {
+    entry: Entry,
+    began: Instant,
+    state: Option<PathBuf>,
+    left_out: LeftOut,
+    capture_notice: Option<String>,
+    capture_failed: bool,
+}
+
+/// Starts the clock, and captures the payload if that is asked for.
+pub fn received(raw: &[u8]) {
+    let mut draft = Draft::new();
+    if capture::is_on() {
+        draft.guess_site();
+        draft.capture(raw);
+    }
+    *slot() = Some(draft);
+}
+
+pub fn understood(site: &Site, event: &Event) {
+    let mut draft = take();
+    draft.place(site);
+    draft.describe(event);
+    *slot() = Some(draft);
+}
+
+/// Granted commands really run, except at a stop that `denywins prove` has caused. There they are
+/// taken to fail, and to pass once the stop is repeated, which shows both verdicts and runs nothing.
+pub fn runs(site: &Site, config: &Config, event: &Event) -> Runs {
+    match event.kind {
+        EventKind::Stop { repeated } if site.folders.state.as_deref().and_then(store::proof).is_some() => {
+            let names = config.instances.iter().flat_map(|instance| instance.grants.run.keys());
+            Runs::Pretended(names.map(|name| (name.clone(), repeated)).collect())
+        }
+        _ => Runs::Real,
+    }
+}
+
+/// Writes the entry. Trouble with that becomes a notice, and changes no verdict.
+pub fn record(judgement: &mut Judgement, guards: &[Guard]) {
+    let mut draft = take();
+    let event = &judgement.facts.event;
+    if draft.entry.event.is_none() {
+        draft.guess_site();
+        draft.describe(event);
+    }
+    draft.entry.verdict = judgement.decision.name().to_owned();
+    draft.entry.rewrite = judgement.decision.rewrite.as_ref().map(|changes| redact::input(changes).0);
+    if judgement.reports.is_empty() {
+        let report = judgement.notices.first().unwrap_or(&judgement.message);
+        draft.entry.error = Some(redact::message(report.split_once("error: ").map_or(report, |(_, cause)| cause)));
+    }
+    let rounds = judgement.reports.iter().zip(guards.iter().cycle());
+    let policies: Vec<_> = rounds.map(|(report, guard)| draft.policy(report, guard, event)).collect();
+    draft.entry.policies = to_raw_value(&policies).ok();
+
+    if draft.capture_failed || matches!(event.kind, EventKind::SessionStart) {
+        judgement.notices.extend(draft.capture_notice.take());
+    }
+    if let Err(trouble) = draft.write() {
+        judgement.notices.push(format!(
+            "denywins: this decision is not in the journal: {}. Guards still work.",
+            text::line(&trouble, 500)
+        ));
+    }
+}
+
+/// For a hook that cannot answer at all. The disk may be the cause, so this does not wait for long.
+pub fn record_fault(fault: &Fault, blocks: bool) {
+    let (fault, (done, wait)) = (fault.to_string(), mpsc::channel());
+    let write = move || {
+        let mut draft = take();
+        if draft.entry.event.is_none() {
+            draft.guess_site();
+        }
+        draft.entry.verdict = if blocks { "deny" } else { "pass" }.to_owned();
+        draft.entry.error = Some(redact::message(&fault));
+        _ = done.send(draft.write());
+    };
+    if thread::Builder::new().spawn(write).is_ok() {
+        _ = wait.recv_timeout(FAULT_PATIENCE);
+    }
+}
+
+fn slot() -> MutexGuard<'static, Option<Draft>> {
+    DRAFT.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn take() -> Draft {
+    slot().take().unwrap_or_else(Draft::new)
+}
+
+impl Draft {
+    fn new() -> Self {
+        let now = SystemTime::now().max(SystemTime::UNIX_EPOCH);
+        let id = format!("{:010x}", RandomState::new().hash_one((now, process::id())) >> 24);
+        let time = humantime::format_rfc3339_millis(now).to_string();
+        Self {
+            entry: Entry { version: VERSION, id, time, ..Entry::default() },
+            began: Instant::now(),
+            state: None,
+            left_out: LeftOut::default(),
+            capture_notice: None,
+            capture_failed: false,
+        }
+    }
+
+    /// Without a payload to go by, the environment is all that says where the client is.
+    fn guess_site(&mut self) {
+        if let Ok(site) = Site::new(env::var("CLAUDE_PROJECT_DIR").ok().as_deref()) {
+            self.place(&site);
+        }
+    }
+
+    fn place(&mut self, site: &Site) {
+        self.state.clone_from(&site.folders.state);
+        self.entry.directory = Some(shortened(site.directory.as_str(), MAX_PATH_BYTES));
+    }
+
+    fn capture(&mut self, raw: &[u8]) {
+        let Some(state) = self.state.as_deref().filter(|state| store::proof(state).is_none()) else { return };
+        let kept = capture::keep(state, &self.entry.id, raw);
+        let folder = text::line(&capture::folder(state).to_string_lossy(), 300);
+        self.capture_failed = kept.is_err();
+        self.capture_notice = Some(match kept {
+            Ok(()) => format!("denywins: {} keeps raw payloads, secrets included, in {folder}.", capture::VARIABLE),
+            Err(error) => format!("denywins: cannot capture this payload in {folder}: {error}."),
+        });
+    }
+
+    fn describe(&mut self, event: &Event) {
+        let name = |name: &str| shortened(name, MAX_NAME_BYTES);
+        let (entry, agent) = (&mut self.entry, &event.agent);
+        entry.client = Some(event.client.to_owned());
+        entry.session = event.session.as_deref().map(name);
+        entry.event = Some(name(event.kind.name()));
+        entry.agent =
+            Some(Agent { name: agent.name.as_deref().map(name), id: agent.id.as_deref().map(name), ..*agent });
+        let cwd = event.cwd.as_deref().filter(|cwd| Some(*cwd) != entry.directory.as_deref());
+        entry.cwd = cwd.map(|cwd| shortened(cwd, MAX_PATH_BYTES));
+        if let Some(call) = event.call() {
+            let (input, left_out) = redact::input(&call.input);
+            entry.tool = Some(name(&call.tool));
+            entry.input = to_raw_value(&input).ok();
+            entry.omitted = left_out.kinds();
+            self.left_out = left_out;
+        }
+    }
+
+    fn policy(&self, report: &Report, guard: &Guard, event: &Event) -> PolicyEntry {
+        let ready = guard.ready.as_ref().ok();
+        let reason = match &report.standing {
+            Standing::Judged(verdict) => verdict.reason().map(str::to_owned),
+            Standing::Failed(fault) => Some(fault.to_string()),
+            _ => None,
+        };
+        let cleaned = |reason: String| match (event.call(), ready) {
+            // What a granted command printed follows the first line.
+            (None, _) => redact::message(reason.lines().next().unwrap_or_default()),
+            // There is no telling what it quotes from the files that it reads.
+            (_, Some(ready)) if !ready.policy.component.is_bundled() && !ready.context.grants.read.is_empty() => {
+                Omission::Text.mark().to_owned()
+            }
+            (Some(call), _) => {
+                let saw_text = call.command_line().is_some() || ready.is_some_and(|it| may_read(it, Omission::Text));
+                self.left_out.clean(&reason, saw_text)
+            }
+        };
+        PolicyEntry {
+            name: report.policy.clone(),
+            verdict: report.standing.name().to_owned(),
+            mode: report.mode,
+            reason: reason.map(cleaned),
+            rewritten: report.rewritten,
+            digest: report.digest.clone(),
+            settings: ready.and_then(settings_mark),
+            micros: report.time.as_micros() as u64,
+        }
+    }
+
+    fn write(mut self) -> Result<(), String> {
+        let state = self.state.ok_or("there is no home folder to keep it in; set HOME")?;
+        self.entry.micros = self.began.elapsed().as_micros() as u64;
+        let mut line = Vec::with_capacity(2 << 10);
+        serde_json::to_writer(&mut line, &self.entry).map_err(|error| error.to_string())?;
+        line.push(b'\n');
+        store::append(&state, &line).map_err(|error| {
+            format!("cannot write {}: {error}; check its permissions and free space", store::file(&state, 0).display())
+        })
+    }
+}
+
+fn shortened(text: &str, limit: usize) -> String {
+    if text.len() <= limit {
+        return text.to_owned();
+    }
+    [&text[..text.floor_char_boundary(limit)], Omission::Part.mark()].concat()
+}

@@ -1,0 +1,194 @@
+//! Takes secrets and file contents out of a call. The work is bounded, whatever the call's size.
+
+mod bodies;
+mod quotation;
+mod secrets;
+#[cfg(test)]
+mod tests;
+
+use std::ops::Range;
+
+use serde_json::{Map, Value};
+
+use super::Omission;
+
+/// How much of one call is kept.
+const MAX_KEPT_BYTES: usize = 8 << 10;
+/// How far into a command or a patch to look for what is worth keeping.
+const MAX_SCANNED_BYTES: usize = 64 << 10;
+/// A longer value, or one of several lines, is taken for text unless it is known to be code.
+const MAX_PLAIN_BYTES: usize = 500;
+const MAX_MESSAGE_BYTES: usize = 800;
+const MAX_DEPTH: usize = 8;
+/// What a value costs of the budget besides its text, which also bounds the number of values.
+const VALUE_BYTES: usize = 32;
+
+/// Members that hold commands, and the endings of the names of those that hold SQL or prose.
+const COMMANDS: [&str; 2] = ["command", "cmd"];
+const QUERIES: [&str; 5] = ["sql", "query", "queries", "statement", "statements"];
+const TEXTS: [&str; 19] = [
+    "content",
+    "contents",
+    "text",
+    "string",
+    "_str",
+    "new_source",
+    "prompt",
+    "message",
+    "body",
+    "plan",
+    "data",
+    "value",
+    "code",
+    "script",
+    "patch",
+    "diff",
+    "instruction",
+    "comment",
+    "replacement",
+];
+
+/// A stretch of a text that is not to be kept.
+type Hidden = (Range<usize>, Omission);
+
+/// What was taken out of one call.
+#[derive(Default)]
+pub struct LeftOut {
+    kinds: Vec<Omission>,
+    originals: quotation::Originals,
+}
+
+pub fn input(input: &Map<String, Value>) -> (Map<String, Value>, LeftOut) {
+    let mut redactor = Redactor { budget: MAX_KEPT_BYTES, scannable: MAX_SCANNED_BYTES, left_out: LeftOut::default() };
+    (redactor.members(input, 0), redactor.left_out)
+}
+
+/// An error or a reason, shortened and without anything that looks like a secret.
+pub fn message(text: &str) -> String {
+    let mut left_out = LeftOut::default();
+    let text = left_out.shorten(text, MAX_MESSAGE_BYTES);
+    left_out.hide(&text, secrets::find(&text))
+}
+
+impl LeftOut {
+    pub fn kinds(&self) -> Vec<Omission> {
+        self.kinds.clone()
+    }
+
+    /// A policy's reason without what it quotes of this. Text is sought only if the policy `saw_text`.
+    pub fn clean(&self, reason: &str, saw_text: bool) -> String {
+        let mut scratch = Self::default();
+        let reason = scratch.shorten(reason, MAX_MESSAGE_BYTES);
+        let mut hidden = self.originals.quoted_in(&reason, saw_text);
+        hidden.extend(secrets::find(&reason));
+        scratch.hide(&reason, hidden)
+    }
+
+    fn note(&mut self, original: &str, omission: Omission) -> &'static str {
+        if let Err(place) = self.kinds.binary_search(&omission) {
+            self.kinds.insert(place, omission);
+        }
+        self.originals.add(original, omission);
+        omission.mark()
+    }
+
+    fn hide(&mut self, text: &str, mut hidden: Vec<Hidden>) -> String {
+        hidden.sort_by_key(|(range, _)| (range.start, usize::MAX - range.end));
+        let (mut kept, mut done) = (String::with_capacity(text.len().min(MAX_KEPT_BYTES)), 0);
+        for (range, omission) in hidden.into_iter().filter(|(range, _)| !range.is_empty()) {
+            let (start, end) = (text.floor_char_boundary(range.start), text.ceil_char_boundary(range.end));
+            let mark = self.note(&text[start..end], omission);
+            if start > done || kept.is_empty() {
+                kept.extend([&text[done..start], mark]);
+            }
+            done = done.max(end);
+        }
+        kept + &text[done..]
+    }
+
+    /// Cuts between words, since half a secret would not be recognised.
+    fn shorten(&mut self, text: &str, limit: usize) -> String {
+        if text.len() <= limit {
+            return text.to_owned();
+        }
+        let end = text.as_bytes()[..limit].iter().rposition(u8::is_ascii_whitespace).map_or(0, |space| space + 1);
+        [&text[..end], self.note(&text[end..], Omission::Part)].concat()
+    }
+}
+
+struct Redactor {
+    budget: usize,
+    scannable: usize,
+    left_out: LeftOut,
+}
+
+impl Redactor {
+    fn members(&mut self, members: &Map<String, Value>, depth: usize) -> Map<String, Value> {
+        let mut kept = Map::new();
+        for (key, value) in members {
+            if self.budget == 0 {
+                kept.insert(self.left_out.note("", Omission::Part).to_owned(), Value::Null);
+                break;
+            }
+            let key = self.code(key, MAX_PLAIN_BYTES);
+            let value = self.value(&key, value, depth);
+            kept.insert(key, value);
+        }
+        kept
+    }
+
+    fn value(&mut self, key: &str, value: &Value, depth: usize) -> Value {
+        self.budget = self.budget.saturating_sub(VALUE_BYTES);
+        match value {
+            Value::String(text) => self.string(key, text).into(),
+            Value::Number(number) if secrets::is_secret_name(key) => self.string(key, &number.to_string()).into(),
+            Value::Array(_) | Value::Object(_) if depth == MAX_DEPTH => self.left_out.note("", Omission::Part).into(),
+            Value::Object(_) if secrets::is_secret_name(key) => self.left_out.note("", Omission::Secret).into(),
+            Value::Object(members) => self.members(members, depth + 1).into(),
+            Value::Array(items) => {
+                let mut kept = Vec::new();
+                for item in items {
+                    if self.budget == 0 {
+                        kept.push(self.left_out.note("", Omission::Part).into());
+                        break;
+                    }
+                    kept.push(self.value(key, item, depth + 1));
+                }
+                kept.into()
+            }
+            _ => value.clone(),
+        }
+    }
+
+    fn string(&mut self, key: &str, text: &str) -> String {
+        let name = key.to_ascii_lowercase();
+        let is_among = |endings: &[&str]| endings.iter().any(|ending| name.ends_with(ending));
+        if text.is_empty() {
+            String::new()
+        } else if secrets::is_secret_name(key) {
+            self.left_out.note(text, Omission::Secret).to_owned()
+        } else if COMMANDS.contains(&name.as_str()) || text.starts_with(bodies::PATCH_START) {
+            let scanned = &text[..text.floor_char_boundary(self.scannable)];
+            self.scannable -= scanned.len();
+            let mut outline = self.left_out.hide(scanned, bodies::find(scanned));
+            if scanned.len() < text.len() {
+                outline.truncate(outline.rfind([' ', '\n']).map_or(0, |space| space + 1));
+                outline += self.left_out.note(&text[scanned.len()..], Omission::Part);
+            }
+            self.code(&outline, MAX_KEPT_BYTES)
+        } else if is_among(&QUERIES) {
+            self.code(text, MAX_KEPT_BYTES)
+        } else if is_among(&TEXTS) || text.len() > MAX_PLAIN_BYTES || text.contains('\n') {
+            self.left_out.note(text, Omission::Text).to_owned()
+        } else {
+            self.code(text, MAX_PLAIN_BYTES)
+        }
+    }
+
+    /// Text that is kept, but for its secrets.
+    fn code(&mut self, text: &str, limit: usize) -> String {
+        let text = self.left_out.shorten(text, limit.min(self.budget));
+        self.budget = self.budget.saturating_sub(text.len());
+        self.left_out.hide(&text, secrets::find(&text))
+    }
+}

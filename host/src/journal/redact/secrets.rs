@@ -1,0 +1,347 @@
+//! Finds secrets in a command, a query or a sentence: by the name that they are given, by where
+//! they stand, and by their shape. It reads no grammar, so it also works inside quotes and on text
+//! that does not parse.
+
+use std::ops::Range;
+
+use super::{Hidden, Omission};
+
+/// A name that holds one of these names a secret…
+const NAME_PARTS: [&str; 10] = [
+    "password",
+    "passwd",
+    "passphrase",
+    "secret",
+    "token",
+    "credential",
+    "apikey",
+    "authorization",
+    "cookie",
+    "private_key",
+];
+/// …as does one whose last word is one of these…
+const NAME_ENDS: [&str; 12] =
+    ["key", "keys", "pass", "pwd", "pw", "auth", "pat", "salt", "sig", "signature", "creds", "bearer"];
+/// …unless its last word says that it only refers to one.
+const REFERENCES: [&str; 8] = ["file", "path", "dir", "stdin", "name", "type", "tokens", "helper"];
+
+const TOKEN_STARTS: [&str; 25] = [
+    "ghp_",
+    "gho_",
+    "ghu_",
+    "ghs_",
+    "ghr_",
+    "github_pat_",
+    "glpat-",
+    "sk-",
+    "sk_live_",
+    "sk_test_",
+    "rk_live_",
+    "whsec_",
+    "xoxb-",
+    "xoxp-",
+    "xoxa-",
+    "xapp-",
+    "AKIA",
+    "ASIA",
+    "AIza",
+    "pypi-",
+    "dop_v1_",
+    "shpat_",
+    "dckr_pat_",
+    "eyJ",
+    "ya29",
+];
+
+/// How an option takes its secret.
+#[derive(Clone, Copy, PartialEq)]
+enum Takes {
+    Attached,
+    AttachedOrNext,
+    /// `user:password`.
+    AfterUser,
+}
+
+/// The start of a word of a command, and the options after it that take a secret.
+const OPTIONS: [(&str, &[&str], Takes); 19] = [
+    ("mysql", &["-p"], Takes::Attached),
+    ("mariadb", &["-p"], Takes::Attached),
+    ("7z", &["-p"], Takes::Attached),
+    ("sshpass", &["-p"], Takes::AttachedOrNext),
+    ("login", &["-p"], Takes::AttachedOrNext),
+    ("mongo", &["-p"], Takes::AttachedOrNext),
+    ("cypher-shell", &["-p"], Takes::AttachedOrNext),
+    ("useradd", &["-p"], Takes::AttachedOrNext),
+    ("security", &["-p", "-w"], Takes::AttachedOrNext),
+    ("redis-cli", &["-a"], Takes::AttachedOrNext),
+    ("sqlcmd", &["-P"], Takes::AttachedOrNext),
+    ("zip", &["-P"], Takes::AttachedOrNext),
+    ("unzip", &["-P"], Takes::AttachedOrNext),
+    ("ldap", &["-w"], Takes::AttachedOrNext),
+    ("openssl", &["-k", "-K"], Takes::AttachedOrNext),
+    ("ssh-keygen", &["-N", "-P"], Takes::AttachedOrNext),
+    ("secret", &["--body", "-b", "--value"], Takes::AttachedOrNext),
+    ("curl", &["-u", "-su", "--user", "-U", "--proxy-user"], Takes::AfterUser),
+    ("http", &["-a"], Takes::AfterUser),
+];
+
+pub(super) fn find(text: &str) -> Vec<Hidden> {
+    let mut scan = Scan { text: text.as_bytes(), found: Vec::new(), programs: 0, previous: "", awaited: None };
+    let mut at = 0;
+    while let Some(&byte) = scan.text.get(at) {
+        if !is_name_byte(byte) {
+            if matches!(byte, b';' | b'|' | b'\n') && scan.before(at) != b'\\' {
+                (scan.programs, scan.awaited) = (0, None);
+            }
+            at = scan.assigned_later(at).unwrap_or(at + 1);
+            continue;
+        }
+        let end = scan.until(at, |byte| !is_name_byte(byte));
+        let word = &text[at..end];
+        let secret = scan.secret_at(word, at..end).filter(|secret| !secret.is_empty());
+        scan.previous = word;
+        at = secret.as_ref().map_or(end, |secret| secret.end.max(end));
+        scan.found.extend(secret);
+    }
+    let described = |secret: Range<usize>| {
+        let runs_code = scan.text[secret.clone()].windows(2).any(|pair| pair == b"$(");
+        (secret, if runs_code { Omission::Part } else { Omission::Secret })
+    };
+    scan.found.iter().cloned().map(described).collect()
+}
+
+pub(super) fn is_secret_name(name: &str) -> bool {
+    let name = name.trim_start_matches('-');
+    if !(2..=64).contains(&name.len()) {
+        return false;
+    }
+    // The last word of `api_key`, `API-KEY` and `apiKey` alike.
+    let hump =
+        name.as_bytes().windows(2).rposition(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase());
+    let start = name.rfind(['_', '-']).max(hump).map_or(0, |before| before + 1);
+    let is_last = |word: &&str| name[start..].eq_ignore_ascii_case(word);
+    if NAME_ENDS.iter().any(is_last) {
+        return true;
+    }
+    let holds = |part: &&str| name.as_bytes().windows(part.len()).any(|it| it.eq_ignore_ascii_case(part.as_bytes()));
+    NAME_PARTS.iter().any(holds) && !REFERENCES.iter().any(is_last) && !name.starts_with("no-")
+}
+
+fn is_name_byte(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-')
+}
+
+fn is_quoting(byte: u8) -> bool {
+    matches!(byte, b'"' | b'\'' | b'\\')
+}
+
+fn ends_word(byte: u8) -> bool {
+    byte.is_ascii_whitespace() || b";&|)<>\"'`".contains(&byte)
+}
+
+/// Letters of both cases and digits, changing among them more often than words do.
+fn looks_random(text: &[u8]) -> bool {
+    let class = |byte: &u8| (byte.is_ascii_digit(), byte.is_ascii_uppercase());
+    let changes = text.windows(2).filter(|pair| class(&pair[0]) != class(&pair[1])).count();
+    let has = |test: fn(&u8) -> bool| text.iter().any(test);
+    changes * 5 >= text.len() * 2
+        && has(u8::is_ascii_digit)
+        && has(u8::is_ascii_uppercase)
+        && has(u8::is_ascii_lowercase)
+}
+
+fn is_token(word: &str) -> bool {
+    let is_marked = || TOKEN_STARTS.iter().any(|start| word.starts_with(start));
+    let has_long_part = || word.split(['-', '_']).any(|part| part.len() >= 20 && looks_random(part.as_bytes()));
+    word.len() >= 16 && (is_marked() || has_long_part() || word.len() >= 32 && looks_random(word.as_bytes()))
+}
+
+struct Scan<'a> {
+    text: &'a [u8],
+    found: Vec<Range<usize>>,
+    /// A bit for each row of [`OPTIONS`] whose word this command has had.
+    programs: u32,
+    previous: &'a str,
+    awaited: Option<Awaited>,
+}
+
+/// SQL that names a password some words ahead of it.
+#[derive(Clone, Copy, PartialEq)]
+enum Awaited {
+    /// `IDENTIFIED WITH plugin BY 'password'`.
+    By,
+    /// `SET PASSWORD FOR user = 'password'`.
+    Equals,
+}
+
+impl Scan<'_> {
+    fn secret_at(&mut self, word: &str, place: Range<usize>) -> Option<Range<usize>> {
+        let Range { start, end } = place;
+        if word.starts_with("-----BEGIN") {
+            let length = self.text[end..].windows(8).position(|run| run == b"-----END");
+            return Some(end..length.map_or(self.text.len(), |length| end + length));
+        }
+        if is_token(word) || word == "ya29" || word == "SG" && self.text.get(end) == Some(&b'.') {
+            let is_dotted = word.len() < 16 || word.starts_with("eyJ");
+            return Some(start..self.until(end, |byte| !(is_name_byte(byte) || byte == b'.' && is_dotted)));
+        }
+        if self.text[end..].starts_with(b"://") {
+            return self.in_url(end + 3);
+        }
+        if word.starts_with('-') {
+            if let Some(secret) = self.after_option(word, start) {
+                return Some(secret);
+            }
+        } else {
+            let rows = OPTIONS.iter().zip(0..).filter(|((program, ..), _)| word.starts_with(program));
+            self.programs |= rows.fold(0, |bits, (_, row)| bits | 1 << row);
+        }
+        self.assigned(word, start..end).or_else(|| self.announced(word, end))
+    }
+
+    /// The password of `scheme://user:password@host`, or a token in the place of the user.
+    fn in_url(&self, start: usize) -> Option<Range<usize>> {
+        let end = self.until(start, |byte| byte.is_ascii_whitespace() || b"\"'".contains(&byte));
+        let address = &self.text[start..end.min(start + 512)];
+        let user = address.iter().position(|byte| b":@/".contains(byte))?;
+        let at_sign = address.iter().rposition(|byte| *byte == b'@')?;
+        let after_user = &address[user + 1..];
+        let is_port = after_user.iter().find(|byte| !byte.is_ascii_digit()) == Some(&b'/');
+        match address[user] {
+            b':' if !is_port && !after_user.starts_with(b"$") => Some(start + user + 1..start + at_sign),
+            b'@' if user >= 16 => Some(start..start + user),
+            _ => None,
+        }
+    }
+
+    fn after_option(&mut self, word: &str, start: usize) -> Option<Range<usize>> {
+        let rows = OPTIONS.iter().zip(0..).filter(|(_, row)| self.programs & 1 << row != 0);
+        let mut options = rows.flat_map(|((_, names, takes), row)| names.iter().map(move |name| (*name, *takes, row)));
+        let (name, takes, row) =
+            options.find(|(name, ..)| word == *name || name.len() == 2 && word.starts_with(name))?;
+        let end = start + name.len();
+        let from = if takes == Takes::Attached { end } else { self.until(end, |byte| !matches!(byte, b' ' | b'=')) };
+        let value = self.value(from)?;
+        if OPTIONS[row].0 == "sshpass" {
+            // The next `-p` is the port of ssh.
+            self.programs &= !(1 << row);
+        }
+        if takes != Takes::AfterUser {
+            return Some(value);
+        }
+        let colon = self.text[value.clone()].iter().position(|byte| *byte == b':')?;
+        // An API key goes in the place of the user, with no password.
+        Some(if colon + 1 == value.len() { value } else { value.start + colon + 1..value.end })
+    }
+
+    /// The value of `NAME=value`, `Name: value` or `"name": "value"`.
+    fn assigned(&self, name: &str, place: Range<usize>) -> Option<Range<usize>> {
+        let closed = self.until(place.end, |byte| !is_quoting(byte) && byte != b']');
+        let sign = self.until(closed, |byte| byte != b' ');
+        let is_colon = match &self.text[sign..] {
+            [b':', b':', ..] => return None,
+            [b':', b'=', ..] | [b'=', ..] => false,
+            [b':', ..] => true,
+            _ => return None,
+        };
+        let after_sign = self.until(sign + 1, |byte| !matches!(byte, b'=' | b'>'));
+        // In a shell, `NAME= command` assigns nothing.
+        let from = if is_colon || sign > closed { self.until(after_sign, |byte| byte != b' ') } else { after_sign };
+        let is_variable = || !is_colon && !name.bytes().any(|byte| byte.is_ascii_lowercase());
+        if !is_secret_name(name) {
+            let is_opaque = |value: &[u8]| {
+                let is_hex = value.len() >= 32 && value.iter().all(u8::is_ascii_hexdigit);
+                is_hex || value.len() >= 12 && looks_random(value) && !value.contains(&b':')
+            };
+            return is_variable().then(|| self.value(from))?.filter(|value| is_opaque(&self.text[value.clone()]));
+        }
+        let value = self.value(from)?;
+        let opener = self.before(place.start);
+        let is_bare = value.start == from && closed == place.end;
+        Some(match opener {
+            // The whole of `"NAME=two words"` or `'Cookie: a=1; b=2'`.
+            b'"' | b'\'' if is_bare => {
+                from..self.unescaped_end(self.until(from, |byte| byte == opener || byte == b'\n'))
+            }
+            _ if is_bare && is_colon && from > after_sign => {
+                from..self.unescaped_end(self.until(from, |byte| b"\"'`\n;|&".contains(&byte)))
+            }
+            _ => value,
+        })
+    }
+
+    /// The word after `--password`, `Bearer`, `PASSWORD` or `IDENTIFIED BY`.
+    fn announced(&mut self, word: &str, end: usize) -> Option<Range<usize>> {
+        let is = |keyword: &str| word.eq_ignore_ascii_case(keyword);
+        if is("identified") {
+            self.awaited = Some(Awaited::By);
+        } else if is("for") && self.previous.eq_ignore_ascii_case("password") {
+            self.awaited = Some(Awaited::Equals);
+        }
+        let from = self.until(end, |byte| !byte.is_ascii_whitespace() && byte != b'(');
+        let next = *self.text.get(from)?;
+        let is_next_word = from > end && next != b'-' && !self.text[end..from].contains(&b'\n');
+        let is_set = word.starts_with('-') || matches!(self.previous, "set" | "setx" | "setenv" | "config" | "ENV");
+        let follows = is_set && is_next_word && is_secret_name(word) && !self.text[from..].starts_with(b"FOR ")
+            || (is("password") || is("secret")) && is_quoting(next) && from > end
+            || (is("bearer") || word == "ConvertTo-SecureString") && is_next_word
+            || (is("by") || is("as"))
+                && self.awaited.take_if(|awaited| *awaited == Awaited::By).is_some()
+                && !self.text[from..].starts_with(b"PASSWORD ");
+        follows.then(|| self.value(from))?
+    }
+
+    /// Hides what follows the `=` of `SET PASSWORD FOR user =`, and returns where that ends.
+    fn assigned_later(&mut self, at: usize) -> Option<usize> {
+        self.awaited.take_if(|awaited| *awaited == Awaited::Equals && self.text[at] == b'=')?;
+        let value = self.value(self.until(at, is_quoting))?;
+        self.found.push(value.clone());
+        Some(value.end)
+    }
+
+    /// One value, without its quotes. `None` for a variable or a substitution, which gives nothing away.
+    fn value(&self, from: usize) -> Option<Range<usize>> {
+        let from = from + usize::from(self.text[from..].starts_with(b"$'"));
+        let start = self.until(from, |byte| !is_quoting(byte));
+        let quote = &self.text[from..start];
+        let first = *self.text.get(start)?;
+        if matches!(first, b'$' | b'`') && !quote.ends_with(b"'") || self.text[start..].starts_with("‹".as_bytes()) {
+            return None;
+        }
+        if quote.iter().all(|byte| *byte == b'\\') {
+            let mut end = self.until(start, ends_word);
+            while self.before(end) == b'\\' && self.text.get(end).is_some_and(|byte| !is_quoting(*byte)) {
+                end = self.until(end + 1, ends_word);
+            }
+            return Some(from..self.unescaped_end(end).max(from));
+        }
+        // A quote before a space closes an earlier one, as in `grep "password=" .env`.
+        if first.is_ascii_whitespace() {
+            return None;
+        }
+        let mut end = start;
+        while end < self.text.len() {
+            let rest = &self.text[end..];
+            match rest.strip_prefix(quote) {
+                // SQL doubles a quote to escape it.
+                Some(after) if after.starts_with(quote) => end += 2 * quote.len(),
+                Some(_) => break,
+                None => end += if rest[0] == b'\\' && quote.len() == 1 { 2 } else { 1 },
+            }
+        }
+        Some(start..end.min(self.text.len()))
+    }
+
+    /// Leaves the backslash of a closing `\"` in place.
+    fn unescaped_end(&self, end: usize) -> usize {
+        end - usize::from(self.before(end) == b'\\')
+    }
+
+    fn before(&self, at: usize) -> u8 {
+        at.checked_sub(1).map_or(b' ', |at| self.text[at])
+    }
+
+    fn until(&self, from: usize, stops: impl Fn(u8) -> bool) -> usize {
+        self.text[from..].iter().position(|byte| stops(*byte)).map_or(self.text.len(), |length| from + length)
+    }
+}

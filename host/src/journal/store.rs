@@ -1,0 +1,104 @@
+//! The journal's files: appended to by many processes at once, and rotated by size.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{env, thread};
+
+use crate::storage;
+
+const MAX_FILE_BYTES: u64 = 16 << 20;
+const FILES: usize = 8;
+
+/// Names a file that `denywins prove` has made, to which the hook then writes instead.
+pub const PROOF_VARIABLE: &str = "DENYWINS_PROOF";
+
+/// From the newest to the oldest.
+pub(super) fn files(state: &Path) -> impl Iterator<Item = PathBuf> {
+    (0..FILES).map(|age| file(state, age))
+}
+
+pub(super) fn file(state: &Path, age: usize) -> PathBuf {
+    state.join(if age == 0 { "journal.jsonl".to_owned() } else { format!("journal.{age}.jsonl") })
+}
+
+pub fn proof_folder(state: &Path) -> PathBuf {
+    state.join("proofs")
+}
+
+/// A project can set the variable, but cannot make the file, so it cannot divert the journal.
+pub(super) fn proof(state: &Path) -> Option<PathBuf> {
+    let name = env::var(PROOF_VARIABLE).ok().filter(|name| name.bytes().all(|byte| byte.is_ascii_alphanumeric()))?;
+    Some(proof_folder(state).join(name)).filter(|file| file.is_file())
+}
+
+/// Adds a line with one write, which the system keeps whole among those of other processes.
+pub(super) fn append(state: &Path, line: &[u8]) -> io::Result<()> {
+    if let Some(proof) = proof(state) {
+        return OpenOptions::new().append(true).open(proof)?.write_all(line);
+    }
+    let path = file(state, 0);
+    let mut journal = match open(&path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            storage::create_private_folder(state).and_then(|()| open(&path))
+        }
+        opened => opened,
+    }?;
+    let metadata = journal.metadata()?;
+    if !metadata.is_file() {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::PermissionsExt;
+        if metadata.permissions().mode() & 0o077 != 0 {
+            journal.set_permissions(fs::Permissions::from_mode(0o600))?;
+        }
+    }
+    if ends_torn(&mut journal, metadata.len())? {
+        journal.write_all(&[b"\n", line].concat())?;
+    } else {
+        journal.write_all(line)?;
+    }
+    if metadata.len() >= MAX_FILE_BYTES { rotate(state) } else { Ok(()) }
+}
+
+fn open(path: &Path) -> io::Result<File> {
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    // Opened for reading too, a FIFO in its place does not wait for a reader.
+    options.read(true).append(true).create(true).open(path)
+}
+
+/// Whether a crash or a full disk left half a line, which would spoil the next one too.
+fn ends_torn(journal: &mut File, length: u64) -> io::Result<bool> {
+    let mut last = *b"\n";
+    if length > 0 {
+        journal.seek(SeekFrom::Start(length - 1))?;
+        journal.read_exact(&mut last)?;
+    }
+    if last == *b"\n" {
+        return Ok(false);
+    }
+    // Another process may be in the middle of its write.
+    thread::sleep(Duration::from_millis(10));
+    Ok(journal.metadata()?.len() == length)
+}
+
+/// A process that still has the old file open adds its line there, so none is lost.
+fn rotate(state: &Path) -> io::Result<()> {
+    let lock = open(&state.join("journal.lock"))?;
+    // Whoever holds the lock is rotating it, or just has.
+    if lock.try_lock().is_err() || !fs::metadata(file(state, 0)).is_ok_and(|now| now.len() >= MAX_FILE_BYTES) {
+        return Ok(());
+    }
+    for age in (1..FILES).rev() {
+        match fs::rename(file(state, age - 1), file(state, age)) {
+            Err(error) if !storage::is_absent(&error) => return Err(error),
+            _ => {}
+        }
+    }
+    Ok(())
+}
