@@ -1,5 +1,6 @@
 //! A throwaway project and home, and Claude Code's side of a hook call.
 
+pub mod claude;
 mod project;
 mod reply;
 mod scenarios;

@@ -2,6 +2,7 @@
 
 mod add;
 mod check;
+mod init;
 mod list;
 mod log;
 mod pause;
@@ -13,6 +14,7 @@ mod schema;
 mod sync;
 pub mod terminal;
 mod trust;
+mod uninstall;
 mod update;
 
 use std::process::ExitCode;
@@ -45,6 +47,10 @@ pub struct Shared {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Write a config, and register the hook with your clients
+    Init(init::Args),
+    /// Remove the hook from your clients' settings
+    Uninstall(uninstall::Args),
     /// Show the configured policies, and the bundled ones
     List,
     /// Show what a shell command would touch, and each policy's verdict on it
@@ -112,6 +118,8 @@ pub fn run() -> ExitCode {
 
 fn dispatch(command: Command, shared: Shared) -> Result<Status> {
     match command {
+        Command::Init(args) => init::run(args, shared),
+        Command::Uninstall(args) => uninstall::run(args, shared),
         Command::List => list::run(shared),
         Command::Check(args) => check::run(args, shared),
         Command::Log(args) => log::run(args, shared),

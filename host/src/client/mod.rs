@@ -1,6 +1,8 @@
 //! One adapter for each agent client: its payload to an event, and a decision to its reply.
 
 mod claude;
+pub mod mimic;
+pub mod setup;
 
 use serde_json::{Map, Value};
 

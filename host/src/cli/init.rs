@@ -1,0 +1,168 @@
+//! `denywins init`: writes a config, registers the hook and compiles ahead.
+
+use std::io::{self, IsTerminal};
+use std::path::Path;
+
+use anyhow::{Result, bail};
+use serde_json::{Value, json};
+
+use super::terminal::{confirm, note, print_json, print_raw, say};
+use super::{Shared, Status};
+use crate::client::setup::edit::{self, Change};
+use crate::client::setup::file::SettingsFile;
+use crate::client::setup::{self, Product, entry, exclude, managed, starter};
+use crate::config::{self, Config, Document, FILE_NAME};
+use crate::judge::{Judge, Runs};
+use crate::sandbox::Sandbox;
+use crate::site::{Site, no_home};
+use crate::{doctor, text};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A client to register the hook with. May be repeated. Defaults to those in use here
+    #[arg(long = "client", value_name = "CLIENT", ignore_case = true, value_delimiter = ',')]
+    clients: Vec<Product>,
+    /// A bundled policy to turn on. May be repeated
+    #[arg(long = "policy", value_name = "POLICY", value_delimiter = ',')]
+    policies: Vec<String>,
+    /// Guard every project of this user
+    #[arg(long)]
+    user: bool,
+    /// Print the machine-wide settings that no project can switch off, and write nothing
+    #[arg(long, conflicts_with_all = ["user", "policies"])]
+    managed: bool,
+}
+
+pub fn run(Args { mut clients, policies, user, managed }: Args, shared: Shared) -> Result<Status> {
+    let site = Site::here()?;
+    if clients.is_empty() && !managed {
+        clients.extend(Product::ALL.into_iter().filter(|client| client.is_in_use(&site)));
+    }
+    if clients.is_empty() {
+        clients.push(Product::Claude);
+    }
+    clients.sort();
+    clients.dedup();
+    if managed {
+        return print_managed(&site, &clients, shared);
+    }
+    let project = setup::project_folder(&site);
+    if !user && site.folders.home.as_deref().is_some_and(|home| setup::real(home) == setup::real(&project)) {
+        bail!(
+            "this is the home folder, whose settings apply to every project\nhelp: run `denywins init --user`, or run `denywins init` in a project"
+        );
+    }
+
+    // Every file is checked before any is written. The config goes first: a hook without one blocks.
+    let folder = if user { site.folders.config.as_ref().ok_or_else(no_home)? } else { &project };
+    let mut changes = vec![starter::with_policies(&folder.join(FILE_NAME), &policies)?];
+    let config = config_after(&site, &changes[0])?;
+    let program = if user { entry::own_program()? } else { entry::BARE_PROGRAM.to_owned() };
+    for &client in &clients {
+        for path in client.files(&site, user)? {
+            changes.push(edit::register(&SettingsFile::read(client, &path)?, &program)?);
+        }
+    }
+    if !user && clients.contains(&Product::Claude) {
+        changes.extend(exclude::local_settings(&project));
+    }
+    let sandbox = Sandbox::new(site.folders.cache.as_deref());
+    if io::stderr().is_terminal() {
+        note("Compiling the policies…");
+    }
+    let judge = Judge::new(&site, &config, &sandbox, Runs::NONE);
+    if let Some((_, fault)) = judge.warm().into_iter().next() {
+        return Err(fault.into());
+    }
+    apply(&site, &changes, shared)?;
+
+    let warnings = doctor::after_init(&site, &judge.guards, &clients, user);
+    let mut steps: Vec<String> =
+        clients.iter().filter_map(|client| Some(format!("For {client}, {}.", client.trust_step(!user)?))).collect();
+    if judge.guards.iter().any(|guard| guard.ready.as_ref().is_ok_and(|ready| ready.untrusted)) {
+        steps.push("Run `denywins trust`: until then, what the config grants is void.".to_owned());
+    }
+    let names: Vec<&str> = config.instances.iter().map(|instance| instance.name.as_str()).collect();
+    if shared.json {
+        let files = files_as_json(&changes);
+        print_json(
+            &json!({ "clients": clients, "policies": names, "files": files, "warnings": warnings, "steps": steps }),
+        )?;
+    } else {
+        changes.iter().for_each(|change| say(format!("{:9} {}", change.name(), shown(&site, &change.path))));
+        let titles: Vec<String> = clients.iter().map(Product::to_string).collect();
+        say(format!("\nRegistered with {}: {}.", text::listed(&titles), text::listed(&names)));
+        warnings.iter().for_each(|warning| note(format!("warning: {warning}")));
+        steps.push("Run `denywins prove` to see each guard fire.".to_owned());
+        say(format!("\nNext:\n- {}", steps.join("\n- ")));
+    }
+    Ok(Status::Success)
+}
+
+/// Every layer as it will be once `change` is saved.
+fn config_after(site: &Site, change: &Change) -> Result<Config> {
+    let mut documents = Vec::new();
+    for slot in config::slots(site) {
+        let document = match &change.after {
+            Some(text) if slot.file == change.path => Some(Document { file: slot.file.clone(), text: text.clone() }),
+            _ => Document::read(&slot.file)?,
+        };
+        documents.extend(document.map(|document| (slot, document)));
+    }
+    Ok(Config::from_documents(site, documents)?)
+}
+
+/// Asks first where there is a person to ask, and puts files back if a later one cannot be written.
+pub(super) fn apply(site: &Site, changes: &[Change], shared: Shared) -> Result<()> {
+    let needed: Vec<_> = changes.iter().filter(|change| change.is_needed()).collect();
+    if !needed.is_empty() && io::stdin().is_terminal() {
+        let names: Vec<_> = needed.iter().map(|change| shown(site, &change.path)).collect();
+        confirm(&format!("Change {}?", text::listed(&names)), shared.yes)?;
+    }
+    for (done, change) in needed.iter().enumerate() {
+        if let Err(error) = change.apply() {
+            for Change { path, before, after } in &needed[..done] {
+                Change { path: path.clone(), before: after.clone(), after: before.clone() }.apply()?;
+            }
+            bail!("{error:#}\nhelp: check its folder's permissions and free space. Nothing was changed");
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn shown(site: &Site, path: &Path) -> String {
+    path.strip_prefix(&site.local).unwrap_or(path).display().to_string()
+}
+
+pub(super) fn files_as_json(changes: &[Change]) -> Value {
+    changes.iter().map(|change| json!({ "path": change.path.to_string_lossy(), "change": change.name() })).collect()
+}
+
+fn print_managed(site: &Site, clients: &[Product], shared: Shared) -> Result<Status> {
+    let (program, config) = (entry::own_program()?, site.folders.system.join(FILE_NAME));
+    let mut files = Vec::new();
+    for &client in clients {
+        let (path, text) = (managed::file(client), managed::text(client, &program)?);
+        if shared.json {
+            files.push(json!({ "client": client, "path": path, "text": text }));
+            continue;
+        }
+        // With one client, stdout is the file itself.
+        let heading = format!("# {client}: merge this into {}", path.display());
+        if clients.len() == 1 {
+            note(heading)
+        } else {
+            say(heading)
+        }
+        print_raw(text.as_bytes());
+    }
+    if shared.json {
+        print_json(&json!({ "files": files, "program": program, "config": config }))?;
+    } else {
+        note(format!(
+            "# On each machine, put the binary at {program} and your policies in {}.\n# Only administrators may be able to change these files. Without a config, every call is blocked.",
+            config.display()
+        ));
+    }
+    Ok(Status::Success)
+}

@@ -1,0 +1,82 @@
+//! A client's settings file, read as that client reads it.
+
+use std::path::{Path, PathBuf};
+
+use jsonc_parser::ParseOptions;
+use jsonc_parser::cst::CstRootNode;
+use serde_json::{Value, json};
+
+use super::{Product, validity};
+use crate::config::Document;
+use crate::fault::Fault;
+
+pub const BYTE_ORDER_MARK: &str = "\u{FEFF}";
+
+pub struct SettingsFile {
+    pub client: Product,
+    pub path: PathBuf,
+    /// `None` if there is no such file.
+    pub text: Option<String>,
+    /// Always an object.
+    pub value: Value,
+}
+
+impl SettingsFile {
+    /// Takes the slips that people make in JSON, so that the hooks of a void file can be listed.
+    pub fn read(client: Product, path: &Path) -> Result<Self, Fault> {
+        let text = Document::read(path)?.map(|document| document.text);
+        let mut file = Self { client, path: path.to_owned(), text, value: Value::Null };
+        file.value = if file.is_toml() {
+            toml::from_str(file.body()).map_err(|error| {
+                let line = file.body().get(..error.span().map_or(0, |span| span.start)).unwrap_or_default();
+                file.unparsable(format_args!("{} on line {}", error.message().trim(), line.matches('\n').count() + 1))
+            })?
+        } else {
+            file.tree(&ParseOptions::default())?.to_serde_value().unwrap_or_else(|| json!({}))
+        };
+        if !file.value.is_object() {
+            return Err(file.unparsable("it is not an object"));
+        }
+        Ok(file)
+    }
+
+    /// Fails if the client would discard the file, or its hooks.
+    pub fn check(&self) -> Result<(), Fault> {
+        if !self.is_toml() {
+            self.tree(&ParseOptions {
+                allow_comments: self.client == Product::Gemini,
+                allow_loose_object_property_names: false,
+                allow_trailing_commas: false,
+                allow_missing_commas: false,
+                allow_single_quoted_strings: false,
+                allow_hexadecimal_numbers: false,
+                allow_unary_plus_numbers: false,
+                allow_bare_decimal_point_numbers: false,
+                allow_non_finite_numbers: false,
+                allow_extended_string_escapes: false,
+            })?;
+        }
+        validity::check(self.client, &self.value).map_err(|fault| {
+            let problem = format!("{} would ignore this file's hooks, because {}", self.client, fault.problem);
+            Fault::new(problem, fault.help).at(self.path.display())
+        })
+    }
+
+    pub(super) fn tree(&self, options: &ParseOptions) -> Result<CstRootNode, Fault> {
+        CstRootNode::parse(self.body(), options).map_err(|error| self.unparsable(error))
+    }
+
+    pub(super) fn body(&self) -> &str {
+        self.text.as_deref().unwrap_or_default().trim_start_matches(BYTE_ORDER_MARK)
+    }
+
+    fn is_toml(&self) -> bool {
+        self.path.extension().is_some_and(|extension| extension == "toml")
+    }
+
+    fn unparsable(&self, why: impl std::fmt::Display) -> Fault {
+        let format = if self.is_toml() { "TOML" } else { "JSON" };
+        Fault::new(format!("{} cannot parse this file: {why}", self.client), format!("correct the {format} there"))
+            .at(self.path.display())
+    }
+}

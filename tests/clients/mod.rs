@@ -1,0 +1,3 @@
+//! Each client: its payloads and replies, its settings files, and the real program.
+
+mod real_claude;
