@@ -2,6 +2,7 @@
 
 mod bench;
 mod components;
+mod sdk_archive;
 
 use std::path::{Path, PathBuf};
 
@@ -10,7 +11,8 @@ use anyhow::{Result, bail};
 const USAGE: &str = "usage: cargo xtask CHORE
   bench [--quick] [--rounds N] [--binary FILE] [--component FILE]...   time the hook as a whole process
   components [NAME]...   rebuild the stale bundled components, or the named ones
-  components --check     rebuild them all, and fail if one differs from the committed bytes";
+  components --check     rebuild them all, and fail if one differs from the committed bytes
+  sdk-archive            pack the SDK for `denywins policy new`";
 
 fn main() -> Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
@@ -18,6 +20,7 @@ fn main() -> Result<()> {
     match chore.as_str() {
         "bench" => bench::run(arguments),
         "components" => components::run(arguments),
+        "sdk-archive" => sdk_archive::run(),
         _ => bail!(USAGE),
     }
 }

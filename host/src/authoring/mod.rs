@@ -2,3 +2,9 @@
 
 mod case;
 pub mod examples;
+mod project;
+mod rust;
+pub mod scaffold;
+mod tool;
+
+pub use project::{Language, Project};

@@ -1,6 +1,8 @@
 //! `denywins policy`: the commands of a policy's author.
 
+mod build;
 mod inspect;
+mod new;
 mod push;
 mod test;
 mod vet;
@@ -11,6 +13,10 @@ use super::{Shared, Status};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Make a working policy in a new folder
+    New(new::Args),
+    /// Build a policy's folder into NAME.wasm
+    Build(build::Args),
     /// Run a policy's example cases through the sandbox
     Test(test::Args),
     /// Show a policy's manifest, settings, capabilities, imports and digest, and who vetted it
@@ -23,6 +29,8 @@ pub enum Command {
 
 pub fn run(command: Command, shared: Shared) -> Result<Status> {
     match command {
+        Command::New(args) => new::run(args, shared),
+        Command::Build(args) => build::run(args, shared),
         Command::Test(args) => test::run(args, shared),
         Command::Inspect(args) => inspect::run(args, shared),
         Command::Push(args) => push::run(args, shared),

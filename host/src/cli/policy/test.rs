@@ -5,16 +5,18 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde_json::json;
 
+use crate::authoring::Project;
 use crate::authoring::examples::{self, CaseResult};
-use crate::cli::terminal::{print_json, say};
+use crate::cli::terminal::{note, print_json, say};
 use crate::cli::{Shared, Status};
-use crate::component::Component;
-use crate::sandbox::Sandbox;
+use crate::component::{BUNDLED, Component};
+use crate::sandbox::{MAX_HURRIED_COMPILE_BYTES, Sandbox};
 use crate::site::Site;
+use crate::text;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A policy's folder, which is built first; a .wasm file; or a bundled policy's name
+    /// A policy's folder, built first if it has changed; a .wasm file; or a bundled policy's name
     #[arg(default_value = ".")]
     source: PathBuf,
 }
@@ -22,6 +24,9 @@ pub struct Args {
 pub fn run(args: Args, shared: Shared) -> Result<Status> {
     let component = find(&args.source)?;
     let sandbox = Sandbox::new(Site::here()?.folders.cache.as_deref());
+    if component.bytes()?.len() > MAX_HURRIED_COMPILE_BYTES {
+        note("Loading it. A large component takes a while the first time…");
+    }
     let results = examples::run(&sandbox, &component).with_context(|| args.source.display().to_string())?;
     let failed = results.iter().filter(|result| !result.passed()).count();
     if shared.json {
@@ -41,7 +46,24 @@ pub fn run(args: Args, shared: Shared) -> Result<Status> {
 }
 
 fn find(source: &Path) -> Result<Component> {
-    Ok(source.to_str().and_then(Component::bundled).map_or_else(|| Component::read(source), Ok)?)
+    if source.is_dir() {
+        let project = Project::open(source)?;
+        // Python and JavaScript give other bytes on every build, which would void pins and statements.
+        if !project.is_built() {
+            super::build::build(&project)?;
+        }
+        return Ok(Component::read(&project.component_file())?);
+    }
+    if source.exists() {
+        return Ok(Component::read(source)?);
+    }
+    let typed = source.to_string_lossy();
+    Component::bundled(&typed).with_context(|| {
+        let meant = text::closest(&typed, BUNDLED.iter().map(|bundled| bundled.name));
+        let help =
+            meant.map_or_else(|| "`denywins list` names those".to_owned(), |name| format!("did you mean `{name}`?"));
+        format!("there is no folder, file or bundled policy `{}`\nhelp: {help}", text::line(&typed, 300))
+    })
 }
 
 fn show(result: &CaseResult) {

@@ -1,0 +1,112 @@
+// Typed settings: their schema for the manifest, and their checks.
+
+import { PathSet as HostPathSet, checkAgentPattern, checkPathPattern } from "denywins:policy/facts@1.0.0";
+
+/** @import { Access, Agent } from "denywins:policy/facts@1.0.0" */
+
+/**
+ * @template Value
+ * @typedef {object} Setting
+ * @property {{ default?: unknown, [keyword: string]: unknown }} schema
+ * @property {(typed: any, place: string) => void} check
+ * @property {(typed: any) => Value} read
+ */
+
+// jco swaps a bare `Error` for a large imitation of Node's.
+
+/** What is wrong with one setting, such as `paths` or `paths[2]`. */
+export class SettingsError extends globalThis.Error {
+  constructor(/** @type {string} */ setting, /** @type {string} */ message) {
+    super(message);
+    this.setting = setting;
+  }
+}
+
+/** Globs from the project root, `~` or `/`. A folder covers its contents, and `!` excludes. */
+export class PathSet {
+  /** @type {HostPathSet | undefined} Made on first use, since there is no host during the build. */
+  #compiled;
+
+  constructor(/** @type {string[]} */ patterns) {
+    this.patterns = patterns;
+  }
+
+  get #set() {
+    return (this.#compiled ??= new HostPathSet(this.patterns));
+  }
+
+  /** Where the access reaches the set: as named, through symlinks or below its path. */
+  touchedBy(/** @type {Access} */ access) {
+    return this.#set.touchedBy(access);
+  }
+
+  /** Whether all that the access reaches lies in the set. */
+  holds(/** @type {Access} */ access) {
+    return this.#set.holds(access);
+  }
+
+  contains(/** @type {string} */ path) {
+    return this.#set.contains(path);
+  }
+}
+
+/** Globs on the agent's type, `@main`, `@subagent` or `@unknown`. */
+export class AgentSet {
+  constructor(/** @type {string[]} */ patterns) {
+    this.patterns = patterns;
+  }
+
+  contains(/** @type {Agent} */ agent) {
+    return agent.matches(this.patterns);
+  }
+}
+
+/** @type {(type: string) => (description: string, fallback?: any) => Setting<any>} */
+const scalar = (type) => (description, fallback) => ({
+  schema: { type, description, default: fallback },
+  check(typed, place) {
+    if (typeof typed !== type) throw new SettingsError(place, `expected a ${type}`);
+  },
+  read: (typed) => typed,
+});
+
+/**
+ * @type {<Value>(read: (items: string[]) => Value, format?: string, checkItem?: (item: string) => void)
+ *   => (description: string, fallback?: string[]) => Setting<Value>}
+ */
+const list = (read, format, checkItem) => (description, fallback) => ({
+  schema: { type: "array", items: { type: "string", format }, description, default: fallback },
+  check(typed, place) {
+    if (!Array.isArray(typed)) throw new SettingsError(place, "expected a list");
+    typed.forEach((item, index) => {
+      if (typeof item !== "string") throw new SettingsError(`${place}[${index}]`, "expected a string");
+      try {
+        checkItem?.(item);
+      } catch (/** @type {any} */ error) {
+        throw new SettingsError(`${place}[${index}]`, error.payload);
+      }
+    });
+  },
+  read,
+});
+
+/** The kinds of setting. Each takes a description and a default, without which the setting is required. */
+export const setting = {
+  /** @type {(description: string, fallback?: string) => Setting<string>} */
+  string: scalar("string"),
+  /** @type {(description: string, fallback?: number) => Setting<number>} */
+  number: scalar("number"),
+  /** @type {(description: string, fallback?: boolean) => Setting<boolean>} */
+  boolean: scalar("boolean"),
+  strings: list((items) => items),
+  paths: list((patterns) => new PathSet(patterns), "path-pattern", checkPathPattern),
+  agents: list((patterns) => new AgentSet(patterns), "agent-pattern", checkAgentPattern),
+  /** @type {<const T extends string>(description: string, choices: T[], fallback?: NoInfer<T>) => Setting<T>} */
+  choice: (description, choices, fallback) => ({
+    schema: { enum: choices, description, default: fallback },
+    check(typed, place) {
+      if (!choices.includes(typed)) throw new SettingsError(place, `expected one of ${choices.join(", ")}`);
+    },
+    read: (typed) => typed,
+  }),
+};

@@ -1,0 +1,94 @@
+// The types of the policy interface. policy.wit says what each function means.
+
+declare module "denywins:policy/facts@1.0.0" {
+  export class Event {
+    kind(): string;
+    client(): string;
+    agent(): Agent;
+    tool(): string;
+    input(): string;
+    argument(name: string): string | undefined;
+    commandLine(): string | undefined;
+    delegate(): string | undefined;
+    commands(): Command[];
+    accesses(): Access[];
+    queries(): Query[];
+    unresolved(): Unresolved[];
+  }
+  export class Agent {
+    role(): string;
+    name(): string | undefined;
+    id(): string | undefined;
+    matches(patterns: string[]): boolean;
+  }
+  export class Command {
+    program(): string;
+    invokedAs(): string;
+    arguments(): string[];
+    globalOptions(): string[];
+    environment(): [string, string][];
+    directory(): string;
+    stdin(): string | undefined;
+    fedBy(): Command[];
+    parent(): Command | undefined;
+    isWrapper(): boolean;
+    remote(): string | undefined;
+    script(): string | undefined;
+    spans(): [number, number][];
+    shown(): string;
+  }
+  export class Access {
+    kind(): string;
+    manner(): string | undefined;
+    path(): string;
+    realPath(): string;
+    shown(): string;
+    isTree(): boolean;
+    exists(): boolean;
+    source(): string | undefined;
+    before(): string | undefined;
+    after(): string | undefined;
+    origin(): string;
+    command(): Command | undefined;
+  }
+  export class Query {
+    text(): string;
+    dialect(): string | undefined;
+    origin(): string;
+    command(): Command | undefined;
+  }
+  export class Unresolved {
+    kind(): string;
+    reason(): string;
+    origin(): string;
+    access(): Access | undefined;
+    command(): Command | undefined;
+  }
+  export interface Hit {
+    shown: string;
+    certain: boolean;
+  }
+  export class PathSet {
+    constructor(patterns: string[]);
+    touchedBy(access: Access): Hit | undefined;
+    holds(access: Access): boolean;
+    contains(path: string): boolean;
+  }
+  export function checkPathPattern(pattern: string): void;
+  export function checkAgentPattern(pattern: string): void;
+  export function place(name: string): string[];
+}
+
+declare module "denywins:policy/host@1.0.0" {
+  export class Outcome {
+    passed(): boolean;
+    timedOut(): boolean;
+    command(): string;
+    output(): string;
+  }
+  export function notify(text: string): void;
+  export function readFile(path: string): string | undefined;
+  export function grantedCommands(): string[];
+  export function run(name: string): Outcome;
+  export function unchangedSincePass(name: string): boolean;
+}

@@ -1,0 +1,137 @@
+"""Typed settings: their schema for the manifest, and their checks."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, Literal, TypeVar, cast, get_args, get_origin, get_type_hints
+
+from . import wit
+
+_Value = TypeVar("_Value")
+
+
+class SettingsError(Exception):
+    """What is wrong with one setting, such as `paths` or `paths[2]`."""
+
+    def __init__(self, setting: str, message: str) -> None:
+        super().__init__(f"{setting}: {message}")
+        self.setting, self.message = setting, message
+
+
+class PathSet:
+    """Globs from the project root, `~` or `/`. A folder covers its contents, and `!` excludes."""
+
+    def __init__(self, patterns: Iterable[str]) -> None:
+        self.patterns = list(patterns)
+
+    @cached_property
+    def _compiled(self) -> wit.PathSet:
+        return wit.PathSet(self.patterns)
+
+    def touched_by(self, access: wit.Access) -> wit.Hit | None:
+        """Where the access reaches the set: as named, through symlinks or below its path."""
+        return self._compiled.touched_by(access)
+
+    def holds(self, access: wit.Access) -> bool:
+        """Whether all that the access reaches lies in the set."""
+        return self._compiled.holds(access)
+
+    def __contains__(self, path: str) -> bool:
+        return self._compiled.contains(path)
+
+
+class AgentSet:
+    """Globs on the agent's type, `@main`, `@subagent` or `@unknown`."""
+
+    def __init__(self, patterns: Iterable[str]) -> None:
+        self.patterns = list(patterns)
+
+    def __contains__(self, agent: wit.Agent) -> bool:
+        return agent.matches(self.patterns)
+
+
+REQUIRED: Any = object()
+
+
+@dataclass
+class _Declared:
+    description: str
+    default: object
+
+
+def setting(description: str, default: _Value = REQUIRED) -> _Value:
+    """Declares a setting, which is required unless it has a default. In the config, `_` in its name is `-`.
+
+    Its type may be str, int, float, bool, a Literal, PathSet, AgentSet, or a list of one of these.
+    """
+    return cast(_Value, _Declared(description, default))
+
+
+_SCALARS = {str: "string", int: "integer", float: "number", bool: "boolean"}
+_PATTERNS: dict[type, tuple[str, Callable[[str], None]]] = {
+    PathSet: ("path-pattern", wit.check_path_pattern),
+    AgentSet: ("agent-pattern", wit.check_agent_pattern),
+}
+
+
+def _schema(kind: Any) -> dict[str, object]:
+    if kind in _SCALARS:
+        return {"type": _SCALARS[kind]}
+    if kind in _PATTERNS:
+        return {"type": "array", "items": {"type": "string", "format": _PATTERNS[kind][0]}}
+    if get_origin(kind) is list:
+        return {"type": "array", "items": _schema(get_args(kind)[0])}
+    if get_origin(kind) is Literal:
+        return {"enum": get_args(kind)}
+    raise TypeError(f"a setting cannot have the type {kind}")
+
+
+def _read(kind: Any, value: Any, place: str) -> Any:
+    if kind in _SCALARS:
+        if type(value) is not kind and (kind, type(value)) != (float, int):
+            raise SettingsError(place, f"expected a value of type {_SCALARS[kind]}")
+        return value
+    if kind in _PATTERNS:
+        for index, pattern in enumerate(_read(list[str], value, place)):
+            try:
+                _PATTERNS[kind][1](pattern)
+            except wit.Err as error:
+                raise SettingsError(f"{place}[{index}]", str(error.value)) from None
+        return kind(value)
+    if get_origin(kind) is Literal:
+        if value not in get_args(kind):
+            raise SettingsError(place, f"expected one of {', '.join(map(str, get_args(kind)))}")
+        return value
+    if not isinstance(value, list):
+        raise SettingsError(place, "expected a list")
+    return [_read(get_args(kind)[0], item, f"{place}[{index}]") for index, item in enumerate(value)]
+
+
+class Settings:
+    """The settings that a class declares."""
+
+    def __init__(self, policy: type) -> None:
+        self._fields: dict[str, tuple[str, Any, _Declared]] = {}
+        for attribute, kind in get_type_hints(policy).items():
+            if get_origin(kind) is not ClassVar:
+                value = getattr(policy, attribute, REQUIRED)
+                declared = value if isinstance(value, _Declared) else _Declared("", value)
+                self._fields[attribute.replace("_", "-")] = (attribute, kind, declared)
+
+    def schema(self) -> dict[str, object]:
+        properties, required = {}, []
+        for name, (_, kind, declared) in self._fields.items():
+            properties[name] = {**_schema(kind), "description": declared.description}
+            if declared.default is REQUIRED:
+                required.append(name)
+            else:
+                properties[name]["default"] = getattr(declared.default, "patterns", declared.default)
+        return {"type": "object", "properties": properties, "required": required, "additionalProperties": False}
+
+    def fill(self, policy: object, typed: dict[str, object]) -> None:
+        """The host has refused unknown settings already."""
+        for name, (attribute, kind, declared) in self._fields.items():
+            value = _read(kind, typed[name], name) if name in typed else declared.default
+            if value is REQUIRED:
+                raise SettingsError(name, "it is required")
+            setattr(policy, attribute, value)
