@@ -20,9 +20,21 @@ fn main() -> Result<(), Box<dyn error::Error>> {
     }
     fs::write(Path::new(&env::var("OUT_DIR")?).join("bundled.rs"), table + "]")?;
 
-    // Windows gives the main thread 1 MB, and the limits on nesting assume the 8 MB of other systems.
-    if env::var("CARGO_CFG_TARGET_ENV")? == "msvc" {
-        println!("cargo::rustc-link-arg-bins=/STACK:8388608");
-    }
+    choose_link_options(&env::var("CARGO_CFG_TARGET_OS")?, &env::var("CARGO_CFG_TARGET_ENV")?);
     Ok(())
+}
+
+/// These stand here because `cargo install` reads no `.cargo/config.toml`.
+fn choose_link_options(os: &str, libc: &str) {
+    let is_static = env::var("CARGO_CFG_TARGET_FEATURE").is_ok_and(|features| features.contains("crt-static"));
+    match (os, libc) {
+        // Windows gives the main thread 1 MB, and the limits on nesting assume 8.
+        (_, "msvc") => println!("cargo::rustc-link-arg-bins=/STACK:8388608"),
+        // Relocating the binary and loading libgcc would take a fifth of a call's time.
+        ("linux", "gnu") if !is_static => {
+            println!("cargo::rustc-link-arg-bins=-no-pie");
+            println!("cargo::rustc-link-lib=static:-bundle=gcc_eh");
+        }
+        _ => {}
+    }
 }
