@@ -103,6 +103,7 @@ impl AbsPath {
     pub fn join(&self, text: &str, style: Style) -> Self {
         let spelt = style.respell(text);
         let (mut path, rest) = self.start_of(&spelt, style);
+        path.0.reserve(rest.len() + 1);
         for name in rest.split('/') {
             path.step(style.stored_name(name));
         }
@@ -151,7 +152,8 @@ impl AbsPath {
 
     /// The entry of this folder with exactly this name.
     pub fn child(&self, name: &str) -> Self {
-        let mut child = self.clone();
+        let mut child = Self(String::with_capacity(self.0.len() + 1 + name.len()));
+        child.0.push_str(&self.0);
         child.step(name);
         child
     }
@@ -179,6 +181,10 @@ impl AbsPath {
 
     /// The part below `folder`, which is empty for the folder itself.
     pub fn below(&self, folder: &Self, style: Style) -> Option<&str> {
+        if !style.folds_case() {
+            let rest = self.0.strip_prefix(folder.0.strip_suffix('/').unwrap_or(&folder.0))?;
+            return rest.strip_prefix('/').or(rest.is_empty().then_some(rest));
+        }
         let mut rest = self.0.as_str();
         for expected in folder.0.strip_suffix('/').unwrap_or(&folder.0).split('/') {
             let (name, after) = rest.split_once('/').unwrap_or((rest, ""));

@@ -1,13 +1,15 @@
 //! A read-only view of the file system for one call, which never blocks and never loops.
 
+use std::borrow::Cow;
 use std::cell::RefCell;
-use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::Path;
 use std::rc::Rc;
 
 use super::{AbsPath, Style};
+
+type HashMap<K, V> = std::collections::HashMap<K, V, foldhash::fast::RandomState>;
 
 /// Linux gives up after as many symlinks in one path.
 const MAX_LINKS: usize = 40;
@@ -34,12 +36,13 @@ pub struct Disk {
     pub style: Style,
     pub home: Option<AbsPath>,
     kinds: RefCell<HashMap<AbsPath, Option<FileKind>>>,
+    real_folders: RefCell<HashMap<String, (AbsPath, bool)>>,
     listings: RefCell<HashMap<AbsPath, Rc<[Entry]>>>,
 }
 
 impl Disk {
     pub fn new(style: Style, home: Option<AbsPath>) -> Self {
-        Self { style, home, kinds: RefCell::default(), listings: RefCell::default() }
+        Self { style, home, kinds: RefCell::default(), real_folders: RefCell::default(), listings: RefCell::default() }
     }
 
     /// What is at `path`, not following a symlink there.
@@ -62,7 +65,20 @@ impl Disk {
 
     /// `path` through all its symlinks, as far as it exists.
     pub fn real(&self, path: &AbsPath) -> AbsPath {
-        self.resolve(path, path.as_str(), true)
+        // Most paths are a few names below a folder that has been resolved already.
+        let text = path.as_str();
+        let Some((folder, name)) = text.rsplit_once('/').filter(|(folder, _)| folder.len() > path.root().len()) else {
+            return self.resolve(path, text, true);
+        };
+        let known = self.real_folders.borrow().get(folder).cloned();
+        let (folder, exists) = known.unwrap_or_else(|| {
+            let real = self.resolve(path, folder, true);
+            let found = (real.clone(), self.kind(&real).is_some());
+            self.real_folders.borrow_mut().insert(folder.to_owned(), found.clone());
+            found
+        });
+        let real = folder.child(name);
+        if exists && self.kind(&real) == Some(FileKind::Symlink) { self.resolve(&folder, name, true) } else { real }
     }
 
     /// Where `text` really leads from `folder`: `..` after a symlink leaves the link's target.
@@ -71,7 +87,7 @@ impl Disk {
         let spelt = self.style.respell(text);
         let (start, rest) = folder.start_of(&spelt, self.style);
         let route = format!("{}/{rest}", &start.as_str()[start.root().len()..]);
-        let mut pending: Vec<String> = route.rsplit('/').map(str::to_owned).collect();
+        let mut pending: Vec<Cow<str>> = route.rsplit('/').map(Cow::from).collect();
         let mut path = start.join(start.root(), self.style);
         let mut links = 0;
         while let Some(name) = pending.pop() {
@@ -86,7 +102,7 @@ impl Disk {
                 let target = self.style.respell(&target);
                 path.step("..");
                 let (start, rest) = path.start_of(&target, self.style);
-                pending.extend(rest.rsplit('/').map(str::to_owned));
+                pending.extend(rest.rsplit('/').map(|name| name.to_owned().into()));
                 path = start;
             }
         }

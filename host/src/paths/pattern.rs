@@ -3,6 +3,7 @@
 use super::Style;
 
 const MAX_LENGTH: usize = 4096;
+const MAX_GLOBS: usize = u64::BITS as usize - 1;
 const MAX_ALTERNATIVES: usize = 256;
 
 #[derive(Clone, Debug)]
@@ -17,6 +18,7 @@ pub struct Pattern {
 enum Glob {
     /// `**`: any number of folders.
     Folders,
+    Plain(String),
     Name(glob::Pattern),
 }
 
@@ -57,6 +59,9 @@ impl Pattern {
             }
             _ => {}
         }
+        if !text.contains(['*', '?', '[', '{']) {
+            return Ok(vec![Self { excludes, literal: format!("{text}/"), globs: Vec::new() }]);
+        }
         let alternatives = expand_braces(text).map_err(refuse)?;
         alternatives.iter().map(|text| Self::parse_one(text, excludes).map_err(refuse)).collect()
     }
@@ -73,13 +78,14 @@ impl Pattern {
                 "" | "." => {}
                 ".." => return Err("`..` cannot follow a wildcard"),
                 "**" => pattern.globs.push(Glob::Folders),
+                _ if !name.contains(['*', '?', '[']) => pattern.globs.push(Glob::Plain(name.to_owned())),
                 _ => pattern.globs.push(Glob::Name(glob::Pattern::new(name).map_err(|error| error.msg)?)),
             }
         }
         while matches!(pattern.globs.last(), Some(Glob::Folders)) {
             pattern.globs.pop();
         }
-        Ok(pattern)
+        if pattern.globs.len() > MAX_GLOBS { Err("it has too many names after a wildcard") } else { Ok(pattern) }
     }
 
     pub(super) fn is_literal(&self) -> bool {
@@ -88,26 +94,31 @@ impl Pattern {
 
     /// Matches `below`, a path relative to the literal folder.
     pub(super) fn progress(&self, below: &str, style: Style) -> Progress {
-        let end = self.globs.len();
-        let mut reached = vec![false; end + 1];
-        reached[0] = true;
+        // One bit for each glob that the names so far have reached.
+        let bit = |at: usize| 1_u64 << at;
+        let mut reached = bit(0);
         let mut names = below.split('/').filter(|name| !name.is_empty());
         loop {
-            for at in 0..end {
-                reached[at + 1] |= reached[at] && matches!(self.globs[at], Glob::Folders);
+            for (at, glob) in self.globs.iter().enumerate() {
+                if reached & bit(at) != 0 && matches!(glob, Glob::Folders) {
+                    reached |= bit(at + 1);
+                }
             }
-            if reached[end] {
+            if reached & bit(self.globs.len()) != 0 {
                 return Progress::Covered;
             }
-            if !reached.contains(&true) {
+            if reached == 0 {
                 return Progress::Apart;
             }
             let Some(name) = names.next() else { return Progress::Above };
-            for at in (0..end).rev() {
-                if let Glob::Name(glob) = &self.globs[at] {
-                    reached[at + 1] |= std::mem::take(&mut reached[at]) && name_matches(glob, name, style);
-                }
-            }
+            let step = |(at, glob): (usize, &Glob)| match glob {
+                _ if reached & bit(at) == 0 => 0,
+                Glob::Folders => bit(at),
+                Glob::Plain(plain) if style.same_name(plain, name) => bit(at + 1),
+                Glob::Name(glob) if name_matches(glob, name, style) => bit(at + 1),
+                _ => 0,
+            };
+            reached = self.globs.iter().enumerate().map(step).fold(0, |all, next| all | next);
         }
     }
 }
