@@ -4,6 +4,7 @@ mod commands;
 mod config;
 mod faults;
 mod grants;
+mod install_script;
 mod paths;
 mod payloads;
 mod stops;
