@@ -1,11 +1,35 @@
 //! The SQL that database clients and MCP tools would send.
 
+mod mcp;
+mod mysql;
+mod options;
+mod other_clients;
+mod psql;
+mod psql_meta;
+mod session;
+mod sqlite;
+mod statements;
+
+pub(super) use mcp::read_mcp_call;
+pub(super) use statements::{looks_like_sql, sqlite_file_effects};
+
+use super::Dialect;
 use super::process::Process;
 
 /// Reads the process's command line if it is a database client, and says whether it was.
-pub(super) fn read(_process: &mut dyn Process) -> bool {
-    false
+pub(super) fn read(process: &mut dyn Process) -> bool {
+    let reader: fn(&mut dyn Process, &[String]) = match process.program() {
+        "psql" | "pgcli" | "ysqlsh" => |process, arguments| psql::read(process, arguments, Some(Dialect::Postgres)),
+        "usql" => |process, arguments| psql::read(process, arguments, None),
+        "mysql" | "mariadb" | "mycli" => mysql::read,
+        "sqlite3" | "sqlite" | "sqlcipher" | "libsql" => {
+            |process, arguments| sqlite::read(process, arguments, Some(Dialect::Sqlite))
+        }
+        "duckdb" => |process, arguments| sqlite::read(process, arguments, None),
+        "litecli" => sqlite::read_litecli,
+        _ => return other_clients::read(process),
+    };
+    let arguments = process.arguments().to_vec();
+    reader(process, &arguments);
+    true
 }
-
-/// Records the SQL in an MCP call's arguments.
-pub(super) fn read_mcp_call(_call: &crate::event::ToolCall, _effects: &mut super::Effects) {}
