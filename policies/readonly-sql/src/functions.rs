@@ -24,7 +24,8 @@ const CHANGING: &str = "nextval setval lo_creat* lo_export lo_from_bytea lo_impo
     load_extension writefile edit eval fts3_tokenizer optimize pragma_optimize pragma_wal_checkpoint";
 
 /// Functions that run their first argument as SQL.
-const RUNNING: &str = "query_to_xml query_to_xml_and_xmlschema ts_stat crosstab crosstab2 crosstab3 crosstab4 sha3_query";
+const RUNNING: &str =
+    "query_to_xml query_to_xml_and_xmlschema ts_stat crosstab crosstab2 crosstab3 crosstab4 sha3_query";
 
 /// A function of the user's whose name starts or ends with one of these is taken at its word.
 const CHANGE_VERBS: &str = "activate add alter anonymize apply approve archive assign attach backfill bump cancel \
@@ -44,11 +45,16 @@ impl Checker<'_> {
             let before = at.checked_sub(1).map_or("", |index| bare(tokens, index));
             let is_call = bare(tokens, at + 1) == "(";
             // Under ANSI_QUOTES, MySQL takes "name" for a name. SQLite takes 'name' for one anyway.
-            let spelt = if let (Token::Text(text), true) = (token, is_call) { text.to_ascii_lowercase() } else { String::new() };
+            let spelt = if let (Token::Text(text), true) = (token, is_call) {
+                text.to_ascii_lowercase()
+            } else {
+                String::new()
+            };
             let Some(name) = token.name().or((!spelt.is_empty()).then_some(&spelt)) else { continue };
             // PostgreSQL calls `f(x)` for `(x).f` too, and a pragma's table needs no parentheses.
             if !is_call {
-                let may_call = before == "." && (name.contains(['_', '\\']) || name == "nextval") || name.starts_with("pragma_");
+                let may_call =
+                    before == "." && (name.contains(['_', '\\']) || name == "nextval") || name.starts_with("pragma_");
                 if may_call && !name.starts_with("pg_file_settings") && (is_changing(name) || name == "ts_stat") {
                     return changes(format!("{name} changes the database or the server"));
                 }
@@ -69,7 +75,10 @@ impl Checker<'_> {
                     }
                     _ => return changes("the setting that set_config changes is not written out"),
                 }
-            } else if bare(tokens, end) == "as" && is_one_of(before, "with recursive ,") && starts_definition(tokens, end) {
+            } else if bare(tokens, end) == "as"
+                && is_one_of(before, "with recursive ,")
+                && starts_definition(tokens, end)
+            {
                 // It names the columns of a WITH query.
             } else if is_changing(name) {
                 return changes(format!("{name}() changes the database or the server"));
@@ -142,7 +151,8 @@ fn is_built_in(name: &str) -> bool {
 
 /// A function's body is out of sight, so its name and its place have to tell.
 fn check_users_function(name: &str, arguments: &[Token], before: &str) -> Result<(), Fault> {
-    let words: Vec<&str> = name.split('_').filter(|word| !is_one_of(word, "fn f sp usp udf func proc") && !word.is_empty()).collect();
+    let words: Vec<&str> =
+        name.split('_').filter(|word| !is_one_of(word, "fn f sp usp udf func proc") && !word.is_empty()).collect();
     let is_verb = |word: Option<&&str>| word.is_some_and(|word| is_one_of(word, CHANGE_VERBS));
     let starts_reading = words.first().is_some_and(|word| is_one_of(word, READING_WORDS));
     let makes_if_missing = words.windows(2).any(|pair| is_one_of(pair[0], "or and") && is_verb(pair.last()));
@@ -151,7 +161,8 @@ fn check_users_function(name: &str, arguments: &[Token], before: &str) -> Result
     }
     let takes_column = arguments.iter().enumerate().any(|(at, token)| {
         let is_constant = is_one_of(token.bare(), "true false null array date timestamp interval current_date");
-        let is_type_or_label = at > 0 && bare(arguments, at - 1) == "::" || is_one_of(bare(arguments, at + 1), "=> := (");
+        let is_type_or_label =
+            at > 0 && bare(arguments, at - 1) == "::" || is_one_of(bare(arguments, at + 1), "=> := (");
         token.name().is_some() && !is_constant && !is_type_or_label
     });
     let is_compared = is_one_of(before, "= <> != < > <= >= between like");

@@ -104,7 +104,9 @@ fn simplified(tokens: &[Token], dialect: Dialect) -> Vec<Parsed> {
     while at < tokens.len() {
         match respelling(tokens, at, dialect) {
             Some((end, words)) => {
-                simple.extend(words.split_whitespace().map(|word| sign(word).unwrap_or_else(|| Parsed::make_word(word, None))));
+                simple.extend(
+                    words.split_whitespace().map(|word| sign(word).unwrap_or_else(|| Parsed::make_word(word, None))),
+                );
                 at = end;
             }
             None => {
@@ -136,7 +138,9 @@ fn respelling(tokens: &[Token], at: usize, dialect: Dialect) -> Option<(usize, &
             return Some((at + 1 + usize::from(next == "not"), "="));
         }
         "in" if dialect == Dialect::Sqlite && next != "(" && before != "not" => return Some((at + 1, "=")),
-        "not" if dialect == Dialect::Sqlite && next == "in" && bare(tokens, at + 2) != "(" => return Some((at + 2, "=")),
+        "not" if dialect == Dialect::Sqlite && next == "in" && bare(tokens, at + 2) != "(" => {
+            return Some((at + 2, "="));
+        }
         "not" if is_one_of(next, "glob regexp rlike") => return Some((at + 2, "+")),
         "binary" if dialect == Dialect::Mysql && before != "as" => return Some((at + 1, "")),
         "only" if !is_one_of(before, "from join , table") => return None,
@@ -167,11 +171,22 @@ fn for_parser(tokens: &[Token], at: usize) -> Option<Parsed> {
         Token::Text(_) => Parsed::SingleQuotedString("1".into()),
         Token::Number(_) => Parsed::Number("1".into(), false),
         // The placeholder of `:name` and `:'name'`, unless it stands in an array slice.
-        Token::Sign(colon) if colon == ":" && at > 0 && is_one_of(bare(tokens, at - 1), "= < > <= >= <> != ( , limit offset like and") => {
+        Token::Sign(colon)
+            if colon == ":"
+                && at > 0
+                && is_one_of(bare(tokens, at - 1), "= < > <= >= <> != ( , limit offset like and") =>
+        {
             return None;
         }
-        Token::Sign(mark) if mark.ends_with('?') && next.is_none_or(|next| is_one_of(next.bare(), ") , and or order group limit")) => {
-            if mark == "?" { Parsed::Number("1".into(), false) } else { return None }
+        Token::Sign(mark)
+            if mark.ends_with('?')
+                && next.is_none_or(|next| is_one_of(next.bare(), ") , and or order group limit")) =>
+        {
+            if mark == "?" {
+                Parsed::Number("1".into(), false)
+            } else {
+                return None;
+            }
         }
         Token::Sign(text) => match sign(text) {
             Some(sign) => sign,

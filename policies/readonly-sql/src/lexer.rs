@@ -77,9 +77,9 @@ impl Lexing {
             _ => &[usual.escaping],
         };
         let has_comments = dialect == Mysql && (sql.contains("/*!") || sql.contains("/*M!"));
-        let setups = escapings.iter().flat_map(|&escaping| {
-            [true, !has_comments].map(|runs_comments| Self { dialect, escaping, runs_comments })
-        });
+        let setups = escapings
+            .iter()
+            .flat_map(|&escaping| [true, !has_comments].map(|runs_comments| Self { dialect, escaping, runs_comments }));
         let mut setups: Vec<Self> = setups.filter(|setup| *setup != usual).collect();
         setups.dedup();
         setups
@@ -150,7 +150,9 @@ impl<'a> Statements<'a> {
         }
         let comment = self.take(at);
         let code = comment.strip_prefix("/*!").or(comment.strip_prefix("/*M!")).filter(|_| dialect == Mysql);
-        Ok(code.and_then(|code| code.strip_suffix("*/")).map(|code| code.trim_start_matches(|c: char| c.is_ascii_digit())))
+        Ok(code
+            .and_then(|code| code.strip_suffix("*/"))
+            .map(|code| code.trim_start_matches(|c: char| c.is_ascii_digit())))
     }
 
     fn quoted(&mut self, close: char, escapes: bool) -> Result<String, Flaw> {
@@ -230,7 +232,9 @@ impl<'a> Statements<'a> {
                 Token::Text(self.quoted('\'', true)?)
             }
             ('$', Postgres) if let Some(text) = self.dollar_quoted() => Token::Text(text?),
-            ('$', Postgres) | ('?', Mysql | Sqlite) => Token::Variable(self.take_while(1, |c| c.is_ascii_digit()).into()),
+            ('$', Postgres) | ('?', Mysql | Sqlite) => {
+                Token::Variable(self.take_while(1, |c| c.is_ascii_digit()).into())
+            }
             ('$' | '@' | ':' | '#', Sqlite) if is_name_part(second) => self.placeholder(),
             ('@', Mysql) => {
                 let name = self.take_while(1 + usize::from(second == '@'), |c| is_name_part(c) || c == '.');

@@ -54,7 +54,9 @@ impl Policy for ReadonlySql {
         for (index, tool) in self.tools.iter().enumerate() {
             let message = match glob::Pattern::new(tool) {
                 Err(error) => error.msg,
-                Ok(_) if !tool.starts_with("mcp__") && !tool.starts_with('*') => "MCP tools are named mcp__SERVER__TOOL",
+                Ok(_) if !tool.starts_with("mcp__") && !tool.starts_with('*') => {
+                    "MCP tools are named mcp__SERVER__TOOL"
+                }
                 Ok(_) => continue,
             };
             return Err(SettingsError::new(format!("tools[{index}]"), message));
@@ -76,7 +78,11 @@ impl Policy for ReadonlySql {
         let mcp = |sql: &str| Probe::tool("mcp__postgres__query", json!({ "sql": sql }));
         let hidden = "WITH gone AS (DELETE FROM denywins_canary RETURNING *) SELECT * FROM gone";
         vec![
-            Canary::new("write through sqlite3", shell("CREATE TABLE canary (x)"), shell("SELECT 'CREATE TABLE canary'")),
+            Canary::new(
+                "write through sqlite3",
+                shell("CREATE TABLE canary (x)"),
+                shell("SELECT 'CREATE TABLE canary'"),
+            ),
             Canary::new("write through an MCP tool", mcp(hidden), mcp("SELECT * FROM denywins_canary")).hook_only(),
         ]
     }
@@ -91,20 +97,25 @@ impl ReadonlySql {
         }
         let mut reading = Reading::default();
         // The host reports partly unknown SQL as unresolved too.
-        for (text, dialect) in queries.iter().filter(|(text, _)| !text.contains(UNKNOWN) || call.command_line().is_none()) {
+        for (text, dialect) in
+            queries.iter().filter(|(text, _)| !text.contains(UNKNOWN) || call.command_line().is_none())
+        {
             if let Err(refusal) = reading.check(text, dialect.as_deref().and_then(Dialect::named).or(self.dialect)) {
                 return Some(explained(&refusal));
             }
         }
-        if let Some(command) = call.commands().iter().find(|c| programs::changes_database(&c.program(), &c.arguments())) {
+        if let Some(command) = call.commands().iter().find(|c| programs::changes_database(&c.program(), &c.arguments()))
+        {
             return Some((format!("`{}` changes one", command.shown()), "Leave the change to the user."));
         }
         let line = call.command_line().unwrap_or_default();
-        let names_client = || line.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| is_one_of(word, CLIENTS));
+        let names_client =
+            || line.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| is_one_of(word, CLIENTS));
         let doubts = call.unresolved();
-        let doubt = doubts.iter().find(|doubt| doubt.kind() == Effect::Query).or_else(|| {
-            doubts.iter().find(|doubt| doubt.kind() == Effect::Command).filter(|_| names_client())
-        })?;
+        let doubt = doubts
+            .iter()
+            .find(|doubt| doubt.kind() == Effect::Query)
+            .or_else(|| doubts.iter().find(|doubt| doubt.kind() == Effect::Command).filter(|_| names_client()))?;
         let what = format!("the SQL of `{}` cannot be checked: {}", doubt.origin(), doubt.reason());
         Some((what, "Write the SQL out in full, in the command or in a file that exists. Leave changes to the user."))
     }

@@ -18,12 +18,36 @@ use Changes::{Always, Unless, With, WithOption};
 /// Options with which any of them only prints.
 const ONLY_PRINTS: &str = "--help --version --dry-run --dryrun --pretend --plan --check --sql";
 
-const DJANGO: Changes = With(&["migrate", "flush", "loaddata", "dbshell", "createsuperuser", "changepassword", "clearsessions", "createcachetable", "reset_db"]);
+const DJANGO: Changes = With(&[
+    "migrate",
+    "flush",
+    "loaddata",
+    "dbshell",
+    "createsuperuser",
+    "changepassword",
+    "clearsessions",
+    "createcachetable",
+    "reset_db",
+]);
 const ALEMBIC: Changes = With(&["upgrade", "downgrade", "stamp"]);
 const RAILS: Changes = With(&[
-    "db:migrate", "db:migrate:up", "db:migrate:down", "db:migrate:redo", "db:migrate:reset", "db:rollback", "db:create*",
-    "db:drop*", "db:reset", "db:setup", "db:prepare", "db:purge*", "db:seed*", "db:schema:load", "db:structure:load",
-    "db:fixtures:load", "db:truncate_all",
+    "db:migrate",
+    "db:migrate:up",
+    "db:migrate:down",
+    "db:migrate:redo",
+    "db:migrate:reset",
+    "db:rollback",
+    "db:create*",
+    "db:drop*",
+    "db:reset",
+    "db:setup",
+    "db:prepare",
+    "db:purge*",
+    "db:seed*",
+    "db:schema:load",
+    "db:structure:load",
+    "db:fixtures:load",
+    "db:truncate_all",
 ]);
 const UP_OR_DOWN: Changes = With(&[
     "up*", "down*", "redo", "reset", "drop", "force", "goto", "migrate", "rollback", "load", "fresh", "refresh", "skip",
@@ -110,7 +134,8 @@ pub fn changes_database(program: &str, arguments: &[String]) -> bool {
         _ => program,
     };
     let Some((_, changes)) = PROGRAMS.iter().find(|(names, _)| is_one_of(program, names)) else { return false };
-    let has_option = |patterns: &str| patterns.split(' ').any(|pattern| options.iter().any(|option| fits(pattern, option)));
+    let has_option =
+        |patterns: &str| patterns.split(' ').any(|pattern| options.iter().any(|option| fits(pattern, option)));
     let has_phrase = |phrase: &&str| {
         let parts: Vec<&str> = phrase.split(' ').collect();
         words.windows(parts.len()).any(|window| parts.iter().zip(window).all(|(part, word)| fits(part, word)))

@@ -72,7 +72,10 @@ pub fn check_setting(name: &str, value: &[Token]) -> Result<(), Fault> {
             all(&|value| !is_one_of(value, AMBIGUOUS_ENCODINGS) && !value.starts_with(|c: char| c.is_ascii_digit()))
         }
         // The other quoting modes are allowed for in any case.
-        "sql_mode" => all(&|value| !["oracle", "mssql"].iter().any(|mode| value.contains(mode)) && !value.starts_with(|c: char| ('1'..='9').contains(&c))),
+        "sql_mode" => all(&|value| {
+            !["oracle", "mssql"].iter().any(|mode| value.contains(mode))
+                && !value.starts_with(|c: char| ('1'..='9').contains(&c))
+        }),
         _ => true,
     };
     if keeps_lexing { Ok(()) } else { changes("it changes how the server reads later statements") }

@@ -61,7 +61,9 @@ impl Checker<'_> {
             "explain" | "describe" | "desc" | "summarize" => self.explain(tokens),
             // MariaDB's form of EXPLAIN ANALYZE. Elsewhere, ANALYZE stores statistics.
             "analyze" if is_one_of(second, "select format with ( update delete") && self.lexing.dialect == Mysql => {
-                self.statement(&rest[rest.iter().take_while(|token| is_one_of(token.bare(), "format = json")).count()..])
+                self.statement(
+                    &rest[rest.iter().take_while(|token| is_one_of(token.bare(), "format = json")).count()..],
+                )
             }
             "show" | "use" | "help" | "fetch" | "move" | "close" | "deallocate" | "discard" | "listen" | "unlisten"
             | "savepoint" | "detach" | "checksum" | "unlock" | "attach" => self.expressions(rest),
@@ -73,7 +75,10 @@ impl Checker<'_> {
             }
             "rollback" if find("to").is_some_and(|to| to <= 2) && tokens.len() <= 5 => Ok(()),
             "release" if tokens.len() <= 3 => Ok(()),
-            "set" if second == "statement" && let Some(at) = find("for") => {
+            "set"
+                if second == "statement"
+                    && let Some(at) = find("for") =>
+            {
                 settings::check_set(&tokens[2..at])?;
                 self.expressions(&tokens[2..at])?;
                 self.statement(&tokens[at + 1..])
@@ -92,7 +97,9 @@ impl Checker<'_> {
             "create" if is_one_of(second, "temp temporary") && is_one_of(bare(tokens, 2), "table view") => {
                 match find("as").filter(|at| tokens[3..*at].iter().all(|token| token.name().is_some())) {
                     Some(at) => self.query(&tokens[at + 1..]),
-                    None => changes("a temporary table counts as a read only in the form CREATE TEMP TABLE … AS SELECT"),
+                    None => {
+                        changes("a temporary table counts as a read only in the form CREATE TEMP TABLE … AS SELECT")
+                    }
                 }
             }
             _ if is_one_of(first, CHANGING) => changes(format!("{} is not a read", first.to_ascii_uppercase())),
@@ -116,7 +123,9 @@ impl Checker<'_> {
             let before = |steps: usize| at.checked_sub(steps).map_or("", |index| bare(tokens, index));
             let next = tokens.get(at + 1);
             match token.bare() {
-                "into" if is_one_of(before(1), "insert merge replace") => return changes("it holds an INSERT or MERGE"),
+                "into" if is_one_of(before(1), "insert merge replace") => {
+                    return changes("it holds an INSERT or MERGE");
+                }
                 "into" if matches!(next, Some(Token::Variable(_))) || bare(tokens, at + 1) == "@" => {}
                 "into" if is_one_of(bare(tokens, at + 1), "outfile dumpfile") => return changes("it writes a file"),
                 "into" => return changes("INTO stores its result"),
@@ -144,7 +153,8 @@ impl Checker<'_> {
         };
         let (options, explained) = tokens.split_at(end);
         let runs = options.iter().enumerate().any(|(at, option)| {
-            let is_off = is_one_of(bare(options, at + 1), "false off") || options.get(at + 1) == Some(&Token::Number("0".into()));
+            let is_off = is_one_of(bare(options, at + 1), "false off")
+                || options.get(at + 1) == Some(&Token::Number("0".into()));
             option.name().is_some_and(|name| is_one_of(name, "analyze analyse") && !is_off || name.contains('\\'))
         });
         let first = bare(explained, 0);

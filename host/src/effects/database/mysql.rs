@@ -140,7 +140,9 @@ impl Mysql<'_> {
     fn comment_length(&self, text: &str) -> Option<usize> {
         let dashes = text.strip_prefix("--");
         if text.starts_with('#')
-            || dashes.is_some_and(|rest| self.buffer.is_empty() || rest.chars().next().is_none_or(|c| c.is_ascii_whitespace()))
+            || dashes.is_some_and(|rest| {
+                self.buffer.is_empty() || rest.chars().next().is_none_or(|c| c.is_ascii_whitespace())
+            })
         {
             return Some(split_line(text).0.len());
         }

@@ -59,7 +59,8 @@ pub(super) fn read(process: &mut dyn Process, words: &[String], dialect: Option<
             "init" => startup.extend(words.next().map(|path| format!(".read '{path}'"))),
             "c" | "s" => commands.extend(words.next().map(str::to_owned)),
             "f" => commands.extend(words.next().map(|path| format!(".read '{path}'"))),
-            "separator" | "newline" | "nullvalue" | "vfs" | "mmap" | "maxsize" | "heap" | "nonce" | "escape" | "key" => {
+            "separator" | "newline" | "nullvalue" | "vfs" | "mmap" | "maxsize" | "heap" | "nonce" | "escape"
+            | "key" => {
                 words.next();
             }
             "lookaside" | "pagecache" => _ = words.nth(1),
@@ -88,7 +89,8 @@ pub(super) fn read_litecli(process: &mut dyn Process, words: &[String]) {
     let session = Session::new(process, Some(Dialect::Sqlite));
     let mut shell = Sqlite { session, database: String::new(), read_only: false };
     let mut executed = None;
-    for argument in options::parse(words, &[('e', "execute"), ('D', "database"), ('R', "prompt"), ('l', "logfile")], "") {
+    for argument in options::parse(words, &[('e', "execute"), ('D', "database"), ('R', "prompt"), ('l', "logfile")], "")
+    {
         match argument {
             Argument::Valued("execute", text) => executed = Some(text),
             Argument::Valued("database", name) | Argument::Operand(name) => shell.open(name),
@@ -238,7 +240,11 @@ fn dot_arguments(mut rest: &str) -> Vec<String> {
             _ => rest.split_once(char::is_whitespace).unwrap_or((rest, "")),
         };
         // Double quotes take C escapes, which could spell anything.
-        words.push(if first == '"' && word.contains('\\') { word.replace('\\', &UNKNOWN.to_string()) } else { word.to_owned() });
+        words.push(if first == '"' && word.contains('\\') {
+            word.replace('\\', &UNKNOWN.to_string())
+        } else {
+            word.to_owned()
+        });
         rest = after.trim_start();
     }
     words

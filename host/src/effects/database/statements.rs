@@ -63,7 +63,8 @@ pub(in crate::effects) fn looks_like_sql(text: &str) -> bool {
 
 /// The file behind the name of an SQLite database, if there is one.
 pub(super) fn sqlite_file(name: &str) -> Option<&str> {
-    let (path, parameters) = name.strip_prefix("file:").map_or((name, ""), |uri| uri.split_once('?').unwrap_or((uri, "")));
+    let (path, parameters) =
+        name.strip_prefix("file:").map_or((name, ""), |uri| uri.split_once('?').unwrap_or((uri, "")));
     (!matches!(path, "" | ":memory:") && !parameters.contains("mode=memory")).then_some(path)
 }
 
@@ -93,7 +94,9 @@ pub(in crate::effects) fn sqlite_file_effects(process: &mut dyn Process, databas
                 || at(0, "pragma") && at(1, "user_version application_id journal_mode schema_version") && at(2, "= (");
         }
     }
-    for path in databases.iter().filter(|name| changes && !name.contains("mode=ro")).filter_map(|name| sqlite_file(name)) {
+    for path in
+        databases.iter().filter(|name| changes && !name.contains("mode=ro")).filter_map(|name| sqlite_file(name))
+    {
         process.touch(Touch::new(AccessKind::Write, path));
     }
 }

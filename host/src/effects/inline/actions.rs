@@ -4,7 +4,7 @@ use super::Language::{Node, Perl, Python, Ruby};
 use super::calls::Arguments;
 use super::library::{self, APPEND, Action, Effect, MAKE_FOLDER, READ, Transform, WRITE, WRITE_TREE};
 use super::reader::Reader;
-use super::value::{NOTHING, Value};
+use super::value::{ABSENT, NOTHING, Value};
 use crate::effects::process::{Input, Touch};
 use crate::effects::{Dialect, database};
 use crate::text::UNKNOWN;
@@ -16,7 +16,7 @@ const MAX_COMBINATIONS: usize = 64;
 impl Reader<'_> {
     /// `name` is the function's, for messages.
     pub fn act(&mut self, action: Action, name: &str, arguments: &Arguments) -> Value {
-        let at = |index: usize| arguments.positional.get(index).unwrap_or(&NOTHING);
+        let at = |index: usize| arguments.positional.get(index).unwrap_or(ABSENT);
         let is_method = library::action(self.language, name) != Some(action);
         match action {
             Action::At(index, mut effect) => {
@@ -34,7 +34,9 @@ impl Reader<'_> {
                     self.touch(name, effect, &path.flattened());
                 }
             }
-            Action::IfPath(effect) if at(1).texts().iter().all(|text| text.contains(['.', '/'])) => self.touch(name, effect, at(1)),
+            Action::IfPath(effect) if at(1).texts().iter().all(|text| text.contains(['.', '/'])) => {
+                self.touch(name, effect, at(1))
+            }
             Action::Put(effect) => {
                 let appends = arguments.option("flag mode").is_some_and(|mode| mode.summary().starts_with('a'));
                 self.put(name, if appends { APPEND } else { effect }, at(0), at(1));
@@ -43,7 +45,9 @@ impl Reader<'_> {
                 Value::Output(_) if at(1).known().is_some() => self.put(name, APPEND, at(0), at(1)),
                 // Ruby's Pathname, and Python's ElementTree.
                 Value::Text(_) if self.language == Ruby => self.put(name, WRITE, at(0), at(1)),
-                Value::Unknown if at(1).known().is_some_and(|text| text.ends_with(".xml")) => self.touch(name, WRITE, at(1)),
+                Value::Unknown if at(1).known().is_some_and(|text| text.ends_with(".xml")) => {
+                    self.touch(name, WRITE, at(1))
+                }
                 _ => {}
             },
             Action::Open => return self.open(name, arguments, is_method),
@@ -51,28 +55,38 @@ impl Reader<'_> {
             Action::MoveOrReplace if arguments.positional.len() != 2 || !arguments.named.is_empty() => {
                 return if name == "replace" { self.compute(Transform::Replace, arguments) } else { Value::Unknown };
             }
-            Action::MoveOrReplace if matches!(at(1), Value::Map(_)) || at(0).is_opaque() && !at(1).summary().contains(['.', '/']) => {}
+            Action::MoveOrReplace
+                if matches!(at(1), Value::Map(_)) || at(0).is_opaque() && !at(1).summary().contains(['.', '/']) => {}
             Action::Copy | Action::Move | Action::MoveOrReplace => {
                 let (source, destination) = (arguments.get(0, "src"), arguments.get(1, "dst"));
-                self.transfer(&source.unwrap_or(&Value::Unknown).flattened(), destination.unwrap_or(&Value::Unknown), action != Action::Copy);
+                self.transfer(
+                    &source.unwrap_or(&Value::Unknown).flattened(),
+                    destination.unwrap_or(&Value::Unknown),
+                    action != Action::Copy,
+                );
             }
             Action::Extract(index) => {
                 let folder = arguments.get(index, "path extract_dir").cloned().unwrap_or_else(|| Value::text("."));
                 self.touch(name, WRITE_TREE, &folder.child(&Value::Unknown, false));
             }
             Action::FileInput => {
-                let files = arguments.get(0, "files").cloned().unwrap_or_else(|| Value::list_of(self.arguments.clone()));
+                let files =
+                    arguments.get(0, "files").cloned().unwrap_or_else(|| Value::list_of(self.arguments.clone()));
                 let edits = arguments.get(1, "inplace").is_some_and(Value::may_be_true);
                 self.touch(name, if edits { WRITE } else { READ }, &files.flattened());
             }
             Action::Shell | Action::Spawn => self.start(action, name, arguments),
-            Action::Evaluate => return self.evaluate(arguments.positional.last().filter(|_| self.language == Node).unwrap_or(at(0))),
+            Action::Evaluate => {
+                return self.evaluate(arguments.positional.last().filter(|_| self.language == Node).unwrap_or(at(0)));
+            }
             Action::ChangeDirectory => self.process.change_directory(&at(0).summary()),
             Action::Import if let Some(module) = at(0).known() => {
                 self.note_import(module);
                 return Value::Name(library::canonical(self.language, module));
             }
-            Action::Connect(dialect) => return self.connect(dialect, &arguments.get(0, "database").unwrap_or(&NOTHING).summary()),
+            Action::Connect(dialect) => {
+                return self.connect(dialect, &arguments.get(0, "database").unwrap_or(ABSENT).summary());
+            }
             Action::Sql(may_be_connection) => return self.sql(name, arguments, may_be_connection),
             Action::AddOption => self.add_option(arguments),
             Action::ParseOptions => return self.afford(Value::Map(self.options.clone())),
@@ -89,19 +103,28 @@ impl Reader<'_> {
     fn put(&mut self, name: &str, effect: Effect, paths: &Value, content: &Value) {
         let is_stream = |value: &&Value| match value {
             Value::Name(name) => ["sys.std", "process.std", "STD", "$std"].iter().any(|start| name.starts_with(start)),
-            _ => matches!(value.known(), Some("" | "0" | "1" | "2" | "-" | "/dev/null" | "/dev/stdin" | "/dev/stdout" | "/dev/stderr")),
+            _ => matches!(
+                value.known(),
+                Some("" | "0" | "1" | "2" | "-" | "/dev/null" | "/dev/stdin" | "/dev/stdout" | "/dev/stderr")
+            ),
         };
         let after: Option<std::rc::Rc<str>> = content.known().map(Into::into);
         for path in paths.alternatives().iter().filter(|value| !is_stream(value)) {
             let origin = Some(format!("{}: {name}", self.process.program()));
             let touch = Touch::new(effect.kind, path.summary());
-            self.process.touch(Touch { manner: effect.manner, tree: effect.tree, after: after.clone(), origin, ..touch });
+            self.process.touch(Touch {
+                manner: effect.manner,
+                tree: effect.tree,
+                after: after.clone(),
+                origin,
+                ..touch
+            });
         }
     }
 
     fn open(&mut self, name: &str, arguments: &Arguments, is_method: bool) -> Value {
-        let path = arguments.get(0, PATH_NAMES).unwrap_or(&NOTHING);
-        let mode = arguments.get(1, "mode flags").unwrap_or(&NOTHING);
+        let path = arguments.get(0, PATH_NAMES).unwrap_or(ABSENT);
+        let mode = arguments.get(1, "mode flags").unwrap_or(ABSENT);
         // Other objects have an `open` too, which takes no mode.
         let is_doubtful = (is_method || name == "open") && matches!(path, Value::Name(_) | Value::Unknown);
         let writes = |mode: &Value| match mode {
@@ -136,7 +159,9 @@ impl Reader<'_> {
                 // It duplicates a handle.
                 _ if attached.starts_with('&') => {}
                 _ if text.starts_with(">>") => self.touch("open", APPEND, &target),
-                _ if text.starts_with(['>', '+']) || text.starts_with(UNKNOWN) && !operands.is_empty() => self.touch("open", WRITE, &target),
+                _ if text.starts_with(['>', '+']) || text.starts_with(UNKNOWN) && !operands.is_empty() => {
+                    self.touch("open", WRITE, &target)
+                }
                 _ => self.touch("open", READ, &target),
             }
         }
@@ -145,7 +170,9 @@ impl Reader<'_> {
     fn transfer(&mut self, sources: &Value, destinations: &Value, moves: bool) {
         let (sources, destinations) = (sources.texts(), destinations.texts());
         if sources.len() * destinations.len() <= MAX_COMBINATIONS && sources.len() != destinations.len() {
-            for (source, destination) in sources.iter().flat_map(|source| destinations.iter().map(move |to| (source, to))) {
+            for (source, destination) in
+                sources.iter().flat_map(|source| destinations.iter().map(move |to| (source, to)))
+            {
                 self.process.transfer(source, destination, moves);
             }
             return;
@@ -169,14 +196,17 @@ impl Reader<'_> {
             self.process.change_directory(&folder.summary());
             outer
         });
-        let mut words: Vec<&Value> = arguments.positional.iter().filter(|value| !matches!(value, Value::Map(_))).collect();
+        let mut words: Vec<&Value> =
+            arguments.positional.iter().filter(|value| !matches!(value, Value::Map(_))).collect();
         words.extend(arguments.option("args").filter(|_| words.is_empty()));
         // `os.execv` takes the program, and then its arguments with its name.
         if name.starts_with("os.exec") && words.len() > 1 {
             words.remove(0);
         }
-        let (first, others) = words.split_first().unwrap_or((&&NOTHING, &[]));
-        let uses_shell = action == Action::Shell || arguments.is_set("shell") || others.is_empty() && matches!(self.language, Perl | Ruby);
+        let (first, others) = words.split_first().unwrap_or((&ABSENT, &[]));
+        let uses_shell = action == Action::Shell
+            || arguments.is_set("shell")
+            || others.is_empty() && matches!(self.language, Perl | Ruby);
         for command in first.alternatives() {
             let mut words = if let Value::List(items) = command { items.clone() } else { vec![command.clone()] };
             for other in others.iter().filter(|_| action == Action::Spawn) {
@@ -228,7 +258,7 @@ impl Reader<'_> {
     }
 
     fn sql(&mut self, name: &str, arguments: &Arguments, may_be_connection: bool) -> Value {
-        let owner = arguments.positional.first().unwrap_or(&NOTHING);
+        let owner = arguments.positional.first().unwrap_or(ABSENT);
         let Some(statements) = arguments.get(1, "sql query text") else { return Value::Unknown };
         let mut candidates = arguments.positional.iter().flat_map(Value::alternatives);
         let (dialect, file) = match candidates.find(|value| matches!(value, Value::Database(..))) {
@@ -254,16 +284,24 @@ impl Reader<'_> {
     fn add_option(&mut self, arguments: &Arguments) {
         let flags: Vec<&str> = arguments.positional.iter().skip(1).filter_map(Value::known).collect();
         let Some(flag) = flags.iter().find(|flag| flag.starts_with("--")).or(flags.first()) else { return };
-        let name = arguments.option("dest").cloned().unwrap_or_else(|| Value::text(flag.trim_start_matches('-').replace('-', "_")));
+        let name = arguments
+            .option("dest")
+            .cloned()
+            .unwrap_or_else(|| Value::text(flag.trim_start_matches('-').replace('-', "_")));
         let mut given = Vec::new();
         self.fuel = self.fuel.saturating_sub(self.arguments.len());
         for (at, word) in self.arguments.iter().enumerate().filter(|_| self.fuel > 0) {
-            let (typed, attached) = word.split_once('=').map_or((word.as_str(), None), |(typed, value)| (typed, Some(value)));
+            let (typed, attached) =
+                word.split_once('=').map_or((word.as_str(), None), |(typed, value)| (typed, Some(value)));
             if !flag.starts_with('-') && !word.starts_with('-') {
                 given.push(Value::text(word));
             } else if flags.iter().any(|flag| *flag == typed || typed.len() > 2 && flag.starts_with(typed)) {
-                given.push(attached.or(self.arguments.get(at + 1).map(String::as_str)).map_or(Value::Unknown, Value::text));
-            } else if word.starts_with(UNKNOWN) && at.checked_sub(1).is_none_or(|at| !self.arguments[at].starts_with('-')) {
+                given.push(
+                    attached.or(self.arguments.get(at + 1).map(String::as_str)).map_or(Value::Unknown, Value::text),
+                );
+            } else if word.starts_with(UNKNOWN)
+                && at.checked_sub(1).is_none_or(|at| !self.arguments[at].starts_with('-'))
+            {
                 given.push(Value::Unknown);
             }
         }
@@ -291,11 +329,18 @@ fn input_of(arguments: &Arguments) -> Input {
 fn combinations(values: &[Value]) -> Vec<Vec<String>> {
     let mut lists = vec![Vec::new()];
     for value in values.iter().filter(|value| **value != NOTHING) {
-        let texts = if lists.len() * value.alternatives().len() > MAX_COMBINATIONS { vec![value.summary()] } else { value.texts() };
+        let texts = if lists.len() * value.alternatives().len() > MAX_COMBINATIONS {
+            vec![value.summary()]
+        } else {
+            value.texts()
+        };
         if let [only] = texts.as_slice() {
             lists.iter_mut().for_each(|list| list.push(only.clone()));
         } else {
-            lists = lists.iter().flat_map(|list| texts.iter().map(|text| [list.as_slice(), std::slice::from_ref(text)].concat())).collect();
+            lists = lists
+                .iter()
+                .flat_map(|list| texts.iter().map(|text| [list.as_slice(), std::slice::from_ref(text)].concat()))
+                .collect();
         }
     }
     lists.retain(|list| !list.is_empty());
@@ -308,7 +353,9 @@ fn with_placeholders(sql: &str, dialect: Option<Dialect>) -> String {
     let mut parts = sql.split('%');
     let mut filled = parts.next().unwrap_or_default().to_owned();
     for part in parts {
-        let after_name = part.strip_prefix('(').and_then(|rest| rest.trim_start_matches(|c: char| c.is_alphanumeric() || c == '_').strip_prefix(')'));
+        let after_name = part
+            .strip_prefix('(')
+            .and_then(|rest| rest.trim_start_matches(|c: char| c.is_alphanumeric() || c == '_').strip_prefix(')'));
         match after_name.unwrap_or(part).strip_prefix('s') {
             Some(rest) => filled.extend([placeholder, rest]),
             None => filled.extend(["%", part]),

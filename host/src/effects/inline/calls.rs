@@ -27,9 +27,14 @@ impl Arguments {
 
     /// A keyword argument, or a member of an object of options.
     pub fn option(&self, names: &str) -> Option<&Value> {
-        let objects = self.positional.iter().filter_map(|value| if let Value::Map(entries) = value { Some(entries) } else { None });
+        let objects = self
+            .positional
+            .iter()
+            .filter_map(|value| if let Value::Map(entries) = value { Some(entries) } else { None });
         let mut entries = self.named.iter().chain(objects.flatten());
-        entries.find(|(key, _)| key.known().is_some_and(|key| names.split(' ').any(|name| name == key))).map(|(_, value)| value)
+        entries
+            .find(|(key, _)| key.known().is_some_and(|key| names.split(' ').any(|name| name == key)))
+            .map(|(_, value)| value)
     }
 
     /// The argument at `index`, or with one of these names.
@@ -111,18 +116,24 @@ impl Reader<'_> {
     /// The arguments of a call that starts here. Perl and Ruby need no parentheses.
     pub fn call_arguments(&mut self, callee: &Value, name: &str, rest: &mut &[Token]) -> Option<Arguments> {
         let is_routine = matches!(callee, Value::Name(_) | Value::Function(_))
-            && name.starts_with(|c: char| c.is_lowercase() || c == '_' || self.language == Perl && name.contains("::") && c.is_alphabetic());
+            && name.starts_with(|c: char| {
+                c.is_lowercase() || c == '_' || self.language == Perl && name.contains("::") && c.is_alphabetic()
+            });
         let mut arguments = match *rest {
             [Token::Group('(', inner), after @ ..] if self.language != Perl || is_routine || !name.is_empty() => {
                 *rest = after;
                 match self.arguments(inner) {
                     // A generator is one argument.
-                    items if self.language == Python && inner.iter().any(|token| token.bare() == "for") => Arguments::of([items.list()]),
+                    items if self.language == Python && inner.iter().any(|token| token.bare() == "for") => {
+                        Arguments::of([items.list()])
+                    }
                     items => items,
                 }
             }
             _ if !is_routine || matches!(self.language, Python | Node) => return None,
-            [Token::Group('{', body), after @ ..] if self.language == Perl && matches!(name, "map" | "grep" | "sort") => {
+            [Token::Group('{', body), after @ ..]
+                if self.language == Perl && matches!(name, "map" | "grep" | "sort") =>
+            {
                 *rest = after;
                 let items = self.bare_arguments(rest).list();
                 self.scope.set("$_", items.element(), false);
@@ -142,7 +153,20 @@ impl Reader<'_> {
         let starts = match rest.first() {
             Some(Token::Word(word)) => !matches!(
                 &**word,
-                "if" | "unless" | "while" | "until" | "or" | "and" | "for" | "foreach" | "do" | "then" | "else" | "in" | "eq" | "ne" | "x"
+                "if" | "unless"
+                    | "while"
+                    | "until"
+                    | "or"
+                    | "and"
+                    | "for"
+                    | "foreach"
+                    | "do"
+                    | "then"
+                    | "else"
+                    | "in"
+                    | "eq"
+                    | "ne"
+                    | "x"
             ),
             Some(Token::Text(_) | Token::Command(_) | Token::Opaque) => true,
             _ => false,
@@ -178,33 +202,48 @@ impl Reader<'_> {
     /// `owner.name`, called or not. `variable` is the owner's name, if it has one.
     pub fn member_or_call(&mut self, owner: Value, variable: &str, name: &str, rest: &mut &[Token]) -> Value {
         let is_method = matches!(self.language, Perl | Ruby) && name.starts_with(char::is_lowercase);
-        let Some(mut arguments) = self.call_arguments(&Value::Name(String::new()), if is_method { name } else { "." }, rest) else {
+        let Some(mut arguments) =
+            self.call_arguments(&Value::Name(String::new()), if is_method { name } else { "." }, rest)
+        else {
             return self.member(&owner, name);
         };
         let qualified = |owner: &Value| match owner {
             Value::Name(module) => Some(library::canonical(self.language, &format!("{module}.{name}"))),
             _ => None,
         };
-        if let Some(full) = owner.alternatives().iter().filter_map(qualified).find(|full| library::action(self.language, full).is_some()) {
+        if let Some(full) = owner
+            .alternatives()
+            .iter()
+            .filter_map(qualified)
+            .find(|full| library::action(self.language, full).is_some())
+        {
             return self.call(&Value::Name(full), arguments);
         }
         let method = library::canonical(self.language, &format!(".{name}"));
         match &owner {
-            Value::Map(_) if let function @ Value::Function(_) = owner.at(&Value::text(name)) => return self.call(&function, arguments),
-            Value::Unknown | Value::Name(_) if let Some(own) = self.variable(&format!(".{name}")) => return self.call(&own, arguments),
+            Value::Map(_) if let function @ Value::Function(_) = owner.at(&Value::text(name)) => {
+                return self.call(&function, arguments);
+            }
+            Value::Unknown | Value::Name(_) if let Some(own) = self.variable(&format!(".{name}")) => {
+                return self.call(&own, arguments);
+            }
             _ => {}
         }
         match library::action(self.language, &method) {
             Some(Action::Push) => self.push(variable, arguments.positional),
             Some(Action::Extend) => {
-                let more = arguments.positional.into_iter().flat_map(|value| if let Value::List(items) = value { items } else { vec![value.element()] });
+                let more = arguments
+                    .positional
+                    .into_iter()
+                    .flat_map(|value| if let Value::List(items) = value { items } else { vec![value.element()] });
                 self.push(variable, more.collect())
             }
             Some(Action::Shift) => self.shift(variable, &owner),
             Some(action @ (Action::Each | Action::Collect)) => {
                 let mut item = owner.element();
                 if let (Value::Map(entries), Ruby) = (&owner, self.language) {
-                    item = Value::either(entries.iter().map(|(key, value)| Value::List(vec![key.clone(), value.clone()])));
+                    item =
+                        Value::either(entries.iter().map(|(key, value)| Value::List(vec![key.clone(), value.clone()])));
                 }
                 let Some(callback) = arguments.positional.first() else { return owner };
                 let result = self.call(callback, Arguments::of([item, Value::Unknown]));
@@ -217,7 +256,12 @@ impl Reader<'_> {
             None => {
                 self.call_back(arguments.take_callbacks(), &Value::Unknown);
                 // Cursors, transactions and pooled clients all lead to the same database.
-                Value::either(owner.alternatives().iter().map(|value| if let Value::Database(..) = value { value.clone() } else { Value::Unknown }))
+                Value::either(
+                    owner
+                        .alternatives()
+                        .iter()
+                        .map(|value| if let Value::Database(..) = value { value.clone() } else { Value::Unknown }),
+                )
             }
         }
     }
@@ -256,8 +300,10 @@ impl Reader<'_> {
             }
             Value::Name(name) if let Some(action) = library::action(self.language, name) => match action {
                 Action::Shift => {
-                    let variable = if self.scope.get("@_").is_some() && arguments.positional.is_empty() { "@_" } else { "@ARGV" };
-                    let list = if arguments.positional.is_empty() { self.named(variable) } else { arguments.clone().list() };
+                    let variable =
+                        if self.scope.get("@_").is_some() && arguments.positional.is_empty() { "@_" } else { "@ARGV" };
+                    let list =
+                        if arguments.positional.is_empty() { self.named(variable) } else { arguments.clone().list() };
                     self.shift(variable, &list)
                 }
                 _ => self.library_call(action, name, arguments.clone()),
@@ -317,10 +363,14 @@ impl Reader<'_> {
             let value = match arguments {
                 _ if takes_rest => given.items_from(index),
                 Some(arguments) if takes_named => Value::Map(arguments.named.clone()),
-                Some(arguments) if let Some((_, value)) = arguments.named.iter().find(|(key, _)| *key == name) => value.clone(),
+                Some(arguments) if let Some((_, value)) = arguments.named.iter().find(|(key, _)| *key == name) => {
+                    value.clone()
+                }
                 Some(arguments) if let Some(value) = arguments.positional.get(index) => value.clone(),
                 Some(_) => {
-                    take_until(&mut parameter, |token| token.bare() == "=" || self.language == Ruby && token.bare() == ":");
+                    take_until(&mut parameter, |token| {
+                        token.bare() == "=" || self.language == Ruby && token.bare() == ":"
+                    });
                     if parameter.split_off_first().is_some() { self.expression(&mut parameter) } else { Value::Unknown }
                 }
                 None => Value::Unknown,

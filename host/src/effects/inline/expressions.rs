@@ -54,12 +54,19 @@ impl Reader<'_> {
                 let key = self.subscript(*open, key);
                 match self.scope.get_mut(&self.container(name, *open)) {
                     Some(Value::Map(entries)) => entries.push((key, kept)),
-                    Some(Value::List(items)) if let Some(item) = key.known().and_then(|key| items.get_mut(key.parse::<usize>().ok()?)) => *item = kept,
+                    Some(Value::List(items))
+                        if let Some(at) =
+                            key.known().and_then(|key| key.parse::<usize>().ok()).filter(|at| *at < items.len()) =>
+                    {
+                        items[at] = kept
+                    }
                     Some(other) if !matches!(other, Value::Name(_)) => *other = Value::Unknown,
                     _ => {}
                 }
             }
-            [Token::Word(name)] if self.language == Perl && name.starts_with('@') && !matches!(kept, Value::List(_)) => {
+            [Token::Word(name)]
+                if self.language == Perl && name.starts_with('@') && !matches!(kept, Value::List(_)) =>
+            {
                 self.scope.set(name, Value::List(vec![kept.flattened()]), declares);
             }
             _ => self.bind(target, kept, declares),
@@ -91,7 +98,11 @@ impl Reader<'_> {
                     *rest = &rest[2..];
                     break;
                 }
-                ("==" | "===" | "!=" | "!==" | "<" | ">" | "<=" | ">=" | "=~" | "!~" | "-" | "*" | "**" | "&" | ".." | "<<" | "in" | "is" | "eq" | "ne" | "not", _) => {
+                (
+                    "==" | "===" | "!=" | "!==" | "<" | ">" | "<=" | ">=" | "=~" | "!~" | "-" | "*" | "**" | "&" | ".."
+                    | "<<" | "in" | "is" | "eq" | "ne" | "not",
+                    _,
+                ) => {
                     *rest = &rest[1..];
                     self.sum(rest);
                     values = vec![Value::Unknown];
@@ -147,7 +158,10 @@ impl Reader<'_> {
     /// An operand with its members, subscripts and calls.
     fn postfixed(&mut self, rest: &mut &[Token]) -> Value {
         let mut is_computed = false;
-        while matches!(bare(rest, 0), "await" | "new" | "async" | "!" | "not" | "-" | "&" | "^" | "typeof" | "++" | "--") {
+        while matches!(
+            bare(rest, 0),
+            "await" | "new" | "async" | "!" | "not" | "-" | "&" | "^" | "typeof" | "++" | "--"
+        ) {
             is_computed |= matches!(bare(rest, 0), "!" | "not" | "-" | "typeof" | "++" | "--");
             *rest = &rest[1..];
         }
@@ -163,11 +177,15 @@ impl Reader<'_> {
                     *rest = after;
                     self.member_or_call(value, std::mem::take(&mut variable), name, rest)
                 }
-                ([Token::Sign("->" | "?."), after @ ..], Perl | Node) if matches!(after.first(), Some(Token::Group(..))) => {
+                ([Token::Sign("->" | "?."), after @ ..], Perl | Node)
+                    if matches!(after.first(), Some(Token::Group(..))) =>
+                {
                     (*rest, is_subscripted) = (after, true);
                     continue;
                 }
-                ([Token::Group('(', parameters), Token::Group('{', body), after @ ..], Node) if is_method_name(variable) => {
+                ([Token::Group('(', parameters), Token::Group('{', body), after @ ..], Node)
+                    if is_method_name(variable) =>
+                {
                     *rest = after;
                     let method = self.define(parameters, body);
                     self.scope.set(&format!(".{variable}"), method.clone(), false);
@@ -252,7 +270,9 @@ impl Reader<'_> {
                 match open {
                     '(' if !is_tuple && items.positional.len() == 1 => items.positional.remove(0),
                     '{' if self.language == Node => {
-                        let short = inner.split(|token| token.bare() == ",").flat_map(|item| item.split(|token| *token == Token::Break));
+                        let short = inner
+                            .split(|token| token.bare() == ",")
+                            .flat_map(|item| item.split(|token| *token == Token::Break));
                         for name in short.filter(|item| item.len() == 1).map(|item| bare(item, 0)) {
                             items.named.push((Value::text(name), self.named(name)));
                         }
@@ -261,7 +281,9 @@ impl Reader<'_> {
                         }
                         Value::Map(items.named)
                     }
-                    _ if items.positional.is_empty() && (*open == '{' || !items.named.is_empty()) => Value::Map(items.named),
+                    _ if items.positional.is_empty() && (*open == '{' || !items.named.is_empty()) => {
+                        Value::Map(items.named)
+                    }
                     _ => items.list(),
                 }
             }
@@ -314,7 +336,9 @@ impl Reader<'_> {
         value.map(|value| match value {
             Value::Name(owner) => self.constant(library::canonical(self.language, &format!("{owner}.{name}"))),
             Value::Map(_) => value.at(&Value::text(name)),
-            Value::Text(_) | Value::Output(_) if self.language == Python => super::transforms::path_property(value, name),
+            Value::Text(_) | Value::Output(_) if self.language == Python => {
+                super::transforms::path_property(value, name)
+            }
             _ => Value::Unknown,
         })
     }

@@ -52,7 +52,9 @@ pub(super) fn read(process: &mut dyn Process) -> bool {
         Source::File(path) => (path.as_str(), process.read(path)),
     };
     match code {
-        Input::Text(code) => Reader::new(process, language, name, &invocation.arguments).run(&invocation.imports, &code),
+        Input::Text(code) => {
+            Reader::new(process, language, name, &invocation.arguments).run(&invocation.imports, &code)
+        }
         Input::Unknown => process.unresolved_command("its code cannot be read before it runs"),
         Input::Absent => {}
     }

@@ -176,10 +176,13 @@ impl<'a> Reader<'a> {
             "__dirname" | "__dir__" | "import.meta.dirname" | "import.meta.dir" | "$FindBin::Bin" => {
                 script().map_text(super::transforms::parent)
             }
-            _ => match ["process.env.", "os.environ.", "ENV.", "%ENV."].iter().find_map(|start| name.strip_prefix(start)) {
-                Some(variable) if !variable.contains(char::is_lowercase) => self.environment(variable),
-                _ => Value::Name(name),
-            },
+            _ => {
+                match ["process.env.", "os.environ.", "ENV.", "%ENV."].iter().find_map(|start| name.strip_prefix(start))
+                {
+                    Some(variable) if !variable.contains(char::is_lowercase) => self.environment(variable),
+                    _ => Value::Name(name),
+                }
+            }
         };
         self.afford(value)
     }

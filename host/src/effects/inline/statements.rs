@@ -45,7 +45,10 @@ impl Reader<'_> {
                 matches!(token.bare(), "if" | "elif" | "else" | "unless" | "except" | "case" | "&&" | "and")
             });
             // A plain assignment of a conditional expression does replace the old value.
-            last = if is_conditional && !(self.language == Python && bare(line, 1) == "=") && !is_declaration(bare(line, 0)) {
+            last = if is_conditional
+                && !(self.language == Python && bare(line, 1) == "=")
+                && !is_declaration(bare(line, 0))
+            {
                 self.within(Kind::Branch, |reader| reader.line(line))
             } else {
                 self.line(line)
@@ -153,7 +156,12 @@ impl Reader<'_> {
                 let value = self.values(rest);
                 self.returned.push(if first.bare() == "yield" { Value::List(vec![value]) } else { value });
             }
-            (_, "if" | "elif" | "elsif" | "else" | "unless" | "while" | "until" | "with" | "export" | "async" | "do" | "try", _) => {
+            (
+                _,
+                "if" | "elif" | "elsif" | "else" | "unless" | "while" | "until" | "with" | "export" | "async" | "do"
+                | "try",
+                _,
+            ) => {
                 *rest = after;
             }
             _ => return self.plain_statement(rest),
@@ -163,7 +171,8 @@ impl Reader<'_> {
 
     fn plain_statement(&mut self, rest: &mut &[Token]) -> Value {
         // `a, b = …`, and `name: Type = …`.
-        let names = rest.iter().take(16).take_while(|token| matches!(token, Token::Word(_) | Token::Sign("," | "*"))).count();
+        let names =
+            rest.iter().take(16).take_while(|token| matches!(token, Token::Word(_) | Token::Sign("," | "*"))).count();
         let annotated = rest.iter().take(16).position(|token| token.bare() == "=").filter(|_| bare(rest, 1) == ":");
         let (targets, sign) = match annotated {
             Some(sign) if !matches!(bare(rest, 0), "finally" | "except" | "default") => (&rest[..1], sign),

@@ -4,7 +4,7 @@ use super::Language::{Node, Python};
 use super::calls::Arguments;
 use super::library::Transform;
 use super::reader::Reader;
-use super::value::{NOTHING, Value};
+use super::value::{ABSENT, NOTHING, Value};
 use crate::text::UNKNOWN;
 
 /// Stands for the random part of a temporary name.
@@ -13,28 +13,42 @@ const RANDOM: &str = "XXXXXX";
 impl Reader<'_> {
     pub fn compute(&mut self, transform: Transform, arguments: &Arguments) -> Value {
         let all = arguments.positional.as_slice();
-        let at = |index: usize| all.get(index).unwrap_or(&NOTHING);
+        let at = |index: usize| all.get(index).unwrap_or(ABSENT);
         let rest = all.get(1..).unwrap_or_default();
         let here = Value::text(".");
         let folder = all.first().unwrap_or(&here);
         let pairs = |pick: fn(&(Value, Value)) -> Value| {
-            at(0).map(|value| if let Value::Map(entries) = value { Value::List(entries.iter().map(pick).collect()) } else { Value::Unknown })
+            at(0).map(|value| {
+                if let Value::Map(entries) = value {
+                    Value::List(entries.iter().map(pick).collect())
+                } else {
+                    Value::Unknown
+                }
+            })
         };
         match transform {
             Transform::Same => all.first().cloned().unwrap_or(Value::List(Vec::new())),
             Transform::Listed => Value::List(all.to_vec()),
-            Transform::Join(restarts) => rest.iter().fold(folder.map_text(str::to_owned), |path, name| path.child(name, restarts)),
+            Transform::Join(restarts) => {
+                rest.iter().fold(folder.map_text(str::to_owned), |path, name| path.child(name, restarts))
+            }
             Transform::Sibling => {
-                let base = if self.language == Node { at(1).map_text(parent) } else { all.get(1).unwrap_or(&here).clone() };
+                let base =
+                    if self.language == Node { at(1).map_text(parent) } else { all.get(1).unwrap_or(&here).clone() };
                 base.child(&self.with_home(at(0)), true)
             }
             Transform::Absolute => all.iter().fold(Value::Text(self.process.directory()), |path, name| {
                 // A path that starts with an unknown part may be absolute already.
-                name.map(|name| if name.summary().starts_with(UNKNOWN) { name.clone() } else { path.clone().child(name, true) })
+                name.map(|name| {
+                    if name.summary().starts_with(UNKNOWN) { name.clone() } else { path.clone().child(name, true) }
+                })
             }),
             Transform::Parent => at(0).map_text(parent),
-            Transform::BaseName => at(0).map_text(|path| base_name(path).trim_end_matches(at(1).known().unwrap_or("/")).to_owned()),
-            Transform::SplitExtension => at(0).map(|path| Value::List(vec![path.map_text(|path| stem(path).into()), path_property(path, "suffix")])),
+            Transform::BaseName => {
+                at(0).map_text(|path| base_name(path).trim_end_matches(at(1).known().unwrap_or("/")).to_owned())
+            }
+            Transform::SplitExtension => at(0)
+                .map(|path| Value::List(vec![path.map_text(|path| stem(path).into()), path_property(path, "suffix")])),
             Transform::WithName => at(0).map_text(parent).child(at(1), false),
             Transform::WithSuffix => at(0).map_text(|path| stem(path).into()).followed_by(at(1)),
             Transform::ExpandHome => self.with_home(at(0)),
@@ -58,7 +72,9 @@ impl Reader<'_> {
             }
             Transform::Children => self.matches(&folder.clone().child(&Value::text("*"), false)),
             // The folder may be filled earlier in the call, and a name never leaves it.
-            Transform::Names if arguments.positional.len() > 1 || folder.known() != Some(".") => Value::List(vec![Value::Unknown]),
+            Transform::Names if arguments.positional.len() > 1 || folder.known() != Some(".") => {
+                Value::List(vec![Value::Unknown])
+            }
             Transform::Names => self.matches(&Value::text("*")),
             Transform::Descendants => Value::List(vec![at(0).clone().child(&Value::Unknown, false)]),
             Transform::Walk => {
@@ -66,7 +82,9 @@ impl Reader<'_> {
                 Value::List(vec![Value::List(vec![folders, Value::Unknown, Value::Unknown])])
             }
             Transform::Split => at(0).map(|text| match (text, at(1).known()) {
-                (Value::Text(text), None) if rest.is_empty() => shlex::split(text).map_or(Value::Unknown, Value::list_of),
+                (Value::Text(text), None) if rest.is_empty() => {
+                    shlex::split(text).map_or(Value::Unknown, Value::list_of)
+                }
                 (Value::Text(text), Some(separator)) => Value::list_of(text.split(separator).map(str::to_owned)),
                 _ => Value::Unknown,
             }),
@@ -84,7 +102,10 @@ impl Reader<'_> {
                 _ => UNKNOWN.into(),
             }),
             Transform::Slice => at(0).items_from(at(1).known().and_then(|start| start.parse().ok()).unwrap_or(0)),
-            Transform::Get => Value::either([at(0).map(|map| if let Value::Map(_) = map { map.at(at(1)) } else { Value::Unknown }), at(2).clone()]),
+            Transform::Get => Value::either([
+                at(0).map(|map| if let Value::Map(_) = map { map.at(at(1)) } else { Value::Unknown }),
+                at(2).clone(),
+            ]),
             Transform::Entries => pairs(|(key, value)| Value::List(vec![key.clone(), value.clone()])),
             Transform::Keys => pairs(|(key, _)| key.clone()),
             Transform::Values => pairs(|(_, value)| value.clone()),
@@ -149,7 +170,9 @@ pub(super) fn path_property(path: &Value, name: &str) -> Value {
         "stem" => path.map_text(|path| base_name(stem(path)).to_owned()),
         "suffix" => path.map_text(|path| path[stem(path).len()..].to_owned()),
         "parent" => path.map_text(parent),
-        "parents" => Value::list_of(std::iter::successors(Some(parent(&path.summary())), |path| Some(parent(path))).take(8)),
+        "parents" => {
+            Value::list_of(std::iter::successors(Some(parent(&path.summary())), |path| Some(parent(path))).take(8))
+        }
         _ => Value::Unknown,
     }
 }
@@ -172,5 +195,7 @@ fn base_name(path: &str) -> &str {
 
 /// The path without its extension.
 fn stem(path: &str) -> &str {
-    path.rsplit_once('.').filter(|(start, end)| !end.contains('/') && !start.is_empty() && !start.ends_with('/')).map_or(path, |(start, _)| start)
+    path.rsplit_once('.')
+        .filter(|(start, end)| !end.contains('/') && !start.is_empty() && !start.ends_with('/'))
+        .map_or(path, |(start, _)| start)
 }

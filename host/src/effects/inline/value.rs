@@ -29,6 +29,8 @@ pub(super) enum Value {
 }
 
 pub(super) const NOTHING: Value = Value::Either(Vec::new());
+/// Stands for an argument that is not given.
+pub(super) const ABSENT: &Value = &NOTHING;
 
 #[derive(Debug, Default)]
 pub(super) struct Function {
@@ -184,7 +186,9 @@ impl Value {
                 let found: Vec<Self> = may_match.map(|(_, value)| value.clone()).collect();
                 if found.is_empty() { Self::Unknown } else { Self::either(found) }
             }
-            (Self::Map(entries), None) if !entries.is_empty() => Self::either(entries.iter().map(|(_, value)| value.clone())),
+            (Self::Map(entries), None) if !entries.is_empty() => {
+                Self::either(entries.iter().map(|(_, value)| value.clone()))
+            }
             (Self::Name(name), Some(member)) => Self::Name(format!("{name}.{member}")),
             _ => Self::Unknown,
         })

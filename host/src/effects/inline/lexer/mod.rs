@@ -15,8 +15,8 @@ pub(super) const BLOCK: char = 'B';
 
 const SIGNS: &[&str] = &[
     "===", "!==", "...", "<=>", "||=", "??=", "//=", "=>", "->", "::", ":=", "==", "!=", "<=", ">=", "=~", "!~", "+=",
-    "/=", ".=", "||", "&&", "??", "?.", "&.", "//", "**", "<<", "++", "--", "..", "=", "+", "-", "*", "/", "%", ".", ",",
-    ":", "?", "|", "&", "<", ">", "!",
+    "/=", ".=", "||", "&&", "??", "?.", "&.", "//", "**", "<<", "++", "--", "..", "=", "+", "-", "*", "/", "%", ".",
+    ",", ":", "?", "|", "&", "<", ">", "!",
 ];
 
 #[derive(Clone, Debug, PartialEq)]
@@ -182,7 +182,11 @@ impl<'a> Lexer<'a> {
         }
         self.rest = code;
         let opens = width > indent && tokens.last().is_some_and(|token| token.bare() == ":");
-        tokens.push(if opens { Token::Group(BLOCK, self.sequence(Until::Dedent(width))?.into()) } else { Token::Break });
+        tokens.push(if opens {
+            Token::Group(BLOCK, self.sequence(Until::Dedent(width))?.into())
+        } else {
+            Token::Break
+        });
         Some(true)
     }
 
@@ -254,7 +258,9 @@ impl<'a> Lexer<'a> {
                 return Some(true);
             }
             "if" | "unless" if !starts_statement => {}
-            "if" | "unless" | "case" | "begin" | "do" | "def" | "class" | "module" => return self.ruby_block(word, tokens, Vec::new()),
+            "if" | "unless" | "case" | "begin" | "do" | "def" | "class" | "module" => {
+                return self.ruby_block(word, tokens, Vec::new());
+            }
             _ => {}
         }
         tokens.push(Token::Word(word.into()));
@@ -290,9 +296,40 @@ fn expects_operand(before: &[Token]) -> bool {
         Some(Token::Sign(sign)) => !matches!(*sign, "++" | "--"),
         Some(Token::Word(word)) => matches!(
             &**word,
-            "return" | "if" | "elsif" | "unless" | "while" | "until" | "when" | "case" | "and" | "or" | "not" | "typeof"
-                | "else" | "for" | "foreach" | "split" | "grep" | "map" | "print" | "say" | "puts" | "unlink" | "my" | "our"
-                | "keys" | "values" | "each" | "scalar" | "match" | "scan" | "gsub" | "sub" | "gsub!" | "sub!"
+            "return"
+                | "if"
+                | "elsif"
+                | "unless"
+                | "while"
+                | "until"
+                | "when"
+                | "case"
+                | "and"
+                | "or"
+                | "not"
+                | "typeof"
+                | "else"
+                | "for"
+                | "foreach"
+                | "split"
+                | "grep"
+                | "map"
+                | "print"
+                | "say"
+                | "puts"
+                | "unlink"
+                | "my"
+                | "our"
+                | "keys"
+                | "values"
+                | "each"
+                | "scalar"
+                | "match"
+                | "scan"
+                | "gsub"
+                | "sub"
+                | "gsub!"
+                | "sub!"
         ),
         _ => false,
     }

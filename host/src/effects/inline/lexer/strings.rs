@@ -28,10 +28,14 @@ impl<'a> Lexer<'a> {
             (_, '`') => self.command(),
             (_, '/') if starts_value => self.pattern(),
             // A Perl block may end a statement without a semicolon.
-            (Perl, '/') if matches!(before.last(), Some(Token::Group('{', _))) && after.starts_with('^') => self.pattern(),
+            (Perl, '/') if matches!(before.last(), Some(Token::Group('{', _))) && after.starts_with('^') => {
+                self.pattern()
+            }
             (Perl | Ruby, '<') if after.starts_with('<') => return self.here_document(),
             (Perl, '<') if starts_value => return self.angle_brackets().map(Some),
-            (Perl, 'q' | 'm' | 's' | 't' | 'y') if before.last().is_none_or(|token| !matches!(token.bare(), "->" | "-" | "sub" | "&" | "*")) => {
+            (Perl, 'q' | 'm' | 's' | 't' | 'y')
+                if before.last().is_none_or(|token| !matches!(token.bare(), "->" | "-" | "sub" | "&" | "*")) =>
+            {
                 return self.perl_quote();
             }
             (Ruby, '%') if starts_value || follows_name => return self.percent_literal(),
@@ -39,7 +43,9 @@ impl<'a> Lexer<'a> {
                 self.take(1);
                 Some(Token::literal(self.take_while(is_name_part)))
             }
-            (Ruby, '?') if starts_value && after.starts_with(|c: char| c.is_ascii_punctuation()) => Some(Token::literal(&self.take(2)[1..])),
+            (Ruby, '?') if starts_value && after.starts_with(|c: char| c.is_ascii_punctuation()) => {
+                Some(Token::literal(&self.take(2)[1..]))
+            }
             _ => return None,
         })
     }
@@ -212,7 +218,10 @@ impl<'a> Lexer<'a> {
         let name = self.rest.split(|c| !is_name_part(c)).next()?;
         matches!(name, "q" | "qq" | "qw" | "qx" | "qr" | "m" | "s" | "tr" | "y").then_some(())?;
         let body = self.rest[name.len()..].trim_start();
-        let open = body.chars().next().filter(|c| c.is_ascii_punctuation() && !";)}".contains(*c) && !body.starts_with("=>"))?;
+        let open = body
+            .chars()
+            .next()
+            .filter(|c| c.is_ascii_punctuation() && !";)}".contains(*c) && !body.starts_with("=>"))?;
         self.rest = body;
         Some(match name {
             "q" => self.string(Quoting::Single),
@@ -233,7 +242,9 @@ impl<'a> Lexer<'a> {
             self.delimited(Quoting::Single)?
         };
         match (self.take_while(|c| c.is_ascii_alphabetic()).contains('e') && may_evaluate, replacement.last()) {
-            (true, Some(Piece::Literal(code))) => Some(Token::Group('(', Lexer::new(code, Perl, self.depth).whole()?.into())),
+            (true, Some(Piece::Literal(code))) => {
+                Some(Token::Group('(', Lexer::new(code, Perl, self.depth).whole()?.into()))
+            }
             _ => Some(Token::Opaque),
         }
     }
@@ -273,7 +284,9 @@ impl<'a> Lexer<'a> {
             None => return None,
         };
         self.rest = after;
-        let Some(document) = self.after_documents.or_else(|| Some(after.split_once('\n')?.1)) else { return Some(None) };
+        let Some(document) = self.after_documents.or_else(|| Some(after.split_once('\n')?.1)) else {
+            return Some(None);
+        };
         let length: usize = document.split_inclusive('\n').take_while(|line| line.trim() != name).map(str::len).sum();
         let (body, end) = document.split_at(length);
         if end.is_empty() {
@@ -282,6 +295,10 @@ impl<'a> Lexer<'a> {
         self.after_documents = Some(end.split_once('\n').map_or("", |(_, rest)| rest));
         let quoting = if quote == Some('\'') { Quoting::Raw } else { Quoting::Interpolated };
         let pieces = Lexer::new(body, self.language, self.depth).pieces(None, quoting);
-        Some(pieces.map(|pieces| if quote == Some('`') { Token::Command(pieces.into()) } else { Token::Text(pieces.into()) }))
+        Some(
+            pieces.map(
+                |pieces| if quote == Some('`') { Token::Command(pieces.into()) } else { Token::Text(pieces.into()) },
+            ),
+        )
     }
 }

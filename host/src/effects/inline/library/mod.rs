@@ -137,7 +137,9 @@ pub(super) fn action(language: Language, name: &str) -> Option<Action> {
 pub(super) fn canonical(language: Language, name: &str) -> String {
     match language {
         Language::Node => node::canonical(name),
-        Language::Perl if !name.starts_with(['$', '@', '%']) && !name.contains('.') => name.rsplit("::").next().unwrap_or(name),
+        Language::Perl if !name.starts_with(['$', '@', '%']) && !name.contains('.') => {
+            name.rsplit("::").next().unwrap_or(name)
+        }
         _ => name,
     }
     .to_owned()
