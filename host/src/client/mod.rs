@@ -1,8 +1,17 @@
 //! One adapter for each agent client: its payload to an event, and a decision to its reply.
+//! `setup`, `survey` and `mimic` serve the commands that people run, and the hook uses none of them.
 
 mod claude;
+mod codex;
+mod copilot;
+mod cursor;
+mod gemini;
 pub mod mimic;
+mod payload;
+mod ruling;
 pub mod setup;
+pub mod survey;
+mod vocabulary;
 
 use serde_json::{Map, Value};
 
@@ -17,9 +26,11 @@ pub trait Client: Sync {
     fn name(&self) -> &'static str;
 
     /// The client's own directory, where it names one. Never the payload's `cwd`.
-    fn directory(&self, payload: &Payload) -> Option<String>;
+    fn directory(&self, _payload: &Payload) -> Option<String> {
+        None
+    }
 
-    /// Takes the tool's input out of the payload, which may be megabytes. `named` is `--event`.
+    /// May take the tool's input out of the payload, since it can be megabytes. `named` is `--event`.
     fn event(&self, payload: &mut Payload, named: Option<&str>) -> Result<Event, Fault>;
 
     /// What to print. The exit status is 0.
@@ -38,20 +49,35 @@ pub struct Answer<'a> {
     pub notices: &'a [String],
 }
 
-pub static CLIENTS: &[&dyn Client] = &[&claude::Claude];
+pub static CLIENTS: &[&dyn Client] =
+    &[&claude::Claude, &codex::Codex, &cursor::Cursor, &gemini::Gemini, &copilot::Copilot];
 
 pub fn named(name: &str) -> Option<&'static dyn Client> {
     CLIENTS.iter().copied().find(|client| client.name().eq_ignore_ascii_case(name))
 }
 
-/// The client that sent `payload`. Its own marker outranks the flag.
-pub fn detect(_payload: &Payload, flag: Option<&'static dyn Client>) -> &'static dyn Client {
-    flag.unwrap_or(&claude::Claude)
+/// The client that sent `payload`. Its own marker outranks the flag, because Cursor and Copilot
+/// also run the hooks in Claude Code's settings.
+pub fn detect(payload: &Payload, flag: Option<&'static dyn Client>) -> &'static dyn Client {
+    let has = |key| payload.contains_key(key);
+    match payload.get("hook_event_name").and_then(Value::as_str) {
+        _ if has("cursor_version") => &cursor::Cursor,
+        _ if has("sessionId") => &copilot::Copilot,
+        Some("BeforeTool" | "AfterAgent") => &gemini::Gemini,
+        _ if has("turn_id") => &codex::Codex,
+        // Only Claude Code sends this, so a timestamp that it may add one day changes nothing.
+        _ if has("prompt_id") => &claude::Claude,
+        Some("PreToolUse" | "Stop" | "SubagentStop") if has("timestamp") => &copilot::Copilot,
+        _ => flag.unwrap_or(&claude::Claude),
+    }
 }
 
 /// Whether `--event` names an event on which blocking would loop the agent or stop the session.
 pub fn must_not_block(named_event: &str) -> bool {
-    ["stop", "afteragent", "sessionstart"].iter().any(|name| named_event.to_ascii_lowercase().ends_with(name))
+    matches!(
+        payload::Stage::of(named_event),
+        payload::Stage::Stop | payload::Stage::SubagentStop | payload::Stage::Start
+    )
 }
 
 pub fn malformed(what: impl std::fmt::Display) -> Fault {

@@ -6,6 +6,7 @@ pub mod exclude;
 pub mod file;
 pub mod managed;
 pub mod program;
+pub mod spelling;
 pub mod starter;
 mod validity;
 

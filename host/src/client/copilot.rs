@@ -1,0 +1,139 @@
+//! GitHub Copilot CLI, in its own format and in the Claude-like one that VS Code shares.
+
+use serde_json::{Map, Value};
+
+use super::payload::{self, Stage, owned, required};
+use super::vocabulary::{self, Arguments, PATH, Tool};
+use super::{Answer, Client, Payload, malformed, ruling};
+use crate::event::{Event, ToolCall};
+use crate::fault::Fault;
+
+pub struct Copilot;
+
+const WRITE: Arguments = &[PATH, ("file_text", "content")];
+const EDIT: Arguments = &[PATH, ("old_str", "old_string"), ("new_str", "new_string")];
+const DELEGATE: Arguments = &[("agent_type", "subagent_type")];
+
+pub(super) const TOOLS: &[Tool] = &[
+    Tool("bash", "Bash", &[]),
+    Tool("powershell", "PowerShell", &[]),
+    Tool("create", "Write", WRITE),
+    Tool("edit", "Edit", EDIT),
+    Tool("apply_patch", "Edit", &[("input", "patch")]),
+    Tool("view", "Read", &[PATH]),
+    Tool("grep", "Grep", &[]),
+    Tool("rg", "Grep", &[]),
+    Tool("glob", "Glob", &[]),
+    Tool("task", "Agent", DELEGATE),
+    Tool("web_fetch", "WebFetch", &[]),
+    Tool("web_search", "WebSearch", &[]),
+    Tool("ask_user", "AskUserQuestion", &[]),
+    Tool("update_todo", "TodoWrite", &[]),
+    // The Claude-like format renames tools, but not their arguments.
+    Tool("Write", "Write", WRITE),
+    Tool("Edit", "Edit", EDIT),
+    Tool("Read", "Read", &[PATH]),
+    Tool("Agent", "Agent", DELEGATE),
+    Tool("Task", "Agent", DELEGATE),
+    // VS Code's own tools.
+    Tool("run_in_terminal", "Bash", &[]),
+    Tool("create_file", "Write", &[("filePath", "file_path")]),
+    Tool("replace_string_in_file", "Edit", &[("filePath", "file_path")]),
+    Tool("multi_replace_string_in_file", "Edit", &[("replacements", "edits")]),
+    Tool("insert_edit_into_file", "Edit", &[("filePath", "file_path"), ("code", "new_string")]),
+    Tool("read_file", "Read", &[("filePath", "file_path")]),
+];
+
+impl Client for Copilot {
+    fn name(&self) -> &'static str {
+        "copilot"
+    }
+
+    fn event(&self, payload: &mut Payload, named: Option<&str>) -> Result<Event, Fault> {
+        let stage = Stage::read(payload, named.or_else(|| implied_event(payload)))?;
+        Ok(Event {
+            kind: stage.kind(payload, || call(payload))?,
+            client: self.name(),
+            agent: stage.unidentified(payload)?,
+            session: owned(payload, &["sessionId", "session_id"])?,
+            cwd: owned(payload, &["cwd"])?,
+        })
+    }
+
+    fn reply(&self, answer: &Answer) -> String {
+        if answer.event.call().is_none() {
+            return ruling::silent_if_empty(&answer.stop_reply("block"));
+        }
+        let (mut reply, mut rewritten) = (ruling::permission(answer), None);
+        if let Some(changes) = &answer.decision.rewrite {
+            let (name, input) = keys(answer.payload);
+            match required(answer.payload, name).and_then(|name| Ok((name, payload::input(answer.payload, input)?))) {
+                Ok((name, input)) => rewritten = Some(vocabulary::rewritten(TOOLS, name, input, changes)),
+                // A bare patch has no arguments to replace.
+                Err(_) => {
+                    reply["permissionDecision"] = "deny".into();
+                    reply["permissionDecisionReason"] = Answer::refused_rewrite(changes).into();
+                }
+            }
+        }
+        let mut nested = reply.clone();
+        if let Some(input) = rewritten {
+            (nested["updatedInput"], reply["modifiedArgs"]) = (input.clone(), input);
+        }
+        // The CLI documents only the flat reply, and VS Code only the nested one.
+        if let Some(output) = ruling::specific("PreToolUse", nested).get("hookSpecificOutput")
+            && !answer.payload.contains_key("toolName")
+        {
+            reply["hookSpecificOutput"] = output.clone();
+        }
+        ruling::silent_if_empty(&reply)
+    }
+}
+
+/// The members that hold the tool's name and input.
+fn keys(payload: &Payload) -> (&'static str, &'static str) {
+    if payload.contains_key("tool_name") { ("tool_name", "tool_input") } else { ("toolName", "toolArgs") }
+}
+
+/// Its own payloads do not name their event, and a hand-written registration may lack `--event`.
+fn implied_event(payload: &Payload) -> Option<&'static str> {
+    let marks = [
+        ("toolResult", "postToolUse"),
+        ("toolName", "preToolUse"),
+        ("agentId", "subagentStop"),
+        ("stopReason", "agentStop"),
+        ("agentName", "subagentStart"),
+        ("source", "sessionStart"),
+    ];
+    marks.into_iter().find(|(key, _)| payload.contains_key(*key)).map(|(_, event)| event)
+}
+
+fn call(payload: &Payload) -> Result<ToolCall, Fault> {
+    let (name_key, input_key) = keys(payload);
+    let name = required(payload, name_key)?;
+    let input = match (payload::input(payload, input_key), payload.get(input_key)) {
+        (Err(_), Some(Value::String(text))) if matches!(name, "apply_patch" | "Edit") => {
+            // The patch may be a JSON string itself.
+            let patch = serde_json::from_str::<String>(text).unwrap_or_else(|_| text.clone());
+            Map::from_iter([("patch".to_owned(), patch.into())])
+        }
+        (input, _) => input?,
+    };
+    let name = match (name, input.get("command").and_then(Value::as_str)) {
+        ("str_replace_editor", Some(command @ ("view" | "create"))) => {
+            if command == "view" {
+                "view"
+            } else {
+                "create"
+            }
+        }
+        ("str_replace_editor", Some(_)) => "edit",
+        ("str_replace_editor", None) => return Err(malformed("str_replace_editor has no `command`")),
+        _ => name,
+    };
+    // An MCP tool is `SERVER-TOOL`, and no tool of its own has a hyphen.
+    Ok(match name.rsplit_once('-').filter(|_| !name.starts_with("mcp__")) {
+        Some((server, tool)) => ToolCall { tool: vocabulary::mcp(server, tool), input },
+        None => vocabulary::neutral(TOOLS, name, input),
+    })
+}

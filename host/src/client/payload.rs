@@ -1,0 +1,114 @@
+//! The fields that clients' payloads have in common.
+
+use serde_json::{Map, Value};
+
+use super::{Payload, malformed};
+use crate::event::{Agent, EventKind, Role, ToolCall};
+use crate::fault::Fault;
+
+/// An event, whichever client's name it goes by. A name from the wrong client still counts, so
+/// that a wrong `--client` cannot turn a tool call into an event that nobody judges.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Stage<'a> {
+    BeforeTool,
+    Stop,
+    SubagentStop,
+    Start,
+    Other(&'a str),
+}
+
+impl<'a> Stage<'a> {
+    pub fn of(name: &'a str) -> Self {
+        match name.to_ascii_lowercase().as_str() {
+            "pretooluse" | "beforetool" => Self::BeforeTool,
+            "stop" | "agentstop" | "afteragent" => Self::Stop,
+            "subagentstop" => Self::SubagentStop,
+            "sessionstart" => Self::Start,
+            _ => Self::Other(name),
+        }
+    }
+
+    /// From `hook_event_name`, else from `--event`. A payload with neither but a tool is a call.
+    pub fn read(payload: &'a Payload, named: Option<&'a str>) -> Result<Self, Fault> {
+        match text(payload, "hook_event_name")?.or(named) {
+            Some(name) => Ok(Self::of(name)),
+            None if payload.contains_key("tool_name") => Ok(Self::BeforeTool),
+            None => Err(malformed("it has no `hook_event_name`")),
+        }
+    }
+
+    pub fn kind(self, payload: &Payload, call: impl FnOnce() -> Result<ToolCall, Fault>) -> Result<EventKind, Fault> {
+        Ok(match self {
+            Self::BeforeTool => EventKind::BeforeTool(call()?),
+            Self::Stop | Self::SubagentStop => {
+                let looped = payload.get("loop_count").and_then(Value::as_u64).is_some_and(|count| count > 0);
+                EventKind::Stop { repeated: looped || payload.get("stop_hook_active") == Some(&Value::Bool(true)) }
+            }
+            Self::Start => EventKind::SessionStart,
+            Self::Other(name) => EventKind::Other(name.to_owned()),
+        })
+    }
+
+    /// The caller, for a client that gives every subagent an `agent_id`.
+    pub fn identified(self, payload: &Payload) -> Result<Agent, Fault> {
+        let id = owned(payload, &["agent_id"])?;
+        let role = if id.is_some() || self == Self::SubagentStop { Role::Subagent } else { Role::Main };
+        Ok(Agent { id, ..Agent::new(role, text(payload, "agent_type")?) })
+    }
+
+    /// The caller, for a client that names none on tool calls. Its stop events do tell.
+    pub fn unidentified(self, payload: &Payload) -> Result<Agent, Fault> {
+        Ok(match self {
+            Self::Stop => Agent::new(Role::Main, None),
+            Self::SubagentStop => Agent {
+                name: owned(payload, &["subagent_type", "agentType", "agent_type", "agentName"])?,
+                id: owned(payload, &["subagent_id", "agentId", "agent_id"])?,
+                ..Agent::new(Role::Subagent, None)
+            },
+            _ => Agent::new(Role::Unknown, None),
+        })
+    }
+}
+
+/// An empty string counts as absent.
+pub fn text<'a>(members: &'a Map<String, Value>, key: &str) -> Result<Option<&'a str>, Fault> {
+    match members.get(key) {
+        None | Some(Value::Null) => Ok(None),
+        Some(Value::String(text)) => Ok(Some(text.as_str()).filter(|text| !text.is_empty())),
+        Some(_) => Err(malformed(format_args!("`{key}` is not a string"))),
+    }
+}
+
+pub fn required<'a>(members: &'a Map<String, Value>, key: &str) -> Result<&'a str, Fault> {
+    text(members, key)?.ok_or_else(|| malformed(format_args!("it has no `{key}`")))
+}
+
+/// The first of `keys` that is there.
+pub fn owned(members: &Map<String, Value>, keys: &[&str]) -> Result<Option<String>, Fault> {
+    Ok(keys.iter().find_map(|key| text(members, key).transpose()).transpose()?.map(str::to_owned))
+}
+
+/// A tool's input: an object, or one as JSON in a string.
+pub fn input(payload: &Payload, key: &str) -> Result<Map<String, Value>, Fault> {
+    match payload.get(key) {
+        Some(Value::Object(input)) => Some(input.clone()),
+        Some(Value::String(json)) => serde_json::from_str(json).ok(),
+        _ => None,
+    }
+    .ok_or_else(|| malformed(format_args!("`{key}` is not an object")))
+}
+
+/// Where a shell call runs that names a folder under one of `keys`, else the payload's `cwd`.
+pub fn working_directory(payload: &Payload, kind: &EventKind, keys: &[&str]) -> Result<Option<String>, Fault> {
+    let own = match kind {
+        EventKind::BeforeTool(call) if call.command_line().is_some() && call.mcp().is_none() => {
+            owned(&call.input, keys)?
+        }
+        _ => None,
+    };
+    let is_relative = |folder: &str| !folder.starts_with(['/', '\\']) && folder.get(1..2) != Some(":");
+    Ok(match (text(payload, "cwd")?, own) {
+        (Some(cwd), Some(own)) if is_relative(&own) => Some(format!("{cwd}/{own}")),
+        (cwd, own) => own.or(cwd.map(str::to_owned)),
+    })
+}

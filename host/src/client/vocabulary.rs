@@ -1,0 +1,49 @@
+//! Puts a client's tools and arguments into the one vocabulary, Claude Code's, and a rewrite back.
+
+use serde_json::{Map, Value};
+
+use crate::event::ToolCall;
+use crate::paths::Style;
+
+/// The client's name for a tool, ours, and the same pair for each argument that differs.
+pub struct Tool(pub &'static str, pub &'static str, pub Arguments);
+pub type Arguments = &'static [(&'static str, &'static str)];
+
+pub const PATH: (&str, &str) = ("path", "file_path");
+
+/// A tool that is not in the table keeps its name.
+pub fn neutral(table: &[Tool], name: &str, mut input: Map<String, Value>) -> ToolCall {
+    let Some(Tool(_, tool, arguments)) = find(table, name) else { return ToolCall { tool: name.to_owned(), input } };
+    for (own, neutral) in *arguments {
+        if let Some(value) = input.shift_remove(*own) {
+            input.insert((*neutral).to_owned(), value);
+        }
+    }
+    ToolCall { tool: (*tool).to_owned(), input }
+}
+
+/// The client's own input with a policy's changes.
+pub fn rewritten(table: &[Tool], name: &str, mut input: Map<String, Value>, changes: &Map<String, Value>) -> Value {
+    let arguments = find(table, name).map_or(&[][..], |tool| tool.2);
+    for (key, value) in changes {
+        let pair = arguments
+            .iter()
+            .find(|(own, neutral)| neutral == key && (input.contains_key(*own) || !input.contains_key(key)));
+        input.insert(pair.map_or(key.as_str(), |(own, _)| own).to_owned(), value.clone());
+    }
+    input.into()
+}
+
+pub fn find<'a>(table: &'a [Tool], name: &str) -> Option<&'a Tool> {
+    table.iter().find(|tool| tool.0 == name)
+}
+
+pub fn mcp(server: &str, tool: &str) -> String {
+    format!("mcp__{server}__{tool}")
+}
+
+/// For clients whose one shell tool runs PowerShell on Windows.
+pub fn in_shell_of(folder: Option<&str>, call: ToolCall) -> ToolCall {
+    let on_windows = folder.is_some_and(|folder| Style::of(folder) == Style::Windows);
+    if on_windows && call.tool == "Bash" { ToolCall { tool: "PowerShell".to_owned(), ..call } } else { call }
+}
