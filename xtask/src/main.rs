@@ -1,6 +1,7 @@
 //! Chores: `cargo xtask CHORE`.
 
 mod bench;
+mod bench_journal;
 mod components;
 mod sdk_archive;
 
@@ -10,6 +11,7 @@ use anyhow::{Result, bail};
 
 const USAGE: &str = "usage: cargo xtask CHORE
   bench [--quick] [--rounds N] [--binary FILE] [--component FILE]...   time the hook as a whole process
+  bench-journal [--quick] [BINARY]   time the journal's part of a call, log and replay
   components [NAME]...   rebuild the stale bundled components, or the named ones
   components --check     rebuild them all, and fail if one differs from the committed bytes
   sdk-archive            pack the SDK for `denywins policy new`";
@@ -19,6 +21,7 @@ fn main() -> Result<()> {
     let Some((chore, arguments)) = arguments.split_first() else { bail!(USAGE) };
     match chore.as_str() {
         "bench" => bench::run(arguments),
+        "bench-journal" => bench_journal::run(arguments),
         "components" => components::run(arguments),
         "sdk-archive" => sdk_archive::run(),
         _ => bail!(USAGE),
