@@ -7,6 +7,7 @@ mod list;
 mod log;
 mod pause;
 mod policy;
+mod prove;
 mod remove;
 mod replay;
 mod review;
@@ -55,6 +56,8 @@ enum Command {
     List,
     /// Show what a shell command would touch, and each policy's verdict on it
     Check(check::Args),
+    /// Show that each guard fires, by sending it calls that it must stop
+    Prove(prove::Args),
     /// Show past decisions
     Log(log::Args),
     /// Judge past calls again, and show what another config or policy would change
@@ -122,6 +125,7 @@ fn dispatch(command: Command, shared: Shared) -> Result<Status> {
         Command::Uninstall(args) => uninstall::run(args, shared),
         Command::List => list::run(shared),
         Command::Check(args) => check::run(args, shared),
+        Command::Prove(args) => prove::run(args, shared),
         Command::Log(args) => log::run(args, shared),
         Command::Replay(args) => replay::run(args, shared),
         Command::Trust => trust::run(shared),

@@ -169,7 +169,10 @@ impl Draft {
         let cwd = event.cwd.as_deref().filter(|cwd| Some(*cwd) != entry.directory.as_deref());
         entry.cwd = cwd.map(|cwd| shortened(cwd, MAX_PATH_BYTES));
         if let Some(call) = event.call() {
-            let (input, left_out) = redact::input(&call.input);
+            // A proof knows its canaries by their text, and deletes its file when it ends.
+            let is_proof = self.state.as_deref().and_then(store::proof).is_some();
+            let (input, left_out) =
+                if is_proof { (call.input.clone(), LeftOut::default()) } else { redact::input(&call.input) };
             entry.tool = Some(name(&call.tool));
             entry.input = to_raw_value(&input).ok();
             entry.omitted = left_out.kinds();

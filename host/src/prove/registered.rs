@@ -1,0 +1,174 @@
+//! Sends the checks through the hook's command, exactly as a client has it registered.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::Proof;
+use super::evidence::Fate;
+use super::feed::feed;
+use super::ledger::Ledger;
+use super::plan::{self, Cast};
+use crate::client::mimic;
+use crate::client::setup::Product;
+use crate::client::survey::{self, Obstacle, Registration, Scope, Survey, agents};
+use crate::event::{Agent, EventKind};
+use crate::judge::Judge;
+use crate::site::Site;
+use crate::text;
+
+/// A stop hook is given an hour, which a proof never needs.
+const MAX_WAIT: Duration = Duration::from_secs(60);
+
+/// Those in which the hook is registered, whether or not it would run.
+pub fn clients(site: &Site) -> Vec<Product> {
+    let mut clients: Vec<Product> = survey::registrations(site).iter().map(|hook| hook.client).collect();
+    clients.dedup();
+    clients
+}
+
+pub fn prove(site: &Site, judge: &Judge, client: Product) -> Result<Proof> {
+    let (survey, mut proof) = (Survey::of(client, site), Proof::new(client));
+    let hooks: Vec<&Registration> = survey.hooks.iter().filter(|hook| hook.ours).collect();
+    if hooks.is_empty() {
+        let discarded = survey.discarded.first().map(|obstacle| explained(site, obstacle));
+        let fix = discarded.unwrap_or_else(|| format!("run `denywins init --client {}`", client.name()));
+        proof.problem = Some(format!("the hook is not registered in {client}: {fix}"));
+        return Ok(proof);
+    }
+    let definitions = agents::of(client, site);
+    let mut sender =
+        Sender { site, client, hooks, definitions, ledger: Ledger::new(site)?, hung: None, used: Vec::new() };
+    for subject in plan::subjects(site, judge, &Cast::new(site, client)) {
+        match &subject.checks {
+            Err(row) => proof.checks.push(row.clone()),
+            Ok(checks) => {
+                for check in checks {
+                    let canary = sender.send(&check.agent, &check.stopped)?;
+                    proof.checks.push(subject.weigh(check, &canary, &sender.send(&check.agent, &check.safe)?));
+                }
+            }
+        }
+    }
+    proof.files = sender.used;
+    proof.notes = survey.doubts.iter().map(|doubt| explained(site, doubt)).collect();
+    Ok(proof)
+}
+
+/// Stands in for the client.
+struct Sender<'a> {
+    site: &'a Site,
+    client: Product,
+    hooks: Vec<&'a Registration>,
+    definitions: Vec<agents::Definition>,
+    ledger: Ledger,
+    /// A command that has timed out, and is not waited for again.
+    hung: Option<&'a str>,
+    used: Vec<String>,
+}
+
+impl<'a> Sender<'a> {
+    fn send(&mut self, agent: &Agent, kind: &EventKind) -> Result<Fate> {
+        let mut fate = Fate { is_stopped: false, entries: Vec::new(), said: String::new() };
+        let event = mimic::event_name(self.client, kind, agent).unwrap_or_default();
+        let payload = mimic::payload(self.client, kind, agent, self.site.directory.as_str()).unwrap_or_default();
+        let hooks = self.hooks_for(event, agent, &payload).unwrap_or_else(|why| {
+            fate.said = why;
+            Vec::new()
+        });
+        for hook in hooks {
+            let (stops, said) = self.run(hook, &payload)?;
+            if !fate.is_stopped {
+                (fate.is_stopped, fate.said) = (stops, said);
+            }
+        }
+        fate.entries = self.ledger.take()?;
+        Ok(fate)
+    }
+
+    /// The hooks of ours that the client would start, or why there are none.
+    fn hooks_for(&self, event: &str, agent: &Agent, payload: &Value) -> Result<Vec<&'a Registration>, String> {
+        let is_for_agent = |hook: &Registration| {
+            let is_own = |it: &agents::Definition| it.file == hook.file && Some(&it.name) == agent.name.as_ref();
+            hook.scope != Scope::Agent || self.definitions.iter().any(is_own)
+        };
+        let subject = ["tool_name", "toolName", "agent_type"].iter().find_map(|key| payload[key].as_str());
+        let mut why_none = format!("the hook is not registered for {event}: run `denywins init`");
+        let mut hooks: Vec<&Registration> = Vec::new();
+        for hook in self.hooks.iter().filter(|hook| hook.event == event && is_for_agent(hook)) {
+            match (&hook.off, hook.matcher.as_deref().zip(subject)) {
+                // The client does try these, and what happens then is the evidence.
+                (Some(obstacle), _) if !matches!(obstacle.kind, "missing-program" | "not-executable") => {
+                    why_none = explained(self.site, obstacle);
+                }
+                (_, Some((matcher, subject))) if !matches(matcher, subject) => {
+                    why_none = format!("{}: the matcher `{matcher}` leaves out {subject}; remove it", self.file(hook));
+                }
+                _ if hooks.iter().any(|other| other.command == hook.command) => {}
+                _ => hooks.push(hook),
+            }
+        }
+        if hooks.is_empty() { Err(why_none) } else { Ok(hooks) }
+    }
+
+    /// Whether the client would stop the call, and what the hook did.
+    fn run(&mut self, hook: &'a Registration, payload: &Value) -> Result<(bool, String)> {
+        let (file, wait) = (self.file(hook), hook.timeout().unwrap_or(MAX_WAIT).min(MAX_WAIT));
+        if !self.used.contains(&file) {
+            self.used.push(file.clone());
+        }
+        let fails_closed = hook.handler["onFailure"] == "block" || hook.handler["failClosed"] == true;
+        let late =
+            (fails_closed, format!("the hook in {file} did not answer within {}", humantime::format_duration(wait)));
+        if self.hung == Some(&hook.command) {
+            return Ok(late);
+        }
+        let mut process = hook.process(self.site);
+        self.ledger.attach(&mut process);
+        let Some(finished) = feed(&mut process, format!("{payload}\n"), wait)? else {
+            self.hung = Some(&hook.command);
+            return Ok(late);
+        };
+        let (stops, how) = match mimic::verdict(self.client, finished.status, &finished.stdout, &finished.stderr) {
+            Ok(verdict) => match verdict.reason() {
+                Some(reason) => (true, format!("blocks it: {reason}")),
+                None => (false, format!("let it pass {}", finished.stderr)),
+            },
+            Err(failure) => {
+                let is_blocked = finished.status != Some(0) && (fails_closed || self.client == Product::Copilot);
+                (is_blocked, format!("is broken: {failure}"))
+            }
+        };
+        let said = match &hook.off {
+            Some(obstacle) => explained(self.site, obstacle),
+            None => format!("the hook in {file} {}", how.split_whitespace().collect::<Vec<_>>().join(" ")),
+        };
+        Ok((stops, text::line(&said, 300)))
+    }
+
+    fn file(&self, hook: &Registration) -> String {
+        shown(self.site, &hook.file)
+    }
+}
+
+/// A list of whole names, or else a regular expression. Clients also know some tools by other names.
+fn matches(matcher: &str, name: &str) -> bool {
+    let names: &[&str] = match name {
+        "Agent" => &["Agent", "Task"],
+        "apply_patch" => &["apply_patch", "Edit", "Write"],
+        _ => &[name],
+    };
+    if matcher.chars().all(|c| c.is_ascii_alphanumeric() || "_-|, ".contains(c)) {
+        return matcher.split(['|', ',']).any(|listed| names.contains(&listed.trim()));
+    }
+    regex_lite::Regex::new(matcher).is_ok_and(|pattern| names.iter().any(|name| pattern.is_match(name)))
+}
+
+fn explained(site: &Site, obstacle: &Obstacle) -> String {
+    format!("{}: {}; {}", shown(site, &obstacle.file), obstacle.fault.problem, obstacle.fault.help)
+}
+
+fn shown(site: &Site, file: &std::path::Path) -> String {
+    site.root.show(&site.root.locate(&file.to_string_lossy()))
+}
