@@ -3,6 +3,7 @@
 
 mod clients;
 mod core;
+mod guards;
 mod harness;
 mod journal;
 mod prove;

@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 
-use denywins_sdk::{Access, Action, Command, Effect, Manner, PathSet, Place, ToolCall, UNKNOWN, Verdict, host};
+use denywins_sdk::{Access, Action, Command, Effect, Manner, PathSet, Place, ToolCall, UNKNOWN, Verdict};
 
 use crate::{ASK_THE_USER, BlockDestructive};
 
@@ -24,6 +24,7 @@ pub struct Trees<'a> {
     settings: &'a BlockDestructive,
     call: &'a ToolCall,
     places: OnceCell<Places>,
+    sweeps: OnceCell<bool>,
 }
 
 struct Places {
@@ -36,19 +37,18 @@ struct Places {
     source: PathSet,
     /// The project less its disposable folders.
     work: PathSet,
-    command_line: String,
 }
 
 impl<'a> Trees<'a> {
     pub fn new(settings: &'a BlockDestructive, call: &'a ToolCall) -> Self {
-        Self { settings, call, places: OnceCell::new() }
+        Self { settings, call, places: OnceCell::new(), sweeps: OnceCell::new() }
     }
 
     pub fn judge(&self, change: &Access) -> Verdict {
         match (change.kind(), change.manner()) {
             (_, Some(Manner::Discard)) => self.discard(change),
             (_, Some(Manner::Move)) => Verdict::Pass,
-            (Effect::Delete, _) if change.is_tree() => self.delete(change),
+            (Effect::Delete, _) if change.is_tree() || self.is_part_of_a_sweep(change) => self.delete(change),
             (Effect::Write, Some(Manner::Permissions)) if change.is_tree() => self.permissions(change),
             _ => Verdict::Pass,
         }
@@ -66,7 +66,6 @@ impl<'a> Trees<'a> {
                 source: PathSet::new([format!("src/**/{{{OUTPUT}}}"), format!("!**/{{{GENERATED}}}")]),
                 work: PathSet::new(disposable.iter().map(|pattern| format!("!{pattern}")).chain([".".to_owned()])),
                 disposable: PathSet::new(disposable),
-                command_line: self.call.command_line().unwrap_or_default(),
             }
         })
     }
@@ -82,11 +81,11 @@ impl<'a> Trees<'a> {
 
     fn delete(&self, change: &Access) -> Verdict {
         let Places { project, work, .. } = self.places();
-        if self.is_disposable(change) || self.is_one_named_file(change) || is_worktree_removal(change) {
+        if self.is_disposable(change) || is_worktree_removal(change) {
             return Verdict::Pass;
         }
         let path = change.real_path();
-        let what = format!("`{}` would delete {} and all that it holds", change.origin(), change.shown());
+        let what = format!("`{}` would recursively delete {}", change.origin(), change.shown());
         if path.contains(UNKNOWN) && !project.holds(change) {
             let name = path.rsplit('/').next().unwrap_or_default();
             if GENERATED.split(',').any(|generated| generated == name) {
@@ -104,7 +103,7 @@ impl<'a> Trees<'a> {
         // A delete that picks files by name reaches only some of the tree, perhaps only disposable ones.
         let reached = work.touched_by(change);
         let is_whole = reached.as_ref().is_some_and(|hit| hit.certain && hit.shown == change.shown());
-        if is_whole && (is_history || !PathSet::new(["*"]).holds(change)) {
+        if is_whole && change.is_tree() && (is_history || !PathSet::new(["*"]).holds(change)) {
             return Verdict::deny(format!("{what}, the project's history included.")).instead(ASK_THE_USER);
         }
         if reached.is_none() && work.contains(&path) {
@@ -125,10 +124,16 @@ impl<'a> Trees<'a> {
             .instead("Delete only the files that you mean, by name, or ask the user.")
     }
 
-    /// `rm -rf notes.txt` is no more than `rm notes.txt`, but `rm -rf docs/*` empties a folder.
-    fn is_one_named_file(&self, change: &Access) -> bool {
-        let is_file = || matches!(host::read_file(&change.real_path()), Ok(Some(_)));
-        !self.places().command_line.contains('*') && is_file()
+    /// `rm -rf tests/*` empties a folder, even one that holds only files.
+    fn is_part_of_a_sweep(&self, change: &Access) -> bool {
+        let has_bare_wildcard = || {
+            let line = self.call.command_line().unwrap_or_default();
+            line.split([' ', ';', '\n']).any(|word| word == "*" || word.ends_with("/*"))
+        };
+        // A wildcard gives one access for each file, and they all share their command.
+        *self.sweeps.get_or_init(|| {
+            has_bare_wildcard() && self.call.commands().iter().any(|rm| rm.program() == "rm" && is_recursive(rm))
+        }) && change.origin().starts_with("rm")
     }
 
     fn discard(&self, change: &Access) -> Verdict {
@@ -147,7 +152,7 @@ impl<'a> Trees<'a> {
 
     fn permissions(&self, change: &Access) -> Verdict {
         let Places { project, temp, .. } = self.places();
-        if project.holds(change) || temp.holds(change) || self.is_one_named_file(change) {
+        if project.holds(change) || temp.holds(change) {
             return Verdict::Pass;
         }
         let action = if change.real_path().contains(UNKNOWN) { Action::Ask } else { Action::Deny };
@@ -171,15 +176,18 @@ pub fn judge_remote(rm: &Command) -> Verdict {
     if rm.remote().is_none_or(|remote| remote == "docker") {
         return Verdict::Pass;
     }
-    let (options, paths): (Vec<_>, Vec<_>) = rm.arguments().into_iter().partition(|word| word.starts_with('-'));
-    let is_recursive =
-        |option: &String| option == "--recursive" || !option.starts_with("--") && option.contains(['r', 'R']);
+    let paths: Vec<_> = rm.arguments().into_iter().filter(|word| !word.starts_with('-')).collect();
     let is_disposable = |path: &String| {
         let is_listed = |name| GENERATED.split(',').chain(OUTPUT.split(',')).any(|listed| listed == name);
         path.split('/').any(is_listed) && !path.contains("..")
     };
-    if !options.iter().any(is_recursive) || paths.iter().all(is_disposable) {
+    if !is_recursive(rm) || paths.iter().all(is_disposable) {
         return Verdict::Pass;
     }
     Verdict::deny(format!("`{}` would delete a whole folder on another machine.", rm.shown())).instead(ASK_THE_USER)
+}
+
+fn is_recursive(rm: &Command) -> bool {
+    let recurses = |word: &String| word.starts_with('-') && !word.starts_with("--") && word.contains(['r', 'R']);
+    rm.arguments().iter().any(|word| word == "--recursive" || recurses(word))
 }
