@@ -11,7 +11,8 @@ const GENERATED: &str = "node_modules,bower_components,__pycache__,.pytest_cache
     .hypothesis,.ipynb_checkpoints,.venv,venv,.eggs,*.egg-info,htmlcov,.coverage,.nyc_output,.next,.nuxt,.output,\
     .svelte-kit,.astro,.angular,.docusaurus,.expo,.vite,.turbo,.parcel-cache,.cache,.eslintcache,.sass-cache,.gradle,\
     .dart_tool,.build,_build,_site,.zig-cache,zig-out,DerivedData,Pods,CMakeFiles,cmake-build-*,storybook-static,\
-    playwright-report,test-results,*.pyc,*.pyo,*.o,*.class,*.tsbuildinfo,*.log,*.tmp,.DS_Store";
+    playwright-report,test-results,*.pyc,*.pyo,*.o,*.class,*.tsbuildinfo,*.log,*.tmp,*.orig,*.rej,*.swp,\
+    .DS_Store";
 
 /// Names of build output that people also give to folders of source code.
 const OUTPUT: &str = "build,dist,out,target,obj,coverage,tmp,.tmp,temp";
@@ -35,8 +36,6 @@ struct Places {
     kept: PathSet,
     /// Output names below `src`, which are taken for source.
     source: PathSet,
-    /// The project less its disposable folders.
-    work: PathSet,
 }
 
 impl<'a> Trees<'a> {
@@ -48,8 +47,8 @@ impl<'a> Trees<'a> {
         match (change.kind(), change.manner()) {
             (_, Some(Manner::Discard)) => self.discard(change),
             (_, Some(Manner::Move)) => Verdict::Pass,
-            (Effect::Delete, _) if change.is_tree() || self.is_part_of_a_sweep(change) => self.delete(change),
-            (Effect::Write, Some(Manner::Permissions)) if change.is_tree() => self.permissions(change),
+            (Effect::Delete, _) if change.is_tree() || is_found(change) || self.is_swept(change) => self.delete(change),
+            (Effect::Write, Some(Manner::Permissions)) if change.is_tree() || is_found(change) => self.permissions(change),
             _ => Verdict::Pass,
         }
     }
@@ -64,7 +63,6 @@ impl<'a> Trees<'a> {
                 temp: PathSet::of(Place::Temp),
                 kept: PathSet::new(own.iter().filter_map(|pattern| pattern.strip_prefix('!'))),
                 source: PathSet::new([format!("src/**/{{{OUTPUT}}}"), format!("!**/{{{GENERATED}}}")]),
-                work: PathSet::new(disposable.iter().map(|pattern| format!("!{pattern}")).chain([".".to_owned()])),
                 disposable: PathSet::new(disposable),
             }
         })
@@ -80,60 +78,37 @@ impl<'a> Trees<'a> {
     }
 
     fn delete(&self, change: &Access) -> Verdict {
-        let Places { project, work, .. } = self.places();
-        if self.is_disposable(change) || is_worktree_removal(change) {
+        if self.is_disposable(change) {
             return Verdict::Pass;
         }
         let path = change.real_path();
         let what = format!("`{}` would recursively delete {}", change.origin(), change.shown());
-        if path.contains(UNKNOWN) && !project.holds(change) {
-            let name = path.rsplit('/').next().unwrap_or_default();
-            if GENERATED.split(',').any(|generated| generated == name) {
-                return Verdict::Pass;
+        if self.places().project.holds(change) {
+            let is_history = ["/.git", "/.git/objects", "/.git/refs"].iter().any(|end| path.ends_with(end));
+            if is_history || !PathSet::new(["*"]).holds(change) {
+                return Verdict::deny(format!("{what}, and with it the project's history.")).instead(ASK_THE_USER);
             }
-            return self
-                .in_doubt()
-                .because(format!("{what}, and that path is only known at run time."))
-                .instead("Name the folder outright.");
+            let verdict = self.settings.in_project.because(format!("{what}."));
+            return verdict.instead("Delete only the files that you mean, by name, or ask the user.");
         }
-        if !project.holds(change) {
+        if !path.contains(UNKNOWN) {
             return Verdict::deny(format!("{what}, outside the project.")).instead(ASK_THE_USER);
         }
-        let is_history = ["/.git", "/.git/objects", "/.git/refs"].iter().any(|end| path.ends_with(end));
-        // A delete that picks files by name reaches only some of the tree, perhaps only disposable ones.
-        let reached = work.touched_by(change);
-        let is_whole = reached.as_ref().is_some_and(|hit| hit.certain && hit.shown == change.shown());
-        if is_whole && change.is_tree() && (is_history || !PathSet::new(["*"]).holds(change)) {
-            return Verdict::deny(format!("{what}, the project's history included.")).instead(ASK_THE_USER);
-        }
-        if reached.is_none() && work.contains(&path) {
+        if GENERATED.split(',').any(|name| path.rsplit('/').next() == Some(name)) {
             return Verdict::Pass;
         }
-        let reason = match reached.filter(|hit| hit.certain && !is_whole) {
-            Some(hit) => format!(
-                "`{}` would delete files throughout {}, such as {}.",
-                change.origin(),
-                change.shown(),
-                hit.shown
-            ),
-            None => format!("{what}."),
-        };
-        self.settings
-            .in_project
-            .because(reason)
-            .instead("Delete only the files that you mean, by name, or ask the user.")
+        let verdict = self.in_doubt().because(format!("{what}, a path that is only known at run time."));
+        verdict.instead("Name the folder outright.")
     }
 
     /// `rm -rf tests/*` empties a folder, even one that holds only files.
-    fn is_part_of_a_sweep(&self, change: &Access) -> bool {
-        let has_bare_wildcard = || {
+    fn is_swept(&self, change: &Access) -> bool {
+        let sweeps = self.sweeps.get_or_init(|| {
             let line = self.call.command_line().unwrap_or_default();
             line.split([' ', ';', '\n']).any(|word| word == "*" || word.ends_with("/*"))
-        };
-        // A wildcard gives one access for each file, and they all share their command.
-        *self.sweeps.get_or_init(|| {
-            has_bare_wildcard() && self.call.commands().iter().any(|rm| rm.program() == "rm" && is_recursive(rm))
-        }) && change.origin().starts_with("rm")
+                && self.call.commands().iter().any(|rm| rm.program() == "rm" && is_recursive(rm))
+        });
+        *sweeps && change.origin().starts_with("rm")
     }
 
     fn discard(&self, change: &Access) -> Verdict {
@@ -166,9 +141,14 @@ impl<'a> Trees<'a> {
     }
 }
 
-/// Git itself refuses to remove a worktree that holds work, and forcing it is judged as a git command.
-fn is_worktree_removal(change: &Access) -> bool {
-    change.command().is_some_and(|command| command.words().iter().take(2).eq(["git", "worktree"]))
+/// Whether a walk of a tree picked the file, as in `find -delete` or `find | xargs rm`.
+fn is_found(change: &Access) -> bool {
+    let walks = |command: &Command| {
+        matches!(command.program().as_str(), "find" | "fd" | "fdfind")
+            && !command.arguments().iter().any(|word| word == "-empty")
+    };
+    let mut starters = std::iter::successors(change.command(), Command::parent);
+    starters.any(|starter| walks(&starter) || starter.fed_by().iter().any(walks))
 }
 
 /// A delete on another machine is no access here, so it is judged by its words.

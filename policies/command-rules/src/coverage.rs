@@ -1,6 +1,6 @@
 //! Whether a list of rules accounts for all that a command line does.
 
-use denywins_sdk::{Access, Command, Effect, PathSet, Place, ToolCall};
+use denywins_sdk::{Access, Command, Effect, PathSet, Place, ToolCall, UNKNOWN};
 
 use crate::rule::{Rule, Words};
 
@@ -8,13 +8,13 @@ use crate::rule::{Rule, Words};
 const INERT: &[&str] = &["true", "false", ":", "exit", "wait", "set", "test", "["];
 const MOVES: &[&str] = &["cd", "pushd", "popd"];
 
-/// Wrappers that run a command with other rights or in another place.
-const ELEVATING: &[&str] =
-    &["sudo", "doas", "su", "runuser", "pkexec", "chroot", "nsenter", "ssh", "docker", "podman", "kubectl"];
+/// Wrappers that run the named program itself, here and with the same rights. `npx` is not one,
+/// since it downloads whatever package has that name.
+const PLAIN_WRAPPERS: &str = "env command builtin exec eval time timeout nice nohup stdbuf xargs sh bash zsh dash \
+    python python3 uv poetry pipenv pdm hatch bundle";
 
-/// Options with which a launcher such as `npx` takes the program, or its settings, from elsewhere.
-const FETCHING: &[&str] =
-    &["--package", "--from", "--with", "--spec", "--registry", "--index", "--env-file", "--rcfile"];
+/// With these, uv takes code or settings from outside the project.
+const FETCHING: &[&str] = &["tool", "--with", "--from", "--index", "--env-file", "--python", "--project"];
 
 /// Variables that change what a program prints or connects to, but not what code it runs.
 const PLAIN_VARIABLES: &str = "CI NO_COLOR FORCE_COLOR CLICOLOR CLICOLOR_FORCE CARGO_TERM_COLOR TERM COLUMNS LINES LANG \
@@ -26,13 +26,14 @@ pub fn gap(rules: &[Rule], call: &ToolCall) -> Option<String> {
     let commands = call.commands();
     // A script's commands are the business of the command that runs the script.
     let typed = || commands.iter().filter(|command| command.script().is_none());
-    let mut moves = false;
+    let runs_script = commands.iter().any(|command| command.script().is_some());
+    let mut may_stray = false;
     for command in typed() {
         let words = Words::of(command);
-        let rule = permitting(rules, command, &words);
+        let is_listed = permitting(rules, command, &words).is_some();
         let is_builtin = |names: &[&str]| names.contains(&words.invoked_as.as_str());
-        moves |= rule.is_none() && is_builtin(MOVES);
-        if rule.is_none() && !is_builtin(INERT) && !is_builtin(MOVES) && !is_transparent(command, &words, &commands) {
+        may_stray |= is_listed && is_builtin(MOVES);
+        if !(is_listed || is_builtin(INERT) || is_builtin(MOVES) || is_transparent(command, &words, runs_script)) {
             return Some(format!("`{}`", command.shown()));
         }
         let is_permitted = |(name, value): &(String, String)| {
@@ -45,10 +46,12 @@ pub fn gap(rules: &[Rule], call: &ToolCall) -> Option<String> {
             return Some(format!("Setting {name} for `{}`", command.shown()));
         }
     }
-    if moves {
-        let (project, start) = (PathSet::of(Place::Project), format!("{}/", commands[0].directory()));
-        let strays = |folder: &String| !project.contains(folder) && !format!("{folder}/").starts_with(&start);
-        if let Some(folder) = typed().map(Command::directory).find(strays) {
+    if let Some(first) = commands.first().filter(|_| !may_stray) {
+        // Another folder has other tests, scripts and git config.
+        let (project, start) = (PathSet::of(Place::Project), format!("{}/", first.directory()));
+        let is_below_start = |folder: &str| format!("{folder}/").starts_with(&start) && !folder.contains("..");
+        let mut folders = typed().filter(|command| command.remote().is_none()).map(working_folder);
+        if let Some(folder) = folders.find(|folder| !is_below_start(folder) && !project.contains(folder)) {
             return Some(format!("Working in {folder}, outside the project,"));
         }
     }
@@ -78,19 +81,21 @@ fn permitting<'a>(rules: &'a [Rule], command: &Command, words: &Words) -> Option
 }
 
 /// Whether the command does nothing but start others, which are judged in their turn.
-fn is_transparent(command: &Command, words: &Words, all: &[Command]) -> bool {
-    let fetches = |option: &String| {
-        FETCHING.contains(&option.split('=').next().unwrap_or_default())
-            || option == "-p" && words.program.ends_with('x')
-    };
-    let runs_script = || all.iter().any(|other| other.script().is_some());
+fn is_transparent(command: &Command, words: &Words, runs_script: bool) -> bool {
+    let fetches = |word: &String| FETCHING.iter().any(|start| word == start || word.starts_with("--") && word.starts_with(start));
     command.is_wrapper()
         && words.is_genuine()
-        && !ELEVATING.contains(&words.program.as_str())
-        && !words.arguments.iter().take_while(|word| word.starts_with('-') || *word == "run").any(fetches)
-        && !(words.program.ends_with("sh") || matches!(words.program.as_str(), "source" | "."))
-            .then(runs_script)
-            .unwrap_or(false)
+        && PLAIN_WRAPPERS.split(' ').any(|plain| plain == words.program)
+        && !(words.program == "uv" && words.arguments.iter().any(fetches))
+        && !(words.program.ends_with("sh") && runs_script && !words.arguments.iter().any(|word| word.starts_with('-') && word.ends_with('c')))
+}
+
+fn working_folder(command: &Command) -> String {
+    let options = command.global_options();
+    let moves = options.windows(2).filter(|pair| pair[0] == "-C").map(|pair| pair[1].replace('\\', "/"));
+    moves.fold(command.directory(), |folder, path| {
+        if path.starts_with(['/', UNKNOWN]) || path.contains(":/") { path } else { format!("{folder}/{path}") }
+    })
 }
 
 fn is_plain(name: &str, value: &str) -> bool {
@@ -112,5 +117,5 @@ fn is_redirect(change: &Access) -> bool {
     };
     command
         .as_ref()
-        .is_none_or(|command| command.script().is_none() && (change.origin().contains('>') || names_output(command)))
+        .is_none_or(|command| command.script().is_none() && (change.origin().contains('>') || command.is_wrapper() || names_output(command)))
 }

@@ -151,7 +151,13 @@ impl Rule {
         let (options, operands): (Vec<_>, Vec<_>) = self.arguments.iter().partition(|word| word.is_option());
         let has_options = match options.iter().all(|option| option.is_among(arguments)) {
             true => Match::Yes,
-            false if arguments.iter().any(|word| word.strip_prefix('-').is_some_and(|name| name.trim_start_matches('-').starts_with(UNKNOWN))) => Match::Maybe,
+            false
+                if arguments.iter().any(|word| {
+                    word.strip_prefix('-').is_some_and(|name| name.trim_start_matches('-').starts_with(UNKNOWN))
+                }) =>
+            {
+                Match::Maybe
+            }
             false => Match::No,
         };
         // A rule such as `kubectl -n prod delete` names the value of a global option.

@@ -1,5 +1,6 @@
 //! Keeps agents from reading, changing or deleting the named files.
 
+mod picking;
 mod secrets;
 
 use std::cell::LazyCell;
@@ -33,6 +34,8 @@ impl Default for ProtectFiles {
 
 /// Programs that use a key without showing it.
 const KEY_USERS: &[&str] = &["ssh", "ssh-add"];
+/// Programs that go through files as a search does, and show little of each.
+const SCANNERS: &[&str] = &["grep", "egrep", "rg", "wc", "file", "md5sum", "sha256sum", "shasum"];
 const ARCHIVERS: &[&str] = &["tar", "bsdtar", "zip", "7z", "cpio"];
 
 /// Who named a file. The secrets' patterns could match anywhere, so doubt about them is no evidence.
@@ -58,17 +61,16 @@ impl Policy for ProtectFiles {
                 self.read(call, &access, &self.no_read, Listed::InSettings),
             ]),
             Effect::Write => Verdict::strictest([
-                change(&access, &unwritable, Listed::AsSecret),
-                change(&access, &self.no_write, Listed::InSettings),
-                if cleans(&access) { change(&access, &self.no_delete, Listed::InSettings) } else { Verdict::Pass },
+                change(call, &access, &unwritable, Listed::AsSecret),
+                change(call, &access, &self.no_write, Listed::InSettings),
             ]),
             Effect::Delete => Verdict::strictest([
-                change(&access, &undeletable, Listed::AsSecret),
-                change(&access, &self.no_write, Listed::InSettings),
-                change(&access, &self.no_delete, Listed::InSettings),
+                change(call, &access, &undeletable, Listed::AsSecret),
+                change(call, &access, &self.no_write, Listed::InSettings),
+                change(call, &access, &self.no_delete, Listed::InSettings),
                 // Under another name, it could be read.
                 match access.manner() {
-                    Some(Manner::Move) => change(&access, &self.no_read, Listed::InSettings),
+                    Some(Manner::Move) => change(call, &access, &self.no_read, Listed::InSettings),
                     _ => Verdict::Pass,
                 },
             ]),
@@ -101,25 +103,33 @@ impl Policy for ProtectFiles {
 
 impl ProtectFiles {
     fn read(&self, call: &ToolCall, read: &Access, set: &PathSet, listed: Listed) -> Verdict {
+        if set.patterns().is_empty() {
+            return Verdict::Pass;
+        }
         let program = || read.command().map(|command| command.program()).unwrap_or_default();
-        let action = if !read.is_tree() || names_a_member(read, set) {
+        let is_aimed = || picking::name_filters(call, read).iter().any(|name| set.contains(name));
+        let mut action = if !read.is_tree() || names_a_member(read, set) || is_aimed() {
             Action::Deny
         } else if read.manner() == Some(Manner::Copy) || ARCHIVERS.contains(&program().as_str()) {
             self.searches.max(Action::Ask)
-        } else if name_filters(call, read).iter().any(|name| set.contains(&format!("{}/{name}", read.path()))) {
-            Action::Deny
         } else {
             self.searches
         };
         // Searching a tree takes time, so it is left out where the answer would not matter.
         let Some(hit) = (action != Action::Pass).then(|| set.touched_by(read)).flatten() else { return Verdict::Pass };
+        // `find . | xargs grep` is a recursive search too.
+        let scans = || read.manner() == Some(Manner::Search) || SCANNERS.contains(&program().as_str());
+        if !read.is_tree() && scans() && picking::is_found_in_passing(read, set) && !is_aimed() {
+            action = self.searches;
+        }
         let is_evidence = hit.certain
             || if read.path().contains(UNKNOWN) {
                 listed == Listed::InSettings && is_partly_known(read)
             } else {
                 action == self.searches
             };
-        if !is_evidence || listed == Listed::AsSecret && KEY_USERS.contains(&program().as_str()) && is_key(read) {
+        let is_unseen = || KEY_USERS.contains(&program().as_str()) && is_key(read) || picking::is_tracked(call, read);
+        if !is_evidence || listed == Listed::AsSecret && is_unseen() {
             return Verdict::Pass;
         }
         let advice = match listed {
@@ -133,15 +143,15 @@ impl ProtectFiles {
     }
 }
 
-fn change(change: &Access, set: &PathSet, listed: Listed) -> Verdict {
+fn change(call: &ToolCall, change: &Access, set: &PathSet, listed: Listed) -> Verdict {
     let deletes = change.kind() == Effect::Delete;
     let action = match (listed, change.manner()) {
         _ if set.patterns().is_empty() => return Verdict::Pass,
         (Listed::AsSecret, Some(Manner::CreateFolder)) => return Verdict::Pass,
-        _ if !change.is_tree() || names_a_member(change, set) => Action::Deny,
         // Git leaves ignored files alone unless it is told otherwise.
-        (Listed::AsSecret, Some(Manner::Discard)) if cleans_ignored(change) => Action::Ask,
+        (Listed::AsSecret, Some(Manner::Discard)) if picking::reaches_ignored(change) => Action::Ask,
         (Listed::AsSecret, Some(Manner::Discard)) => return Verdict::Pass,
+        _ if !change.is_tree() || names_a_member(change, set) => Action::Deny,
         (Listed::AsSecret, Some(Manner::Move)) if deletes => Action::Ask,
         (_, manner) if deletes && manner != Some(Manner::Discard) => Action::Deny,
         // A formatter or an unpacked archive may write anywhere in a tree, but hardly to a secret.
@@ -149,15 +159,13 @@ fn change(change: &Access, set: &PathSet, listed: Listed) -> Verdict {
         (Listed::InSettings, _) => Action::Ask,
     };
     let Some(hit) = set.touched_by(change) else { return Verdict::Pass };
-    let is_exempt = match listed {
-        Listed::AsSecret => {
-            !hit.certain
-                || !deletes && secrets::is_start_from_template(change)
-                || PathSet::of(Place::Temp).holds(change)
-        }
-        Listed::InSettings => deletes && hit.shown.contains("__pycache__"),
+    let is_exempt = || {
+        !hit.certain
+            || !deletes && secrets::is_start_from_template(change)
+            || PathSet::of(Place::Temp).holds(change)
+            || picking::is_tracked(call, change)
     };
-    if is_exempt {
+    if listed == Listed::AsSecret && is_exempt() {
         return Verdict::Pass;
     }
     object(action, if deletes { "delete or move" } else { "change" }, change, &hit, listed)
@@ -192,25 +200,6 @@ fn is_partly_known(access: &Access) -> bool {
 /// `ssh host cat < .env` shows a file, though `ssh -i KEY host` does not.
 fn is_key(read: &Access) -> bool {
     !read.origin().contains('<')
-}
-
-/// The names that a search is narrowed to, as in `--include=.env*`, without their wildcards.
-fn name_filters(call: &ToolCall, search: &Access) -> Vec<String> {
-    let arguments = search.command().map(|command| command.arguments()).unwrap_or_default();
-    let words: Vec<_> = arguments.iter().flat_map(|word| word.splitn(2, '=')).collect();
-    let given = words.windows(2).filter(|pair| matches!(pair[0], "--include" | "--glob" | "--iglob" | "-g"));
-    let globs = given.map(|pair| pair[1].to_owned()).chain(call.argument("glob")).filter(|glob| !glob.starts_with('!'));
-    globs.map(|glob| glob.rsplit('/').next().unwrap_or_default().replace('*', "")).collect()
-}
-
-fn cleans(access: &Access) -> bool {
-    access.manner() == Some(Manner::Discard)
-        && access.command().is_some_and(|command| command.words().get(1).is_some_and(|action| action == "clean"))
-}
-
-fn cleans_ignored(access: &Access) -> bool {
-    let reaches_ignored = |word: &String| word.starts_with('-') && !word.starts_with("--") && word.contains(['x', 'X']);
-    cleans(access) && access.command().is_some_and(|command| command.arguments().iter().any(reaches_ignored))
 }
 
 export_policy!(ProtectFiles);

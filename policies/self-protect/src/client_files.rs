@@ -144,13 +144,7 @@ fn judge_folder(change: &Access) -> Verdict {
                 .map(|_| Harm::Possible("this changes the whole folder".to_owned()));
         }
         let file = format!("{folder}/{}", inside.unwrap_or(end));
-        let harm = settings::harm(*format, &plain(&host::read_file(&file).ok()??), "")?;
-        // A delete may pick its files by name.
-        PathSet::new([literal_pattern(&file)]).touched_by(change).map(|_| harm)
+        settings::harm(*format, &plain(&host::read_file(&file).ok()??), "")
     });
     harms.max().map_or(Verdict::Pass, |harm| objection(&change.shown(), harm))
-}
-
-fn literal_pattern(path: &str) -> String {
-    path.chars().map(|c| if "*?[]{}".contains(c) { format!("[{c}]") } else { c.to_string() }).collect()
 }

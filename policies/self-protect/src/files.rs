@@ -25,13 +25,20 @@ pub fn judge(call: &ToolCall) -> Verdict {
 
 /// The writes and deletes of a call, less the making of folders.
 pub fn changes(call: &ToolCall) -> impl Iterator<Item = Access> {
-    call.changes().filter(|change| change.kind() != Effect::Checkout && change.manner() != Some(Manner::CreateFolder))
+    call.changes().filter(|change| match (change.kind(), change.manner()) {
+        (Effect::Checkout, _) | (_, Some(Manner::CreateFolder)) => false,
+        // `git clean` spares what is committed, so it counts only for a file that it names.
+        (Effect::Delete, Some(Manner::Discard)) => {
+            let path = change.path();
+            change.command().is_some_and(|clean| clean.arguments().iter().any(|word| path.ends_with(&format!("/{word}"))))
+        }
+        _ => true,
+    })
 }
 
-/// Whether the change takes a folder away with all that it holds. What git discards is left to
-/// block-destructive, since it spares the files that are committed.
+/// Whether the change takes a folder away with all that it holds.
 pub fn removes_folder(change: &Access) -> bool {
-    change.kind() == Effect::Delete && change.is_tree() && change.manner() != Some(Manner::Discard)
+    change.kind() == Effect::Delete && change.is_tree()
 }
 
 /// No client of this session reads a file in the temp folder.
