@@ -48,7 +48,9 @@ impl<'a> Trees<'a> {
             (_, Some(Manner::Discard)) => self.discard(change),
             (_, Some(Manner::Move)) => Verdict::Pass,
             (Effect::Delete, _) if change.is_tree() || is_found(change) || self.is_swept(change) => self.delete(change),
-            (Effect::Write, Some(Manner::Permissions)) if change.is_tree() || is_found(change) => self.permissions(change),
+            (Effect::Write, Some(Manner::Permissions)) if change.is_tree() || is_found(change) => {
+                self.permissions(change)
+            }
             _ => Verdict::Pass,
         }
     }
@@ -91,7 +93,7 @@ impl<'a> Trees<'a> {
             let verdict = self.settings.in_project.because(format!("{what}."));
             return verdict.instead("Delete only the files that you mean, by name, or ask the user.");
         }
-        if !path.contains(UNKNOWN) {
+        if !starts_unknown(&path) {
             return Verdict::deny(format!("{what}, outside the project.")).instead(ASK_THE_USER);
         }
         if GENERATED.split(',').any(|name| path.rsplit('/').next() == Some(name)) {
@@ -117,7 +119,7 @@ impl<'a> Trees<'a> {
         }
         let action = match self.places().project.holds(change) {
             true => self.settings.in_project,
-            false if change.real_path().contains(UNKNOWN) => self.in_doubt(),
+            false if starts_unknown(&change.real_path()) => self.in_doubt(),
             false => Action::Deny,
         };
         action
@@ -130,7 +132,7 @@ impl<'a> Trees<'a> {
         if project.holds(change) || temp.holds(change) {
             return Verdict::Pass;
         }
-        let action = if change.real_path().contains(UNKNOWN) { Action::Ask } else { Action::Deny };
+        let action = if starts_unknown(&change.real_path()) { Action::Ask } else { Action::Deny };
         action
             .because(format!("`{}` would change the permissions of everything in {}.", change.origin(), change.shown()))
             .instead("Change only the files that need it, by name.")
@@ -139,6 +141,11 @@ impl<'a> Trees<'a> {
     fn in_doubt(&self) -> Action {
         self.settings.in_project.max(Action::Ask)
     }
+}
+
+/// Whether not even the top folder of the path is known.
+fn starts_unknown(path: &str) -> bool {
+    path.split_once(UNKNOWN).is_some_and(|(known, _)| known.matches('/').count() <= 1)
 }
 
 /// Whether a walk of a tree picked the file, as in `find -delete` or `find | xargs rm`.

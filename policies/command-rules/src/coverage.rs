@@ -82,12 +82,15 @@ fn permitting<'a>(rules: &'a [Rule], command: &Command, words: &Words) -> Option
 
 /// Whether the command does nothing but start others, which are judged in their turn.
 fn is_transparent(command: &Command, words: &Words, runs_script: bool) -> bool {
-    let fetches = |word: &String| FETCHING.iter().any(|start| word == start || word.starts_with("--") && word.starts_with(start));
+    let fetches =
+        |word: &String| FETCHING.iter().any(|start| word == start || word.starts_with("--") && word.starts_with(start));
     command.is_wrapper()
         && words.is_genuine()
         && PLAIN_WRAPPERS.split(' ').any(|plain| plain == words.program)
         && !(words.program == "uv" && words.arguments.iter().any(fetches))
-        && !(words.program.ends_with("sh") && runs_script && !words.arguments.iter().any(|word| word.starts_with('-') && word.ends_with('c')))
+        && !(words.program.ends_with("sh")
+            && runs_script
+            && !words.arguments.iter().any(|word| word.starts_with('-') && word.ends_with('c')))
 }
 
 fn working_folder(command: &Command) -> String {
@@ -115,7 +118,7 @@ fn is_redirect(change: &Access) -> bool {
     let names_output = |command: &Command| {
         command.program() == "git" && command.arguments().iter().any(|word| word.split('=').next() == Some("--output"))
     };
-    command
-        .as_ref()
-        .is_none_or(|command| command.script().is_none() && (change.origin().contains('>') || command.is_wrapper() || names_output(command)))
+    command.as_ref().is_none_or(|command| {
+        command.script().is_none() && (change.origin().contains('>') || command.is_wrapper() || names_output(command))
+    })
 }

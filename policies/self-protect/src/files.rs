@@ -30,7 +30,9 @@ pub fn changes(call: &ToolCall) -> impl Iterator<Item = Access> {
         // `git clean` spares what is committed, so it counts only for a file that it names.
         (Effect::Delete, Some(Manner::Discard)) => {
             let path = change.path();
-            change.command().is_some_and(|clean| clean.arguments().iter().any(|word| path.ends_with(&format!("/{word}"))))
+            change
+                .command()
+                .is_some_and(|clean| clean.arguments().iter().any(|word| path.ends_with(&format!("/{word}"))))
         }
         _ => true,
     })
