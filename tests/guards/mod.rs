@@ -2,7 +2,9 @@
 
 mod recipes;
 
-use crate::harness::run_scenarios;
+use serde_json::json;
+
+use crate::harness::{Project, run_scenarios};
 
 #[test]
 fn the_guards_work_together() {
@@ -19,3 +21,12 @@ macro_rules! one_file_each {
 }
 
 one_file_each!(block_destructive block_skip command_rules protect_files require_tests self_protect tool_rules write_scope);
+
+#[test]
+fn a_skip_at_the_end_of_a_huge_file_is_found() {
+    let project = Project::with("[policy.block-skip]");
+    let tests = "it('adds', () => { expect(rows.skip(1)).toBe(2) }) // it.skip\n".repeat(160_000);
+    let write = |content| project.call("main", "Write", json!({ "file_path": "a.test.js", "content": content }));
+    write(tests.clone()).expect("pass", &[]);
+    write(tests + "it.only('last', f)\n").expect("deny", &["it.only"]);
+}
