@@ -1,10 +1,22 @@
 //! The bundled guards, each on calls that it must stop and calls that it must let through.
 
+mod real_client;
 mod recipes;
 
 use serde_json::json;
 
 use crate::harness::{Project, run_scenarios};
+
+const GUARDS: [&str; 8] = [
+    "block-destructive",
+    "block-skip",
+    "command-rules",
+    "protect-files",
+    "require-tests",
+    "self-protect",
+    "tool-rules",
+    "write-scope",
+];
 
 #[test]
 fn the_guards_work_together() {
@@ -29,4 +41,12 @@ fn a_skip_at_the_end_of_a_huge_file_is_found() {
     let write = |content| project.call("main", "Write", json!({ "file_path": "a.test.js", "content": content }));
     write(tests.clone()).expect("pass", &[]);
     write(tests + "it.only('last', f)\n").expect("deny", &["it.only"]);
+}
+
+#[test]
+fn each_guard_passes_its_own_examples() {
+    let project = Project::new();
+    for name in GUARDS {
+        project.denywins(&["policy", "test", name]).expect(0, &[]);
+    }
 }

@@ -50,6 +50,10 @@ impl Language {
             Self::CSharp => (&["Skip", "Ignore", "IgnoreAttribute", "Explicit", "Inconclusive"], csharp),
             Self::Ruby => (RUBY, ruby),
         };
+        // Walking costs several times as much as looking for a hint, and what follows the last one cannot matter.
+        let hints = names.iter().filter(|name| !KEYED.contains(name)).map(|name| &name[..name.len().min(4)]);
+        let Some(last_hint) = names::last_end(text, hints) else { return Vec::new() };
+        let text = &text[..text.floor_char_boundary(last_hint + 2 * NEARBY)];
         // For each first letter, a bit for each length. Nearly every name fails this one look-up.
         let mut lengths = [0u64; 128];
         for name in names {
@@ -140,10 +144,13 @@ const JAVASCRIPT: &[&str] = &[
     "describe",
 ];
 
+/// Names that matter only before a key, as in `it['skip']`.
+const KEYED: &[&str] = &["it", "test", "describe"];
+
 fn javascript(name: &Name) -> bool {
     const RUNNERS: &[&str] = &["it", "test", "describe", "context", "suite", "specify", "bench", "QUnit", "Deno"];
     match name.last {
-        "it" | "test" | "describe" => {
+        runner if KEYED.contains(&runner) => {
             let key = name.after.strip_prefix('[').and_then(|key| key.get(1..5));
             matches!(key, Some("skip" | "only"))
         }

@@ -57,6 +57,36 @@ pub fn walk<'a>(text: &'a str, language: Language, wanted: impl Fn(&[u8]) -> boo
     }
 }
 
+/// Where the last of some short words ends in the text, to within a few bytes after it. All are
+/// sought at once, each letter of each word being one bit of the state.
+pub fn last_end<'a>(text: &str, words: impl Iterator<Item = &'a str>) -> Option<usize> {
+    const STEP: usize = 8;
+    let (mut masks, mut starts, mut ends, mut bit) = ([0u64; 256], 0, 0, 1u64);
+    for word in words {
+        assert!(bit.leading_zeros() as usize >= word.len() && bit != 0, "the words need more than 63 bits");
+        starts |= bit;
+        for byte in word.bytes() {
+            masks[usize::from(byte)] |= bit;
+            bit <<= 1;
+        }
+        ends |= bit >> 1;
+    }
+    let (mut state, mut last) = (0, None);
+    let mut advance = |byte: u8| {
+        state = (state << 1 | starts) & masks[usize::from(byte)];
+        state
+    };
+    let (chunks, rest) = text.as_bytes().as_chunks::<STEP>();
+    for (index, &[a, b, c, d, e, f, g, h]) in chunks.iter().enumerate() {
+        let reached =
+            advance(a) | advance(b) | advance(c) | advance(d) | advance(e) | advance(f) | advance(g) | advance(h);
+        if reached & ends != 0 {
+            last = Some((index + 1) * STEP);
+        }
+    }
+    rest.iter().any(|byte| advance(*byte) & ends != 0).then_some(text.len()).or(last)
+}
+
 const IN_NAME: [bool; 256] = {
     let mut table = [false; 256];
     let mut byte = 0u8;
