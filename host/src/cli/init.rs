@@ -76,7 +76,7 @@ pub fn run(Args { mut clients, policies, user, managed }: Args, shared: Shared) 
     }
     apply(&site, &changes, shared)?;
 
-    let warnings = doctor::after_init(&site, &judge.guards, &clients, user);
+    let warnings = doctor::after_init(&site, &judge, &sandbox, &clients);
     let mut steps: Vec<String> =
         clients.iter().filter_map(|client| Some(format!("For {client}, {}.", client.trust_step(!user)?))).collect();
     if judge.guards.iter().any(|guard| guard.ready.as_ref().is_ok_and(|ready| ready.untrusted)) {
@@ -92,7 +92,7 @@ pub fn run(Args { mut clients, policies, user, managed }: Args, shared: Shared) 
         changes.iter().for_each(|change| say(format!("{:9} {}", change.name(), shown(&site, &change.path))));
         let titles: Vec<String> = clients.iter().map(Product::to_string).collect();
         say(format!("\nRegistered with {}: {}.", text::listed(&titles), text::listed(&names)));
-        warnings.iter().for_each(|warning| note(format!("warning: {warning}")));
+        warnings.iter().for_each(|warning| note(super::doctor::described(&site, warning)));
         steps.push("Run `denywins prove` to see each guard fire.".to_owned());
         say(format!("\nNext:\n- {}", steps.join("\n- ")));
     }

@@ -2,6 +2,7 @@
 
 mod add;
 mod check;
+mod doctor;
 mod init;
 mod list;
 mod log;
@@ -62,6 +63,8 @@ enum Command {
     Log(log::Args),
     /// Judge past calls again, and show what another config or policy would change
     Replay(replay::Args),
+    /// List every client's hooks, and find what leaves a guard off
+    Doctor,
     /// Review what this project's config grants its policies, and put it in force
     Trust,
     /// Switch policies off in this project for a while
@@ -128,6 +131,7 @@ fn dispatch(command: Command, shared: Shared) -> Result<Status> {
         Command::Prove(args) => prove::run(args, shared),
         Command::Log(args) => log::run(args, shared),
         Command::Replay(args) => replay::run(args, shared),
+        Command::Doctor => doctor::run(shared),
         Command::Trust => trust::run(shared),
         Command::Pause(args) => pause::pause(args, shared),
         Command::Resume => pause::resume(shared),

@@ -1,19 +1,165 @@
-//! Finds the ways in which a guard may be off.
+//! Finds the ways in which a guard may be off, and changes nothing.
 
-use crate::client::setup::{CLAUDE_WITH_IDENTITY, Product, entry, program};
-use crate::judge::Guard;
+mod clients;
+mod frontmatter;
+mod rules;
+
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use serde::Serialize;
+
+use crate::client::setup::program::Version;
+use crate::client::setup::{Product, project_folder};
+use crate::client::survey::{Obstacle, Survey, agents};
+use crate::config::{Config, FILE_NAME};
+use crate::fault::Fault;
+use crate::judge::{Judge, Runs};
+use crate::sandbox::Sandbox;
 use crate::site::Site;
+use crate::{journal, prove};
 
-/// What `init` warns of.
-pub fn after_init(_site: &Site, _guards: &[Guard], clients: &[Product], user: bool) -> Vec<String> {
-    let mut warnings = Vec::new();
-    if !user && program::find(entry::BARE_PROGRAM).is_none() {
-        warnings.push("denywins is not on the PATH, so every call is blocked until it is installed there".to_owned());
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Level {
+    /// A guard does not judge calls that it should.
+    Off,
+    Warning,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Finding {
+    pub level: Level,
+    /// A name that programs can rely on.
+    pub kind: &'static str,
+    pub client: Option<Product>,
+    /// With the line and column, where they are known.
+    pub file: String,
+    pub problem: String,
+    pub fix: String,
+}
+
+/// A client that is installed, or has hooks here.
+pub struct Examined {
+    pub survey: Survey,
+    pub program: Option<PathBuf>,
+    pub version: Option<Version>,
+    pub last_call: Option<SystemTime>,
+    pub last_live_proof: Option<String>,
+}
+
+pub struct Report {
+    pub clients: Vec<Examined>,
+    /// The gravest first.
+    pub findings: Vec<Finding>,
+}
+
+pub fn examine(site: &Site) -> Report {
+    let last_calls = journal::last_calls(site);
+    let mut clients = Examined::all(site, &Product::ALL);
+    for examined in &mut clients {
+        let name = examined.survey.client.name();
+        examined.last_call = last_calls.get(name).copied();
+        examined.last_live_proof = prove::last_live_proof(site, name);
     }
-    let version = clients.contains(&Product::Claude).then(|| Product::Claude.version()).flatten();
-    if let Some(version) = version.filter(|version| *version < CLAUDE_WITH_IDENTITY) {
-        warnings
-            .push(format!("Claude Code {version} sends no identity: upgrade it to {CLAUDE_WITH_IDENTITY} or later"));
+    clients.retain(|Examined { survey, last_call, .. }| {
+        survey.client.is_in_use(site) || !survey.hooks.is_empty() || !survey.discarded.is_empty() || last_call.is_some()
+    });
+    let definitions = agents::defined(site);
+    let mut findings = clients::registration(site, &clients);
+    let mut judges_stops = false;
+    match Config::load(site) {
+        Ok(config) => {
+            let sandbox = Sandbox::new(site.folders.cache.as_deref());
+            let judge = Judge::new(site, &config, &sandbox, Runs::NONE);
+            findings.extend(rules::check(&judge, &sandbox, &definitions));
+            findings.extend(clients.iter().flat_map(|client| rules::without_identity(&judge, &sandbox, client)));
+            judges_stops = judge.guards.iter().any(|guard| rules::wants(guard, "stop"));
+        }
+        Err(fault) => findings.push(Finding::of_fault("broken-config", &project_folder(site).join(FILE_NAME), fault)),
     }
-    warnings
+    findings.extend(clients.iter().flat_map(|client| clients::check(site, client, judges_stops)));
+    findings.extend(definitions.iter().flat_map(frontmatter::check));
+    Report { clients, findings: tidy(findings) }
+}
+
+/// What `init` warns of. It names the steps of trust itself.
+pub fn after_init(site: &Site, judge: &Judge, sandbox: &Sandbox, clients: &[Product]) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for client in Examined::all(site, clients) {
+        findings.extend(clients::ours(site, &client, false));
+        findings.extend(rules::without_identity(judge, sandbox, &client));
+    }
+    findings.retain(|finding| !matches!(finding.kind, "untrusted-folder" | "untrusted-hook"));
+    tidy(findings)
+}
+
+fn tidy(mut findings: Vec<Finding>) -> Vec<Finding> {
+    findings.sort_by_key(|finding| finding.level);
+    let mut seen = std::collections::HashSet::new();
+    findings.retain(|finding| seen.insert((finding.file.clone(), finding.problem.clone())));
+    findings
+}
+
+impl Examined {
+    fn all(site: &Site, clients: &[Product]) -> Vec<Self> {
+        // Some take seconds to say their version, and only the files need the site.
+        std::thread::scope(|scope| {
+            let asking: Vec<_> = clients.iter().map(|client| (*client, scope.spawn(|| client.version()))).collect();
+            let examine = |(client, version): (Product, std::thread::ScopedJoinHandle<_>)| Self {
+                survey: Survey::of(client, site),
+                program: client.program(),
+                version: version.join().ok().flatten(),
+                last_call: None,
+                last_live_proof: None,
+            };
+            asking.into_iter().map(examine).collect()
+        })
+    }
+
+    /// Whether our hook is in any of its files, running or not.
+    fn has_ours(&self) -> bool {
+        self.survey.hooks.iter().any(|hook| hook.ours)
+    }
+}
+
+impl Report {
+    pub fn count(&self, level: Level) -> usize {
+        self.findings.iter().filter(|finding| finding.level == level).count()
+    }
+}
+
+impl Level {
+    fn off_if(is_off: bool) -> Self {
+        if is_off { Self::Off } else { Self::Warning }
+    }
+}
+
+impl Finding {
+    fn new(
+        level: Level,
+        kind: &'static str,
+        file: impl ToString,
+        problem: impl Into<String>,
+        fix: impl Into<String>,
+    ) -> Self {
+        Self { level, kind, client: None, file: file.to_string(), problem: problem.into(), fix: fix.into() }
+    }
+
+    fn of_obstacle(level: Level, Obstacle { kind, file, fault }: &Obstacle) -> Self {
+        Self::new(level, kind, file.display(), &fault.problem, &fault.help)
+    }
+
+    /// A fault in a config starts with its place, unless there is no file.
+    fn of_fault(kind: &'static str, default: &Path, Fault { problem, help }: Fault) -> Self {
+        let (place, problem) = match problem.split_once(": ") {
+            Some((place, problem)) if Path::new(place).is_absolute() => (place.to_owned(), problem),
+            _ => (default.display().to_string(), problem.as_str()),
+        };
+        Self::new(Level::Off, kind, place, format!("{problem}, so the hook can only block every call"), help)
+    }
+
+    fn of(self, client: Product) -> Self {
+        Self { client: Some(client), ..self }
+    }
 }

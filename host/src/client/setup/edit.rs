@@ -139,8 +139,7 @@ fn remove_ours(list: &CstArray, spared: Option<usize>) -> bool {
 }
 
 fn text(file: &SettingsFile, tree: &CstRootNode) -> String {
-    let had_mark = file.text.as_ref().is_some_and(|text| text.starts_with(BYTE_ORDER_MARK));
-    format!("{}{tree}", if had_mark { BYTE_ORDER_MARK } else { "" })
+    format!("{}{tree}", if file.has_mark() { BYTE_ORDER_MARK } else { "" })
 }
 
 fn input(value: &Value) -> CstInputValue {

@@ -43,6 +43,10 @@ impl SettingsFile {
     /// Fails if the client would discard the file, or its hooks.
     pub fn check(&self) -> Result<(), Fault> {
         if !self.is_toml() {
+            if self.has_mark() && matches!(self.client, Product::Codex | Product::Gemini) {
+                let problem = format!("{} cannot parse a file that starts with a byte-order mark", self.client);
+                return Err(Fault::new(problem, "save it as UTF-8 without one").at(self.path.display()));
+            }
             self.tree(&ParseOptions {
                 allow_comments: self.client == Product::Gemini,
                 allow_loose_object_property_names: false,
@@ -56,7 +60,7 @@ impl SettingsFile {
                 allow_extended_string_escapes: false,
             })?;
         }
-        validity::check(self.client, &self.value).map_err(|fault| {
+        validity::check(self).map_err(|fault| {
             let problem = format!("{} would ignore this file's hooks, because {}", self.client, fault.problem);
             Fault::new(problem, fault.help).at(self.path.display())
         })
@@ -70,7 +74,11 @@ impl SettingsFile {
         self.text.as_deref().unwrap_or_default().trim_start_matches(BYTE_ORDER_MARK)
     }
 
-    fn is_toml(&self) -> bool {
+    pub(super) fn has_mark(&self) -> bool {
+        self.text.as_ref().is_some_and(|text| text.starts_with(BYTE_ORDER_MARK))
+    }
+
+    pub(super) fn is_toml(&self) -> bool {
         self.path.extension().is_some_and(|extension| extension == "toml")
     }
 

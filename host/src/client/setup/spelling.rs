@@ -3,7 +3,7 @@
 
 use super::Product;
 
-const CLAUDE_EVENTS: &[&str] = &[
+pub(super) const CLAUDE_EVENTS: &[&str] = &[
     "PreToolUse",
     "PostToolUse",
     "PostToolUseFailure",

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
+use yaml_rust2::scanner::{Scanner, TokenType};
 use yaml_rust2::{Yaml, YamlLoader};
 
 use super::{Scope, claude, folders_above, matching};
@@ -117,7 +118,7 @@ fn name_of(settings: &Value, file: &Path) -> String {
 
 fn frontmatter(lines: &[&str]) -> Result<Value, String> {
     let parse = |text: String| {
-        if text.contains('&') && text.matches('*').count() > MAX_ALIASES {
+        if aliases(&text) > MAX_ALIASES {
             return Err("it has too many aliases".to_owned());
         }
         let documents = YamlLoader::load_from_str(&text).map_err(|error| error.to_string())?;
@@ -129,6 +130,10 @@ fn frontmatter(lines: &[&str]) -> Result<Value, String> {
         _ => line,
     });
     parse(lines.join("\n")).or_else(|_| parse(quoted.collect::<Vec<_>>().join("\n")))
+}
+
+fn aliases(text: &str) -> usize {
+    Scanner::new(text.chars()).filter(|token| matches!(token.1, TokenType::Alias(_))).count()
 }
 
 fn json(yaml: &Yaml) -> Value {

@@ -1,0 +1,193 @@
+//! What is wrong with a client's hooks, its settings or its version.
+
+use std::path::Path;
+
+use super::{Examined, Finding, Level};
+use crate::client::setup::program::Version;
+use crate::client::setup::{
+    CLAUDE_LOCAL_SETTINGS, CLAUDE_WITH_IDENTITY, CLAUDE_WITH_ON_FAILURE, Moment, Product, entry, project_folder,
+};
+use crate::client::survey::{Registration, Scope, Survey};
+use crate::site::Site;
+use crate::text;
+
+/// Clients without our hook. One is only a warning while another has it, since it may never be used here.
+pub(super) fn registration(site: &Site, clients: &[Examined]) -> Vec<Finding> {
+    let is_anywhere = clients.iter().any(Examined::has_ours);
+    let finding = |client: Product, is_off| {
+        let file = project_folder(site).join(client.project_files()[0]);
+        let problem = format!("denywins is not registered with {client}, so no policy judges its calls");
+        let fix = format!("run `denywins init --client {}`", client.name());
+        Finding::new(Level::off_if(is_off), "not-registered", file.display(), problem, fix).of(client)
+    };
+    if clients.is_empty() {
+        return vec![finding(Product::Claude, true)];
+    }
+    let lacking = clients.iter().filter(|examined| !examined.has_ours());
+    lacking.map(|examined| finding(examined.survey.client, !is_anywhere)).collect()
+}
+
+pub(super) fn check(site: &Site, examined: &Examined, judges_stops: bool) -> Vec<Finding> {
+    let survey = &examined.survey;
+    let mut findings = ours(site, examined, judges_stops);
+    for discarded in &survey.discarded {
+        // A file that cannot be parsed lists no hooks, so its text has to tell.
+        let text = std::fs::read(&discarded.file).map(|bytes| String::from_utf8_lossy(&bytes).to_lowercase());
+        let held_guards = text.map_or(true, |text| ["hooks", "deny"].iter().any(|word| text.contains(word)));
+        findings.push(Finding::of_obstacle(Level::off_if(held_guards), discarded));
+    }
+    for hook in survey.hooks.iter().filter(|hook| !hook.ours) {
+        let has_twin = survey.hooks.iter().any(|other| {
+            other.off.is_none()
+                && (&other.event, &other.command, &other.matcher) == (&hook.event, &hook.command, &hook.matcher)
+        });
+        // A plugin is switched off on purpose.
+        if let Some(obstacle) = hook.off.as_ref().filter(|obstacle| !has_twin && obstacle.kind != "plugin-disabled") {
+            findings.push(Finding::of_obstacle(Level::off_if(hook.is_guard()), obstacle));
+        }
+    }
+    findings.extend(changed_version(examined));
+    findings.into_iter().map(|finding| finding.of(survey.client)).collect()
+}
+
+/// What concerns our own hook. Its stop event matters only if a policy `judges_stops`.
+pub(super) fn ours(site: &Site, examined: &Examined, judges_stops: bool) -> Vec<Finding> {
+    let survey = &examined.survey;
+    let Some(first) = survey.hooks.iter().find(|hook| hook.ours) else { return Vec::new() };
+    let mut findings: Vec<_> = survey.doubts.iter().map(|doubt| Finding::of_obstacle(Level::Warning, doubt)).collect();
+    for (event, moment) in survey.client.events() {
+        let hooks: Vec<_> = survey.hooks.iter().filter(|hook| hook.ours && hook.event == *event).collect();
+        let level = Level::off_if(moment.blocks() || *moment == Moment::Stop && judges_stops);
+        if hooks.is_empty() {
+            let problem = format!("denywins is not registered for {event}");
+            findings.push(Finding::new(level, "not-registered", first.file.display(), problem, init_again(first)));
+        }
+        let running: Vec<_> = hooks.iter().copied().filter(|hook| hook.off.is_none()).collect();
+        // A second registration makes up for one that is skipped, but not for one that blocks every call.
+        let matters =
+            |kind| running.is_empty() || moment.blocks() && matches!(kind, "missing-program" | "not-executable");
+        let obstacles = hooks.iter().filter_map(|hook| hook.off.as_ref()).filter(|obstacle| matters(obstacle.kind));
+        findings.extend(obstacles.map(|obstacle| Finding::of_obstacle(level, obstacle)));
+        findings.extend(running.iter().flat_map(|hook| weaknesses(hook, *moment)));
+        if *moment == Moment::BeforeTool {
+            findings.extend(coverage(site, survey, &running));
+        }
+    }
+    // A hook of ours under a misspelt event.
+    let strays =
+        survey.hooks.iter().filter(|hook| hook.ours && hook.moment().is_none()).filter_map(|hook| hook.off.as_ref());
+    findings.extend(strays.map(|obstacle| Finding::of_obstacle(Level::Warning, obstacle)));
+    findings.extend(old_version(examined).into_iter().chain(terminal_gap(site, survey)));
+    findings.into_iter().map(|finding| finding.of(survey.client)).collect()
+}
+
+fn init_again(hook: &Registration) -> String {
+    match hook.scope {
+        Scope::Managed => format!("install what `denywins init --managed --client {}` prints", hook.client.name()),
+        Scope::User => format!("run `denywins init --user --client {}`", hook.client.name()),
+        _ => format!("run `denywins init --client {}`", hook.client.name()),
+    }
+}
+
+/// The ways in which a hook that runs may still let a call through, or loop the agent.
+fn weaknesses(hook: &Registration, moment: Moment) -> Vec<Finding> {
+    let warning = |kind, problem| Finding::new(Level::Warning, kind, hook.file.display(), problem, init_again(hook));
+    let blocks_on_failure =
+        hook.handler["onFailure"] == "block" || hook.handler["failClosed"] == true || hook.command.contains("exit 2");
+    let mut findings = Vec::new();
+    if moment.blocks() && !blocks_on_failure && hook.client != Product::Copilot {
+        findings
+            .push(warning("fails-open", format!("if denywins is missing or crashes, {} runs the call", hook.client)));
+    }
+    if matches!(moment, Moment::Stop | Moment::SubagentStop) && blocks_on_failure {
+        findings.push(warning(
+            "may-loop",
+            format!("if denywins is missing, this {} hook sends the agent back for ever", hook.event),
+        ));
+    }
+    if hook.timeout().is_some_and(|timeout| timeout <= moment.deadline()) {
+        let deadline = humantime::format_duration(moment.deadline());
+        findings.push(warning(
+            "short-timeout",
+            format!("the {} hook's timeout ends before denywins's own deadline of {deadline}", hook.event),
+        ));
+    }
+    findings
+}
+
+/// Which calls and starts the hooks that run before a tool call leave out, or judge twice.
+fn coverage(site: &Site, survey: &Survey, running: &[&Registration]) -> Vec<Finding> {
+    let Some(first) = running.first() else { return Vec::new() };
+    let (client, file) = (survey.client, first.file.display());
+    let mut findings = Vec::new();
+    let filter = |hook: &&Registration| hook.matcher.clone().or_else(|| hook.handler["if"].as_str().map(str::to_owned));
+    if let Some(filters) = running.iter().map(filter).collect::<Option<Vec<_>>>() {
+        let problem =
+            format!("the hook sees only calls that match `{}`, and no policy judges the others", filters.join("|"));
+        findings.push(Finding::new(Level::Off, "narrow-matcher", &file, problem, init_again(first)));
+    }
+    let root_local = Path::new(site.root.folder.as_str()).join(CLAUDE_LOCAL_SETTINGS);
+    let holds_anywhere =
+        |hook: &&Registration| !matches!(hook.scope, Scope::Project | Scope::Local) || hook.file == root_local;
+    if matches!(client, Product::Claude | Product::Gemini) && !running.iter().any(holds_anywhere) {
+        let has_local = client == Product::Claude && first.file.with_file_name("settings.local.json") == root_local;
+        let fix = format!("run `denywins init{} --client {}`", if has_local { "" } else { " --user" }, client.name());
+        let problem = format!("started in a subdirectory, {client} would not read this file, and would run unguarded");
+        findings.push(Finding::new(Level::Warning, "subdirectory", &file, problem, fix));
+    }
+    let is_bare = |hook: &&Registration| {
+        entry::words(&hook.command).first().is_some_and(|program| program == entry::BARE_PROGRAM)
+    };
+    if let Some((_, file)) =
+        survey.setting("/env/PATH").filter(|_| client == Product::Claude && running.iter().all(is_bare))
+    {
+        let problem = "`env.PATH` here decides which program the hook's `denywins` is";
+        let fix = "remove it, or run `denywins init --user`, which registers an absolute path";
+        findings.push(Finding::new(Level::Warning, "path-override", file.display(), problem, fix));
+    }
+    findings
+}
+
+fn old_version(Examined { survey, program, version, .. }: &Examined) -> Option<Finding> {
+    let version = version.filter(|version| survey.client == Product::Claude && *version < CLAUDE_WITH_ON_FAILURE)?;
+    let no_identity = format!(
+        "is too old to say which agent calls (that came in {CLAUDE_WITH_IDENTITY}): without identity, every subagent counts as the main agent"
+    );
+    let fails_open = "is too old to fail closed: it runs a call whose hook outlives its timeout";
+    let lacks = if version < CLAUDE_WITH_IDENTITY { vec![&*no_identity, fails_open] } else { vec![fails_open] };
+    let (problem, fix) = (
+        format!("Claude Code {version} {}", lacks.join(". It also ")),
+        format!("upgrade it to {CLAUDE_WITH_ON_FAILURE} or later"),
+    );
+    Some(Finding::new(Level::Warning, "old-client", program.as_ref()?.display(), problem, fix))
+}
+
+fn changed_version(Examined { survey, program, version, last_live_proof, .. }: &Examined) -> Option<Finding> {
+    let (now, proven) = ((*version)?, last_live_proof.as_deref()?);
+    let problem =
+        format!("{} has changed from {} to {now} since the last live proof", survey.client, text::line(proven, 60));
+    let finding = Finding::new(
+        Level::Warning,
+        "version-changed",
+        program.as_ref()?.display(),
+        problem,
+        "run `denywins prove --live`",
+    );
+    (Version::find(proven) != Some(now)).then_some(finding)
+}
+
+fn terminal_gap(site: &Site, survey: &Survey) -> Option<Finding> {
+    let setting = survey.setting("/features/unified_exec_tty");
+    if survey.client != Product::Codex || setting.is_some_and(|(value, _)| *value == false) {
+        return None;
+    }
+    let file = setting.map_or(survey.client.user_folder(site)?.join("config.toml"), |(_, file)| file.to_owned());
+    let problem = "a Codex agent can open a terminal and type commands into it that no hook sees";
+    Some(Finding::new(
+        Level::Warning,
+        "unhooked-terminal",
+        file.display(),
+        problem,
+        "set `unified_exec_tty = false` under `[features]`",
+    ))
+}
