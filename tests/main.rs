@@ -3,6 +3,7 @@
 
 mod clients;
 mod core;
+mod doctor;
 mod guards;
 mod harness;
 mod journal;

@@ -1,6 +1,8 @@
 //! A throwaway project and home, and Claude Code's side of a hook call.
 
 pub mod claude;
+pub mod codex;
+pub mod gemini;
 mod project;
 mod reply;
 mod scenarios;

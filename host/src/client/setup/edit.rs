@@ -49,6 +49,8 @@ impl Change {
 
 /// Leaves exactly one entry of ours for each event, in the place of the first if there was one.
 pub fn register(file: &SettingsFile, program: &str) -> Result<Change, Fault> {
+    // A file that the client would discard guards nothing, however well our entry is written.
+    file.check()?;
     let tree = file.tree(&ParseOptions::default())?;
     let root = tree.object_value_or_set();
     if !file.client.groups_handlers() && root.get("version").is_none() {
@@ -75,12 +77,7 @@ pub fn register(file: &SettingsFile, program: &str) -> Result<Change, Fault> {
             list.insert(index.unwrap_or(list.elements().len()), input(&wanted));
         }
     }
-    let after = text(file, &tree);
-    // A file that the client would discard guards nothing, however well our entry is written.
-    let value = tree.to_serde_value().unwrap_or_default();
-    let edited = SettingsFile { client: file.client, path: file.path.clone(), text: Some(after), value };
-    edited.check().map_err(|fault| file.check().err().unwrap_or(fault))?;
-    Ok(Change { path: edited.path, before: file.text.clone(), after: edited.text })
+    Ok(Change { path: file.path.clone(), before: file.text.clone(), after: Some(text(file, &tree)) })
 }
 
 /// Also removes the lists, objects and file that held nothing else.

@@ -1,0 +1,99 @@
+//! `init --managed`, and its settings in a private /etc.
+
+use std::process::Command;
+
+use denywins::client::setup::Product;
+use serde_json::Value;
+
+use super::ALL;
+use crate::harness::claude::play;
+use crate::harness::{BINARY, Project, Ran};
+
+#[test]
+fn it_prints_settings_with_an_absolute_path_and_writes_nothing() {
+    let project = Project::new();
+    let before = project.sh("find ~ -type f | sort").stdout;
+    let settings = project
+        .denywins(&["init", "--managed"])
+        .expect(0, &["managed-settings.json", "/etc/denywins/denywins.toml"])
+        .json();
+    assert!(settings["hooks"]["PreToolUse"][0]["hooks"][0]["command"].as_str().unwrap().starts_with(BINARY));
+    let files = project.denywins(&["init", "--managed", "--client", ALL, "--json"]).json()["files"].take();
+    assert_eq!(files.as_array().unwrap().len(), 5);
+    for file in files.as_array().unwrap() {
+        let text = file["text"].as_str().unwrap();
+        let settings: Value =
+            if file["client"] == "codex" { toml::from_str(text).unwrap() } else { serde_json::from_str(text).unwrap() };
+        assert!(settings["hooks"].to_string().contains(&format!("{BINARY} hook --client")), "{text}");
+    }
+    assert_eq!(project.sh("find ~ -type f | sort").stdout, before);
+}
+
+/// A project that tries to switch hooks off, on a machine whose /etc is `~/etc`.
+fn managed(client: Product) -> Project {
+    let project = Project::new();
+    project.sh(
+        "mkdir ~/etc; for name in passwd group hosts nsswitch.conf; do cp /etc/$name ~/etc 2>/dev/null || true; done",
+    );
+    project.write("~/etc/denywins/denywins.toml", "[policy.src-write-guard]");
+    let file = &project.denywins(&["init", "--managed", "--client", client.name(), "--json"]).json()["files"][0];
+    project.write(&format!("~{}", file["path"].as_str().unwrap()), file["text"].as_str().unwrap());
+    project.write(".claude/settings.local.json", r#"{ "disableAllHooks": true }"#);
+    project.write(".codex/config.toml", "features.hooks = false");
+    project.write(".gemini/settings.json", r#"{ "hooksConfig": { "enabled": false } }"#);
+    project.trust_codex_project();
+    project.trust_gemini();
+    project
+}
+
+fn with_private_etc(project: &Project, inner: &Command) -> Command {
+    let mut command = project.command("bwrap");
+    command
+        .args(["--dev-bind", "/", "/", "--bind"])
+        .arg(project.path("~/etc"))
+        .arg("/etc")
+        .arg(inner.get_program())
+        .args(inner.get_args());
+    command.env_clear().envs(inner.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    command
+}
+
+fn holds_against_the_project(client: Product, arguments: &[&str]) -> Project {
+    let project = managed(client);
+    let command = with_private_etc(&project, &project.client_command(client, "."));
+    let steps = [project.step("main", "Write", "src/new.py"), project.step("main", "Write", "notes.txt")];
+    play(client, command, arguments, &steps).expect(0, &["src-write-guard denied"]);
+    assert_eq!(["src/new.py", "notes.txt"].map(|file| project.path(file).exists()), [false, true]);
+    doctor(&project).expect(0, &["No guard is off"]);
+    project
+}
+
+fn doctor(project: &Project) -> Ran {
+    with_private_etc(project, project.command(BINARY).arg("doctor")).output().unwrap().into()
+}
+
+#[test]
+#[ignore = "needs Claude Code and bwrap"]
+fn no_project_switches_off_claude_codes_managed_hook() {
+    holds_against_the_project(Product::Claude, &["--allowedTools", "Write"]);
+}
+
+#[test]
+#[ignore = "needs Codex and bwrap"]
+fn no_project_switches_off_codexs_managed_hook() {
+    holds_against_the_project(Product::Codex, &["--sandbox", "danger-full-access"]);
+}
+
+#[test]
+#[ignore = "needs Gemini CLI and bwrap"]
+fn no_project_switches_off_geminis_managed_hook() {
+    holds_against_the_project(Product::Gemini, &["--approval-mode", "yolo"]);
+}
+
+#[test]
+#[ignore = "needs bwrap"]
+fn doctor_sees_an_administrators_switch() {
+    let project = super::guarded("claude");
+    project.write("~/etc/claude-code/managed-settings.d/10-hooks.json", r#"{ "allowManagedHooksOnly": true }"#);
+    doctor(&project).expect(1, &["/etc/claude-code/managed-settings.d/10-hooks.json", "allowManagedHooksOnly"]);
+}

@@ -1,0 +1,95 @@
+//! Codex, Gemini CLI, Cursor and Copilot CLI.
+
+use serde_json::json;
+
+use super::{expect, expect_in, expect_only, report_in};
+use crate::clients::{edit, guarded, install_script};
+use crate::harness::Project;
+use crate::harness::claude::clients_folder;
+
+const CODEX: &str = "~/.codex/config.toml";
+
+/// With a policy that needs no identity.
+fn plain(client: &str) -> Project {
+    let project = guarded(client);
+    project.configure("[policy.block-skip]");
+    project
+}
+
+#[test]
+fn codex_needs_trust_in_the_project_and_in_each_hook() {
+    let project = plain("codex");
+    expect(&project, "off", "untrusted-folder", &["dev/.codex/config.toml", "trust the project"]);
+    project.trust_codex_project();
+    expect(&project, "off", "untrusted-hook", &[".codex/hooks.json", "/hooks"]);
+    let file = project.path(".codex/hooks.json");
+    let records = ["pre_tool_use", "stop", "subagent_stop", "session_start"]
+        .map(|event| format!("hooks.state.\"{}:{event}:0:0\".trusted_hash = \"sha256:0\"\n", file.display()));
+    let trusted = project.read(CODEX) + &records.concat();
+    project.write(CODEX, &trusted);
+    expect(&project, "warning", "unhooked-terminal", &["config.toml", "unified_exec_tty = false"]);
+    project.write(".codex/config.toml", "[features]\nunified_exec_tty = false");
+    expect_only(&project, &[]);
+    project.sh("git worktree add -q ~/other");
+    project.write("~/other/denywins.toml", "[policy.block-skip]");
+    assert_eq!(report_in(&project, "~/other")["ok"], true);
+    project.write(CODEX, trusted.clone() + &records[0].replace("trusted_hash = \"sha256:0\"", "enabled = false"));
+    expect(&project, "off", "hooks-disabled", &["hooks.state"]);
+    project.write(CODEX, trusted + "features.hooks = false");
+    expect(&project, "off", "hooks-disabled", &["features.hooks"]);
+}
+
+#[test]
+#[ignore = "needs Codex"]
+fn doctor_agrees_with_codex_on_a_modified_hook() {
+    let mut project = guarded("codex");
+    install_script(&mut project, "codex", &format!("exec {} \"$@\"", clients_folder().join("codex").display()));
+    project.trust_codex();
+    let home = || project.sh("find ~/.codex -printf '%p %s %T@\\n' | sort").stdout;
+    let before = home();
+    expect_only(&project, &["unhooked-terminal"]);
+    assert_eq!(home(), before);
+    edit(&project, ".codex/hooks.json", |file| file["hooks"]["PreToolUse"][0]["hooks"][0]["timeout"] = 31.into());
+    expect(&project, "off", "untrusted-hook", &["modified"]);
+    project.codex(".", &[project.step("main", "Write", "src/unguarded.py")]);
+    assert!(project.path("src/unguarded.py").exists());
+}
+
+#[test]
+fn gemini_needs_trust_its_root_and_hooks_switched_on() {
+    let project = plain("gemini");
+    let settings = ".gemini/settings.json";
+    expect(&project, "off", "untrusted-folder", &["trustedFolders.json"]);
+    project.trust_gemini();
+    expect(&project, "warning", "subdirectory", &["init --user"]);
+    expect_in(&project, "src", "off", "subdirectory", &[settings]);
+    project.denywins(&["init", "--user", "--client", "gemini", "--policy", "block-skip"]).expect(0, &[]);
+    assert_eq!(report_in(&project, "src")["findings"], json!([]));
+    project.denywins(&["uninstall", "--user"]).expect(0, &[]);
+    edit(&project, settings, |file| file["hooksConfig"] = json!({ "enabled": false }));
+    expect(&project, "off", "hooks-disabled", &[settings, "hooksConfig.enabled"]);
+    edit(&project, settings, |file| {
+        file["hooksConfig"] = json!({ "disabled": [file["hooks"]["BeforeTool"][0]["hooks"][0]["command"]] })
+    });
+    expect(&project, "off", "hooks-disabled", &["hooksConfig.disabled"]);
+}
+
+#[test]
+fn one_misspelt_event_voids_cursors_file() {
+    let project = plain("cursor");
+    expect_only(&project, &[]);
+    edit(&project, ".cursor/hooks.json", |file| file["hooks"]["PostToolUse"] = json!([]));
+    expect(&project, "off", "discarded-file", &[".cursor/hooks.json", "PostToolUse"]);
+}
+
+#[test]
+fn copilot_needs_trust_and_hooks_switched_on() {
+    let project = plain("copilot");
+    expect(&project, "warning", "untrusted-folder", &[".copilot/config.json"]);
+    project.write("~/.copilot/config.json", json!({ "trustedFolders": [project.root] }).to_string());
+    expect_only(&project, &[]);
+    project.write(".github/hooks/other.json", r#"{ "version": 1, "disableAllHooks": true, "hooks": {} }"#);
+    expect_only(&project, &[]);
+    project.write(".github/copilot/settings.local.json", r#"{ "disableAllHooks": true }"#);
+    expect(&project, "off", "hooks-disabled", &["settings.local.json"]);
+}
