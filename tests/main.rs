@@ -8,3 +8,4 @@ mod guards;
 mod harness;
 mod journal;
 mod prove;
+mod share;

@@ -15,6 +15,7 @@ use crate::share::artifact::{self, Artifact};
 use crate::share::edit::{self, Edit};
 use crate::share::transaction::Transaction;
 use crate::site::Site;
+use crate::text;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -46,8 +47,18 @@ pub fn run(args: Args, shared: Shared) -> Result<Status> {
         let (name, place) = (&instance.name, instance.place(&[]));
         ensure!(args.set.is_empty(), "{place}: {name} is there already\nhelp: edit its settings, or pass --name");
         note(format!("{place}: {name} is there already."));
-        return update::move_pins(&site, &config, &[instance], shared);
+        return match update::move_pins(&site, &config, &[instance], shared)? {
+            Some(_) => finish(instance, &pins::admit(&site, &config, instance)?.digest, shared),
+            None => Ok(Status::Finding),
+        };
     }
+
+    let lies_outside = Path::new(&uses).is_absolute();
+    ensure!(
+        !lies_outside || layer.kind != LayerKind::System,
+        "other users may be unable to read {uses}\nhelp: copy it and its statements into {} first",
+        layer.folder().display()
+    );
 
     let sandbox = Sandbox::new(site.folders.cache.as_deref());
     let artifact = Artifact::fetch(&source, &config)?;
@@ -94,12 +105,17 @@ pub fn run(args: Args, shared: Shared) -> Result<Status> {
         format!("Added {name} to {file}{}.", if is_bundled { "" } else { ", and pinned it in denywins.lock" }),
     );
     explain_grants(instance, &summary.capabilities, is_bundled, shared);
-    if layer.kind != LayerKind::User && Path::new(&uses).is_absolute() {
+    if lies_outside && layer.kind == LayerKind::Project {
         note(format!("note: {uses} lies outside {}, so other machines will lack it.", layer.folder().display()));
     }
     note_compile_cost(instance, &review.artifact.component);
+    finish(instance, &review.artifact.component.digest, shared)
+}
+
+fn finish(instance: &Instance, digest: &str, shared: Shared) -> Result<Status> {
     if shared.json {
-        print_json(&json!({ "name": name, "use": uses, "config": file.to_string(), "policy": review.json() }))?;
+        let file = instance.layer.document.file.to_string_lossy();
+        print_json(&json!({ "name": instance.name, "use": instance.uses(), "digest": digest, "config": file }))?;
     }
     Ok(Status::Success)
 }
@@ -140,7 +156,7 @@ fn read_settings(typed: &[String]) -> Result<toml_edit::Table> {
 fn explain_grants(instance: &Instance, asked: &Capabilities, is_bundled: bool, shared: Shared) {
     let reads = toml_edit::Array::from_iter(&asked.read);
     let grants = [
-        (!reads.is_empty() && !is_bundled, crate::text::line(&format!("grant.read = {reads}"), 1000)),
+        (!reads.is_empty() && !is_bundled, text::line(&format!("grant.read = {reads}"), 1000)),
         (asked.run, "grant.run.NAME = \"COMMAND\"".to_owned()),
         (asked.approve, "grant.approve = true".to_owned()),
         (asked.rewrite, "grant.rewrite = true".to_owned()),

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Result, anyhow, ensure};
 use serde_json::{Value, json};
 
 use super::terminal::{note, print_json, print_table, say};
@@ -46,7 +46,7 @@ pub fn run(args: Args, shared: Shared) -> Result<Status> {
             Ok(was_fetched) => fetched.extend(was_fetched.then(|| identity(instance))),
             Err(error) => {
                 failed.insert(identity(instance));
-                errors.push(error);
+                errors.push(error.context(format!("{}: {}", instance.place(&["use"]), instance.name)));
             }
         }
     }
@@ -89,24 +89,29 @@ pub fn run(args: Args, shared: Shared) -> Result<Status> {
 /// Whether anything had to be fetched. The network is used only for what the hook would refuse.
 fn provide(site: &Site, config: &Config, instance: &Instance, store: LayerKind, sandbox: &Sandbox) -> Result<bool> {
     let Source::Registry(reference) = &instance.source else { return Ok(false) };
-    if pins::admit(site, config, instance).is_ok() {
-        return Ok(false);
-    }
-    let fetch = || {
-        pins::refuse_bundled_name(&instance.name)?;
-        let digest = pins::pin_of(instance)?.digest;
-        vetting::refuse_revoked(config, &digest)?;
-        let registry = Registry::open(reference)?;
-        let component = pins::intact(site, instance, &digest).or_else(|_| registry.pull_pinned(&digest))?;
-        let artifact = Artifact::in_registry(component, &registry, config)?;
-        artifact.check_vetting(config, &instance.layer)?;
-        artifact.manifest(sandbox)?;
-        let mut transaction = Transaction::for_layer(store);
-        transaction.store(site, &artifact)?;
-        transaction.commit();
-        anyhow::Ok(true)
+    let is_lacking = pins::admit(site, config, instance).is_err();
+    let artifact = match store {
+        _ if is_lacking => fetch(site, config, instance, reference, sandbox)?,
+        // Storing it again makes it readable to all, in case it was copied here by other means.
+        LayerKind::System => Artifact::installed(site, config, instance)?,
+        _ => return Ok(false),
     };
-    fetch().with_context(|| format!("{}: {}", instance.place(&["use"]), instance.name))
+    let mut transaction = Transaction::for_layer(store);
+    transaction.store(site, &artifact)?;
+    transaction.commit();
+    Ok(is_lacking)
+}
+
+fn fetch(site: &Site, config: &Config, instance: &Instance, reference: &str, sandbox: &Sandbox) -> Result<Artifact> {
+    pins::refuse_bundled_name(&instance.name)?;
+    let digest = pins::pin_of(instance)?.digest;
+    vetting::refuse_revoked(config, &digest)?;
+    let registry = Registry::open(reference)?;
+    let component = pins::intact(site, instance, &digest).or_else(|_| registry.pull_pinned(&digest))?;
+    let artifact = Artifact::in_registry(component, &registry, config)?;
+    artifact.check_vetting(config, &instance.layer)?;
+    artifact.manifest(sandbox)?;
+    Ok(artifact)
 }
 
 /// Native code is never shared between users, so a large system policy costs each of them a step.

@@ -38,18 +38,32 @@ pub fn run(Args { names, target }: Args, shared: Shared) -> Result<Status> {
         true => config.instances.iter().filter(|instance| instance.layer.kind == kind).collect(),
         false => names.iter().map(|name| edit::find(&site, &config, kind, name)).collect::<Result<_>>()?,
     };
-    move_pins(&site, &config, &instances, shared)
+    let Some(updated) = move_pins(&site, &config, &instances, shared)? else { return Ok(Status::Finding) };
+    if instances.iter().all(|instance| matches!(instance.source, Source::Bundled(_))) {
+        let layer = kind.name();
+        show(shared, format!("There is nothing to update in the {layer} config. Bundled policies come with denywins."));
+    }
+    if shared.json {
+        print_json(&json!({ "updated": updated }))?;
+    }
+    Ok(Status::Success)
 }
 
-/// Moves all of the pins, or none. The instances are of one kind of layer.
-pub(super) fn move_pins(site: &Site, config: &Config, instances: &[&Instance], shared: Shared) -> Result<Status> {
+/// Moves all of the pins, or none, and returns each move as JSON. `None` if example cases failed.
+/// The instances are of one kind of layer.
+pub(super) fn move_pins(
+    site: &Site,
+    config: &Config,
+    instances: &[&Instance],
+    shared: Shared,
+) -> Result<Option<Value>> {
     let sandbox = Sandbox::new(site.folders.cache.as_deref());
     let mut moves = Vec::new();
     for instance in instances.iter().filter(|instance| !matches!(instance.source, Source::Bundled(_))) {
         let planned = Move::plan(instance, config, &sandbox).with_context(|| instance.name.clone())?;
         show(shared, planned.described());
         if planned.is_new_code() && !planned.review.passes_examples(shared)? {
-            return Ok(Status::Finding);
+            return Ok(None);
         }
         moves.push(planned);
     }
@@ -60,9 +74,7 @@ pub(super) fn move_pins(site: &Site, config: &Config, instances: &[&Instance], s
     }
     write(site, config, &moves)?;
 
-    if moves.is_empty() {
-        show(shared, "There is nothing to update: bundled policies come with denywins itself.");
-    } else if !moved.is_empty() {
+    if !moved.is_empty() {
         show(shared, format!("Pinned {names} in denywins.lock."));
     }
     for Move { instance, review, .. } in moved.iter().filter(|one| one.is_new_code()) {
@@ -71,11 +83,7 @@ pub(super) fn move_pins(site: &Site, config: &Config, instances: &[&Instance], s
         }
         note_compile_cost(instance, &review.artifact.component);
     }
-    if shared.json {
-        let entry = |one: &&Move| json!({ "name": one.instance.name, "from": one.old, "to": one.new });
-        print_json(&json!({ "updated": Value::from_iter(moved.iter().map(entry)) }))?;
-    }
-    Ok(Status::Success)
+    Ok(Some(moved.iter().map(|one| json!({ "name": one.instance.name, "from": one.old, "to": one.new })).collect()))
 }
 
 /// The store is filled first, so a pin never names what is not there.

@@ -40,15 +40,7 @@ pub struct Registry {
 impl Registry {
     /// `typed` is a reference without `oci://`.
     pub fn open(typed: &str) -> Result<Self> {
-        let refuse = |why: &dyn std::fmt::Display| {
-            let help = "write oci://host/repo:tag, with the repository in lower case";
-            anyhow!("oci://{} is not a reference: {why}\nhelp: {help}", text::line(typed, 200))
-        };
-        // Docker would take a first word without a dot or a port for a stranger's account on its hub.
-        if !typed.split_once('/').is_some_and(|(host, _)| host == "localhost" || host.contains(['.', ':'])) {
-            return Err(refuse(&"it must name a host and a repository"));
-        }
-        let reference: Reference = typed.parse().map_err(|error| refuse(&error))?;
+        let reference = parse_reference(typed)?;
         Ok(Self { transport: Transport::open(reference.resolve_registry())?, reference })
     }
 
@@ -236,6 +228,18 @@ impl Registry {
     }
 }
 
+fn parse_reference(typed: &str) -> Result<Reference> {
+    let refuse = |why: &dyn std::fmt::Display| {
+        let help = "write oci://host/repo:tag, with the repository in lower case";
+        anyhow!("oci://{} is not a reference: {why}\nhelp: {help}", text::line(typed, 200))
+    };
+    // Docker would take a first word without a dot or a port for a stranger's account on its hub.
+    if !typed.split_once('/').is_some_and(|(host, _)| host == "localhost" || host.contains(['.', ':'])) {
+        return Err(refuse(&"it must name a host and a repository"));
+    }
+    typed.parse().map_err(|error| refuse(&error))
+}
+
 fn statement_tag(digest: &str, id: &str) -> String {
     format!("vetted-{}-{id}", digest.trim_start_matches("sha256:"))
 }
@@ -248,4 +252,19 @@ fn annotated(key: &str, value: &str) -> Option<BTreeMap<String, String>> {
 fn next_page(response: &Response) -> Option<Url> {
     let mut links = response.headers().get(LINK)?.to_str().ok()?.split('<').filter_map(|link| link.split_once('>'));
     response.url().join(links.find(|(_, parameters)| parameters.contains("next"))?.0).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reference_must_name_its_host() {
+        for typed in ["policy", "policy:1", "team/policy:1", "registry.example", "registry.example/a/../b", ""] {
+            assert!(parse_reference(typed).is_err(), "{typed}");
+        }
+        for host in ["localhost", "127.0.0.1:5000", "registry:5000", "registry.example"] {
+            assert_eq!(parse_reference(&format!("{host}/team/policy:1")).unwrap().resolve_registry(), host);
+        }
+    }
 }

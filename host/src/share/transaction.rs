@@ -40,8 +40,13 @@ impl Transaction {
             true => pins::in_system_store(site, digest),
             false => pins::in_user_store(site, digest).ok_or_else(no_home)?,
         };
-        artifact.statements.iter().try_for_each(|signed| self.write_statement(&file, signed))?;
-        self.write(&file, &artifact.component.bytes()?)
+        for new in &artifact.statements {
+            // A statement is two files, so replacing a sound one could be interrupted half way.
+            let old = Signed::read(&file, &statement::signer_id(&new.signer), digest).and_then(Result::ok);
+            self.write_statement(&file, old.as_ref().filter(|old| old.signer == new.signer).unwrap_or(new))?;
+        }
+        self.write(&file, &artifact.component.bytes()?)?;
+        Ok(file.parent().map_or(Ok(()), |store| self.open_up(store, 0o555))?)
     }
 
     pub fn write_statement(&mut self, component: &Path, signed: &Signed) -> Result<()> {

@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use crate::cli::review::{Review, row};
-use crate::cli::terminal::{print_json, say};
+use crate::cli::terminal::{note, print_json, say};
 use crate::cli::{Shared, Status};
 use crate::config::{Config, Source, vetting};
 use crate::sandbox::Sandbox;
@@ -27,7 +27,7 @@ pub fn run(args: Args, shared: Shared) -> Result<Status> {
         match Config::load_any(&site).and_then(|config| vetting::requirements(&config).map(drop).map(|()| config)) {
             Ok(config) => config,
             Err(fault) => {
-                crate::cli::terminal::note(format!("warning: signers and revocations are unknown: {}", fault.problem));
+                note(format!("warning: signers and revocations are unknown: {}", fault.problem));
                 Config::from_documents(&site, Vec::new())?
             }
         };

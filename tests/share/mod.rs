@@ -1,0 +1,60 @@
+//! Pinning, vetting and sharing policies.
+
+mod add;
+mod bad_registry;
+mod pins;
+mod registry;
+mod sample;
+mod server;
+mod signing;
+mod system;
+mod update;
+mod vetting;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::PathBuf;
+
+use crate::harness::{Project, Reply};
+
+/// What the sample policies deny.
+fn deploy(project: &Project) -> Reply {
+    project.call("main", "Bash", "deploy")
+}
+
+/// A call that only a fault would deny.
+fn harmless(project: &Project) -> Reply {
+    project.call("main", "Bash", "true")
+}
+
+fn append(project: &Project, file: &str, text: &str) {
+    project.write(file, fs::read_to_string(project.path(file)).unwrap_or_default() + text);
+}
+
+/// Every config, lock and store, which a failure must leave alone.
+fn snapshot(project: &Project) -> BTreeMap<PathBuf, Option<Vec<u8>>> {
+    let mut found = BTreeMap::new();
+    let mut pending =
+        Vec::from(["denywins.toml", "denywins.lock", "~/.config", "~/.local/share"].map(|name| project.path(name)));
+    while let Some(path) = pending.pop() {
+        pending.extend(fs::read_dir(&path).into_iter().flatten().map(|entry| entry.unwrap().path()));
+        found.extend(path.exists().then(|| (path.clone(), fs::read(&path).ok())));
+    }
+    found
+}
+
+/// Runs a command that must fail and change nothing.
+#[track_caller]
+fn refused(project: &Project, arguments: &[&str], status: i32, phrases: &[&str]) {
+    let before = snapshot(project);
+    let ran = project.denywins(arguments).expect(status, phrases);
+    assert!(!format!("{}{}", ran.stdout, ran.stderr).contains('\x1b'), "{ran:?}");
+    assert!(before == snapshot(project), "{arguments:?} changed something");
+}
+
+/// A program on the PATH of the test run, which is not the PATH that a project gets.
+fn program(name: &str) -> PathBuf {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let found = std::env::split_paths(&path).map(|folder| folder.join(name)).find(|file| file.is_file());
+    found.unwrap_or_else(|| panic!("{name} is not on the PATH"))
+}
