@@ -7,6 +7,7 @@ mod registry;
 mod sample;
 mod server;
 mod signing;
+mod story;
 mod system;
 mod update;
 mod vetting;
