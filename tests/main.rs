@@ -6,6 +6,7 @@ mod core;
 mod doctor;
 mod guards;
 mod harness;
+mod shell;
 mod journal;
 mod prove;
 mod share;

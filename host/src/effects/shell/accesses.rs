@@ -108,7 +108,7 @@ impl Analysis<'_> {
             }
             _ => return,
         };
-        if !matches!(planned, Planned::Gone) {
+        if real.is_known() && !matches!(planned, Planned::Gone) {
             let missing = real.ancestors().skip(1).take(limits::NESTING).take_while(|it| self.files.kind(it).is_none());
             missing.collect::<Vec<_>>().iter().for_each(|folder| self.files.plan(folder, Planned::Folder));
         }

@@ -5,11 +5,11 @@ use std::rc::Rc;
 use super::arithmetic::{self, is_name};
 use super::expand::Expansion;
 use super::invocation::Invocation;
-use super::partial::ANYTHING;
+use super::partial::{self, ANYTHING};
 use super::programs::{self, Arguments};
 use super::state::{Flow, Shell, Status, Variable};
-use super::stream::{Frame, Output};
-use super::{conditions, limits, parameters, reading};
+use super::stream::{Frame, Output, Source};
+use super::{conditions, reading};
 use crate::effects::process::{Input, Process};
 use crate::paths::AbsPath;
 
@@ -115,6 +115,9 @@ fn change_folder(name: &str, it: &mut Invocation) -> Vec<Shell> {
             None => return vec![moved.with(Status::Failed)],
         },
     };
+    let searched = it.shell.value("CDPATH").filter(|_| !target.starts_with(['.', '/'])).unwrap_or_default();
+    let mut places = searched.split_terminator(':').map(|folder| partial::joined(folder, &target));
+    let target = places.find(|place| it.kind(place).is_some()).unwrap_or_else(|| target.clone());
     if name == "pushd" {
         it.analysis.afford(moved.folders.len() * 64);
         Rc::make_mut(&mut moved.folders).push(it.shell.cwd.clone());
@@ -124,7 +127,7 @@ fn change_folder(name: &str, it: &mut Invocation) -> Vec<Shell> {
     if name != "cd" || parsed.operands.first() == Some(&"-") {
         it.print(Output::unknown());
     }
-    let exists = it.is_folder(moved.cwd.as_str());
+    let exists = it.is_folder(moved.cwd.as_str()) && parsed.operands.len() <= 1;
     let mut states = vec![moved.with(Status::Passed)];
     // A folder that is missing now may be made in time, or may not.
     if !exists && !(it.shell.options.errexit && !it.frame.tested) && it.frame.remote.is_none() {
@@ -147,14 +150,7 @@ fn source(it: &mut Invocation) -> Vec<Shell> {
     let arguments = it.arguments.clone();
     let Some((path, rest)) = arguments.split_first() else { return vec![taken(it).with(Status::Failed)] };
     let script = it.locate(path);
-    // An env file holds settings. Its values are secrets, and often not valid shell.
-    let is_settings = parameters::is_env_file(script.name()) && it.analysis.files.planned(&script).is_none();
     let code = match programs::script_text(it, path) {
-        Input::Text(code) if is_settings && !code.contains(['(', '`', '>', ';']) => {
-            let names = code.lines().filter_map(|line| line.split_once('=')?.0.split(' ').next_back());
-            names.filter(|name| is_name(name)).take(limits::PASSES).for_each(|name| it.shell.forget(name));
-            return vec![taken(it).with(Status::Either)];
-        }
         Input::Text(code) => code,
         Input::Unknown => ANYTHING.into(),
         Input::Absent => return vec![taken(it).with(Status::Either)],
@@ -183,7 +179,8 @@ fn forward(name: &str, it: &mut Invocation) -> Vec<Shell> {
         return vec![taken(it).with(Status::Either)];
     }
     if parsed.operands.is_empty() {
-        // What is later printed to the files that `exec` opens is not followed.
+        // What later commands read from or print to the streams that `exec` opens is not followed.
+        it.analysis.has_hidden_input |= !matches!(it.frame.stdin, Source::Absent);
         it.print(Output::unknown());
         return vec![taken(it).with(Status::Either)];
     }
@@ -201,7 +198,6 @@ fn declare(name: &str, it: &mut Invocation) -> Status {
         return Status::Either;
     }
     let producers = it.words_from(arguments.len()).producers;
-    let is_secret = it.frame.script.as_ref().is_some_and(|script| parameters::is_env_file(script.name()));
     for operand in &parsed.operands {
         let (key, value) = operand.split_once('=').map_or((*operand, None), |(key, value)| (key, Some(value)));
         let (key, appends) = key.strip_suffix('+').map_or((key, false), |key| (key, true));
@@ -210,8 +206,8 @@ fn declare(name: &str, it: &mut Invocation) -> Status {
             Rc::make_mut(&mut it.shell.hidden).push((key.to_owned(), old.clone()));
         }
         let mut variable = match value {
-            // A name reference or an integer does not hold its text as given.
-            Some(_) if is_secret || name != "export" && parsed.has("-n -l -u") => Variable::scalar(ANYTHING),
+            Some(_) if parsed.has("-l -u") => Variable::scalar(ANYTHING),
+            Some(value) if name != "export" && parsed.has("-n") => Variable { refers: true, ..Variable::scalar(value) },
             Some(value) if appends => Variable::scalar(it.shell.value(key).unwrap_or(ANYTHING).to_owned() + value),
             Some(value) => Variable { producers: producers.clone(), ..Variable::scalar(value) },
             None if name == "local" || parsed.has("-a -A") && old.is_none() => Variable::default(),

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use super::expand::{Expansion, Words};
+use super::files::{Content, Planned};
 use super::invocation::Invocation;
 use super::state::{Flow, Shell, Status};
 use super::stream::{Frame, Output, Packed, Source, add_producers};
@@ -69,6 +70,11 @@ impl Analysis<'_> {
         if words.texts.is_empty() || !self.enter() {
             return vec![shell.with(Status::Either)];
         }
+        for word in words.texts.iter_mut().filter(|_| frame.holds_secrets()) {
+            if let Some((name, _)) = word.split_once('=') {
+                *word = format!("{name}={}", partial::ANYTHING);
+            }
+        }
         let id = self.list(&words, &shell, frame);
         let invoked_as = words.texts.remove(0);
         let function = shell.functions.get(&invoked_as).filter(|_| finds_functions).cloned();
@@ -121,7 +127,8 @@ impl Analysis<'_> {
         }
         self.afford(shell.environment().len() * 16);
         let (invoked_as, arguments) = (&words.texts[0], &words.texts[1..]);
-        let program = program_name(invoked_as, self.style());
+        let program =
+            program_name(self.original(invoked_as, &shell.cwd).as_deref().unwrap_or(invoked_as), self.style());
         self.effects.commands.push(Command {
             global_options: programs::global_options(&program, arguments),
             program,
@@ -138,6 +145,17 @@ impl Analysis<'_> {
             spans: words.spans.clone(),
         });
         self.effects.commands.len() - 1
+    }
+
+    /// The program that the call itself copied or linked to `path`.
+    fn original(&self, path: &str, cwd: &AbsPath) -> Option<String> {
+        let real = (self.has_acted && path.contains('/')).then(|| self.files.resolve(cwd, path, false))?;
+        match self.files.planned(&real)? {
+            Planned::Link(original) | Planned::File(Content { base: Some(original), .. }) => {
+                Some(original.name().to_owned())
+            }
+            _ => None,
+        }
     }
 
     /// Adds to what a frame's commands have printed.

@@ -8,8 +8,11 @@ use super::partial::{self, ANYTHING, NUMBER};
 use super::state::{Shell, Status};
 use super::stream::{Frame, Output, Source, add_producers};
 use super::syntax::{Code, Part, Word};
-use super::{Analysis, arithmetic, wildcard};
+use super::{Analysis, arithmetic, limits, wildcard};
 use crate::effects::CommandId;
+
+/// No longer path can be opened.
+const MAX_GLOB_BYTES: usize = 4096;
 
 /// A command's words after expansion.
 #[derive(Clone, Debug, Default)]
@@ -88,6 +91,12 @@ impl<'e, 'a> Expansion<'e, 'a> {
         let mut all = Words::default();
         for word in words {
             let before = all.texts.len();
+            if before > limits::ARGUMENTS {
+                self.analysis.exhaust("it has too many arguments");
+            }
+            if self.analysis.is_spent {
+                break;
+            }
             self.word(word, &mut all.texts);
             if all.spans.len() == before && all.texts.len() == before + 1 {
                 all.spans.extend(word.span.clone());
@@ -111,11 +120,14 @@ impl<'e, 'a> Expansion<'e, 'a> {
         self.end_field();
         for field in std::mem::take(&mut self.done) {
             let options = self.shell.options;
-            let globs = field.has_wildcard && !options.noglob && self.frame.remote.is_none();
+            let globs = field.has_wildcard
+                && field.text.len() <= MAX_GLOB_BYTES
+                && !options.noglob
+                && self.frame.remote.is_none();
             match globs.then(|| field.pattern()).filter(|pattern| wildcard::has_wildcard(pattern)) {
                 Some(pattern) => match self.analysis.files.glob(&self.shell.cwd, &pattern, options) {
                     found if found.is_empty() && !options.nullglob => texts.push(field.text),
-                    found => texts.extend(found),
+                    found => texts.extend(partial::summarise(found, limits::LISTED_PATHS)),
                 },
                 None => texts.push(field.text),
             }
@@ -227,7 +239,13 @@ impl<'e, 'a> Expansion<'e, 'a> {
         let frame = Frame { stdout: Some(pipe.clone()), ..self.frame.clone() };
         let block = code.parsed.get_or_init(|| self.analysis.parse(&code.text, code.offset));
         self.status = self.analysis.subshell(block, self.shell.clone(), &frame);
-        pipe.output.take()
+        let output = pipe.output.take();
+        // `$(command -v python3 || command -v python)` names one tool, whichever is found.
+        let looks_up = |id: &CommandId| matches!(&*self.analysis.effects.commands[*id].program, "which" | "command");
+        match output.text.lines().next().filter(|_| output.loose && output.producers.iter().all(looks_up)) {
+            Some(first) => Output::of(first),
+            None => output,
+        }
     }
 
     /// `<(…)` is a file that holds the output. What `>(…)` reads is not followed.

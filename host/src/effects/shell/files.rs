@@ -71,7 +71,7 @@ impl<'a> Files<'a> {
     }
 
     pub fn plan(&mut self, path: &AbsPath, planned: Planned) {
-        if !path.is_known() {
+        if !path.is_known() && !matches!(planned, Planned::Folder) {
             return;
         }
         let old = self.kind(path);
@@ -113,6 +113,16 @@ impl<'a> Files<'a> {
     /// Like [`Disk::resolve`], through the links that the call makes and not those that it removes.
     pub fn resolve(&self, folder: &AbsPath, text: &str, follow_last: bool) -> AbsPath {
         let style = self.disk.style;
+        // On disk these would lead to the hook's own folders.
+        if let Some((_, rest)) = text.strip_prefix("/proc/").and_then(|rest| rest.split_once('/')) {
+            match rest.split_once('/').unwrap_or((rest, "")) {
+                ("cwd", below) => return self.resolve(folder, &format!("./{below}"), follow_last),
+                ("root", below) if !below.starts_with("proc/") => {
+                    return self.resolve(folder, &format!("/{below}"), follow_last);
+                }
+                _ => {}
+            }
+        }
         if !self.relinked || text.len() > 4096 {
             return self.disk.resolve(folder, text, follow_last);
         }
@@ -192,7 +202,9 @@ impl<'a> Files<'a> {
         let mut text = Some(String::new());
         if let Some(base) = &content.base {
             text = match self.may_follow().then(|| Disk::read(base, limits::CODE_BYTES as u64)) {
-                Some(Ok(bytes)) => Some(String::from_utf8_lossy(&bytes).trim_start_matches('\u{FEFF}').to_owned()),
+                Some(Ok(bytes)) => {
+                    Some(String::from_utf8_lossy(&bytes).trim_start_matches('\u{FEFF}').replace("\r\n", "\n"))
+                }
                 Some(Err(error)) if error.kind() == ErrorKind::PermissionDenied => return None,
                 _ => None,
             };

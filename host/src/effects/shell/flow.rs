@@ -126,7 +126,8 @@ impl Analysis<'_> {
                 Status::of(Expansion::new(self, &mut shell, frame).number(&word.parts).map(|value| value != 0))
             }
             Node::Unreadable(reason, text) => {
-                self.doubt(reason, text, frame.parent);
+                let script = frame.script.as_ref().map(|script| crate::text::line(script.name(), 60));
+                self.doubt(reason, script.as_ref().unwrap_or(text), frame.parent);
                 Status::Either
             }
         };

@@ -112,8 +112,12 @@ impl<'i, 'a> Invocation<'i, 'a> {
     }
 
     pub fn makes_folder(&mut self, path: &str) {
-        if self.kind(path) != Some(FileKind::Folder) {
-            self.access(AccessKind::Write, path, Some(Manner::CreateFolder), false);
+        // `mkdir -p a/../b` makes `a` too.
+        let passed = path.match_indices("/..").take(8).map(|(at, _)| &path[..at]).filter(|it| !it.is_empty());
+        for folder in passed.chain([path]) {
+            if self.kind(folder) != Some(FileKind::Folder) {
+                self.access(AccessKind::Write, folder, Some(Manner::CreateFolder), false);
+            }
         }
     }
 
@@ -232,6 +236,7 @@ impl Process for Invocation<'_, '_> {
     fn stdin(&mut self) -> Input {
         let output = match &self.frame.stdin {
             Source::File(path, _) => self.analysis.files.read(path),
+            Source::Absent if self.analysis.has_hidden_input => Some(Output::unknown()),
             source => self.analysis.data(source),
         };
         self.fed(output)
@@ -266,7 +271,10 @@ impl Process for Invocation<'_, '_> {
             return Input::Unknown;
         }
         self.reads(path);
-        let output = self.analysis.files.read(&self.locate(path));
+        let real = self.locate(path);
+        let is_hidden =
+            super::accesses::is_stream(path) && path != "/dev/null" && self.analysis.files.planned(&real).is_none();
+        let output = if is_hidden { Some(Output::unknown()) } else { self.analysis.files.read(&real) };
         self.fed(output)
     }
 

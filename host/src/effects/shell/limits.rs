@@ -8,6 +8,17 @@ pub const CODE_BYTES: usize = 2 << 20;
 pub const PARSED_BYTES: usize = 8 << 20;
 /// Levels of compound commands, substitutions, functions, wrappers and scripts.
 pub const NESTING: usize = 64;
+/// `$(`, `${`, `$[` and pairs of backticks in one text, outside quoted heredocs. The parser follows
+/// them by recursion.
+pub const EXPANSIONS: usize = 4000;
+/// Command substitutions in one text times its bytes, which is what the parser may spend on them.
+pub const SUBSTITUTION_WORK: usize = 250_000_000;
+/// Heredocs that start on one line.
+pub const HEREDOCS: usize = 64;
+/// Arguments of one command.
+pub const ARGUMENTS: usize = 10_000;
+/// Paths from one glob, `find` or archive. Longer lists are summarised by what their items share.
+pub const LISTED_PATHS: usize = 2000;
 /// Statements followed, each pass through a loop counted.
 pub const STEPS: usize = 20_000;
 /// Bytes of words and output made in all.
@@ -27,6 +38,6 @@ pub const ZIP_BYTES: u64 = 8 << 20;
 /// Folder entries listed for globs, `find` and copies.
 pub const WALKED_ENTRIES: usize = 20_000;
 /// File accesses reported.
-pub const ACCESSES: usize = 20_000;
+pub const ACCESSES: usize = 10_000;
 /// Commands remembered as the source of one text.
 pub const PRODUCERS: usize = 32;

@@ -71,6 +71,8 @@ struct Analysis<'a> {
     has_acted: bool,
     /// The call may take names from a file that it writes, so listings sent to files matter.
     reuses_files: bool,
+    /// `exec` gave the shell a standard input of its own.
+    has_hidden_input: bool,
     loops: usize,
     lines_read: usize,
     numbers: usize,
@@ -93,6 +95,7 @@ impl<'a> Analysis<'a> {
             is_dead: false,
             has_acted: false,
             reuses_files: false,
+            has_hidden_input: false,
             loops: 0,
             lines_read: 0,
             numbers: 0,

@@ -214,8 +214,7 @@ impl Expansion<'_, '_> {
                 variable.loose |= self.loose;
             }
         }
-        // Values from an env file are secrets, which must not reach a message.
-        if self.frame.script.as_ref().is_some_and(|script| is_env_file(script.name())) {
+        if self.frame.holds_secrets() {
             variable.items = vec![ANYTHING.to_owned()];
         }
         add_producers(&mut variable.producers, &self.producers);
@@ -223,10 +222,6 @@ impl Expansion<'_, '_> {
         self.keeps_lines = false;
         self.shell.set(name, variable);
     }
-}
-
-pub fn is_env_file(name: &str) -> bool {
-    name.starts_with(".env") || name.ends_with(".env") || name.contains("secret") || name.contains("credential")
 }
 
 fn store(variable: &mut Variable, key: String, value: String) {

@@ -41,6 +41,8 @@ pub struct Variable {
     /// It holds some of its lines, and which ones is not known.
     pub loose: bool,
     pub producers: Vec<CommandId>,
+    /// Its text is the name of the variable that it stands for.
+    pub refers: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -139,7 +141,11 @@ impl Shell {
 
     /// A variable that the call has set or unset.
     pub fn variable(&self, name: &str) -> Option<&Rc<Variable>> {
-        self.variables.get(name)
+        self.variables.get(self.referent(name))
+    }
+
+    fn referent<'n>(&'n self, name: &'n str) -> &'n str {
+        self.variables.get(name).filter(|it| it.refers).and_then(|it| it.items.first()).map_or(name, String::as_str)
     }
 
     pub fn value(&self, name: &str) -> Option<&str> {
@@ -159,7 +165,8 @@ impl Shell {
         variable.exported |= self.options.allexport
             || self.variable(name).is_some_and(|old| old.exported)
             || INHERITED.split(' ').any(|inherited| inherited == name);
-        self.restore(name, Some(Rc::new(variable)));
+        let name = if variable.refers { name } else { self.referent(name) }.to_owned();
+        self.restore(&name, Some(Rc::new(variable)));
     }
 
     pub fn set_text(&mut self, name: &str, value: impl Into<String>) {

@@ -59,6 +59,15 @@ pub struct Frame {
     pub tested: bool,
 }
 
+impl Frame {
+    /// Whether the code is an env file, whose values must not reach a message.
+    pub fn holds_secrets(&self) -> bool {
+        let name = self.script.as_ref().map_or("", |script| script.name());
+        let mut parts = name.split('.');
+        name.starts_with(".env") || name.ends_with(".env") || parts.any(|it| ["secrets", "credentials"].contains(&it))
+    }
+}
+
 impl Output {
     pub fn of(text: impl Into<String>) -> Self {
         Self { text: text.into(), ..Self::default() }

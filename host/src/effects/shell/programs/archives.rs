@@ -8,7 +8,6 @@ use super::super::partial::{self, ANYTHING, base_name, inside};
 use super::super::stream::{Output, Packed};
 use super::super::{limits, wildcard};
 use super::arguments::{Arguments, lists};
-use super::xargs::BATCH;
 use crate::effects::process::{Process, Touch};
 use crate::effects::{AccessKind, Manner};
 use crate::paths::Disk;
@@ -89,7 +88,7 @@ fn unpack(
     };
     it.makes_folder(folder);
     let paths = members.iter().filter_map(|name| renamed(name)).map(|name| inside(folder, &name)).collect();
-    for path in partial::summarise(paths, BATCH) {
+    for path in partial::summarise(paths, limits::LISTED_PATHS) {
         if path.ends_with('/') {
             it.makes_folder(&path);
         } else {
@@ -139,7 +138,8 @@ pub fn tar(it: &mut Invocation) {
     let archive = parsed.value("-f --file").unwrap_or("-");
     let folder =
         parsed.values("-C --directory --cd").fold(".".to_owned(), |folder, next| partial::joined(&folder, next));
-    parsed.values("--to-command").for_each(|line| it.run_line(line));
+    let actions = parsed.values("--checkpoint-action").filter_map(|action| action.strip_prefix("exec="));
+    actions.chain(parsed.values("--to-command")).for_each(|line| it.run_line(line));
     if parsed.has("-c --create -r --append -u --update -A --concatenate --delete") {
         let listed = parsed.has("-T --files-from -r --append -u --update -A").then_some("./\u{F8FF}");
         let paths: Vec<_> = parsed.operands.iter().copied().chain(listed).collect();

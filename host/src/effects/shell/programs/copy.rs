@@ -48,6 +48,9 @@ pub fn run(name: &str, it: &mut Invocation) {
         } else {
             destination.to_owned()
         };
+        if name == "install" && parsed.has("-D") {
+            it.makes_folder(&partial::folder_name(&target));
+        }
         let links = name == "ln" || name == "link" || name == "cp" && parsed.has("-s -l --symbolic-link --link");
         if links && (name != "cp" || !it.is_folder(source)) {
             link(it, source, &target, parsed.has("-s --symbolic --symbolic-link"), parsed.has("-r --relative"));
@@ -100,6 +103,10 @@ pub fn place(it: &mut Invocation, source: &str, target: &str, moves: bool, keeps
             arrive(it, source, target, manner);
             for entry in &found.entries {
                 arrive(it, &inside(source, &entry.path), &inside(target, &entry.path), manner);
+            }
+            // A folder that is copied into itself is copied again as it grows.
+            if !moves && it.locate(target).is_within(&it.locate(source), it.analysis.style()) {
+                it.access(AccessKind::Write, &inside(target, ANYTHING), Some(manner), false);
             }
             // Below a folder that is new, the folder itself stands for what was not listed.
             for folder in found.unlisted.iter().map(|folder| inside(target, folder)) {

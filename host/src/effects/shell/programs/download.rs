@@ -24,7 +24,8 @@ pub fn curl(it: &mut Invocation) {
     let arguments = it.arguments.clone();
     let parsed = Arguments::parse(&arguments, &[CURL, CURL_WRITES, CURL_READS, CURL_SENDS].join(" "));
     let urls: Vec<_> = parsed.operands.iter().copied().chain(parsed.values("--url")).collect();
-    let sent = parsed.values(CURL_SENDS).filter_map(|data| data.strip_prefix('@').or(Some(data.split_once("=@")?.1)));
+    let sent =
+        parsed.values(CURL_SENDS).filter_map(|data| data.strip_prefix('@').or_else(|| Some(data.split_once("=@")?.1)));
     let local = urls.iter().filter_map(|url| url.strip_prefix("file://"));
     sent.filter_map(|path| path.split(';').next())
         .chain(local)

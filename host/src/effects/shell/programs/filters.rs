@@ -101,16 +101,30 @@ fn tee(it: &mut Invocation, parsed: &Arguments) {
     it.print(text);
 }
 
-/// `tr` on single characters, as when it swaps separators.
+/// `tr`, on plain sets, ranges and the classes of letters.
 fn translate(it: &mut Invocation, parsed: &Arguments) {
-    let sets: Vec<_> = parsed.operands.iter().map(|set| escapes::decode(set)).collect();
-    let input = it.input().unwrap_or_default();
-    let text = match sets.as_slice() {
-        [from] if from.len() == 1 && parsed.has("-d") => input.text.replace(from.as_str(), ""),
-        [from, to] if from.len() == 1 && to.len() == 1 => input.text.replace(from.as_str(), to),
+    let sets: Option<Vec<_>> = parsed.operands.iter().map(|set| characters(set)).collect();
+    let Some(input) = it.input().filter(|_| it.output_is_wanted() && !parsed.has("-c -C -s")) else { return };
+    let text = match sets.as_deref() {
+        Some([from]) if parsed.has("-d") => input.text.replace(from.as_slice(), ""),
+        Some([from, to]) => {
+            let swap = |c| from.iter().position(|it| *it == c).and_then(|at| to.get(at).or(to.last()).copied());
+            input.text.chars().map(|c| swap(c).unwrap_or(c)).collect()
+        }
         _ => return,
     };
-    if !parsed.has("-c -C") {
-        it.print(Output { text, ..input });
+    it.print(Output { text, ..input });
+}
+
+fn characters(set: &str) -> Option<Vec<char>> {
+    let classes = [("[:lower:]", "a-z"), ("[:upper:]", "A-Z"), ("[:digit:]", "0-9"), ("[:space:]", " \t\r\n")];
+    let set = classes.iter().fold(escapes::decode(set), |set, (class, range)| set.replace(class, range));
+    let mut rest = Some(set.as_bytes()).filter(|_| set.is_ascii() && set.len() <= 32 && !set.contains("[:"))?;
+    let mut all = Vec::new();
+    while let [first, after @ ..] = rest {
+        let (last, after) = if let [b'-', last, after @ ..] = after { (last, after) } else { (first, after) };
+        all.extend((*first..=*last).map(char::from));
+        rest = after;
     }
+    Some(all)
 }

@@ -94,7 +94,8 @@ pub fn git(it: &mut Invocation, name: &str, arguments: &[String], top: &str) {
     for source in parsed.operands_or("-") {
         let is_mailbox = name == "am" && it.is_folder(source);
         let Some(changes) = changes(it, source, parsed.has("-R --reverse")).filter(|_| !is_mailbox) else {
-            it.writes(&partial::inside(&folder, ANYTHING));
+            let included = parsed.values("--include").chain((!parsed.has("--include")).then_some("*"));
+            included.for_each(|glob| it.writes(&partial::inside(&folder, &super::super::glob::blurred(glob))));
             continue;
         };
         for mut change in changes {

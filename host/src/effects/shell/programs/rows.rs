@@ -1,8 +1,8 @@
 //! The table of programs. The first row that fits a command applies.
 
 use super::table::Operands::{
-    CheckedOut, Created, Deleted, Fixed, Ignored, InThenOut, LastWritten, Listed, Makes, Read, Recorded, Touched,
-    Written,
+    CheckedOut, Compiled, Created, Deleted, Fixed, Ignored, InThenOut, LastWritten, Listed, Makes, Read, Recorded,
+    Touched, Written,
 };
 use super::table::{Row, row};
 
@@ -96,9 +96,9 @@ const PACKAGES: &[Row] = &[
 #[rustfmt::skip]
 const BUILDERS: &[Row] = &[
     row("cpp objcopy", InThenOut).valued("-I -D -U -O -j -include").writes("-o"),
-    row("gcc g++ cc c++ clang clang++ as ld gfortran nasm", Ignored).valued("-I -L -D -x -include -isystem")
-        .writes("-MF").builds("-o"),
-    row("rustc swiftc ghc", Ignored).valued("-C -L --edition").builds("-o").fills("--out-dir"),
+    row("gcc g++ cc c++ clang clang++ gfortran", Compiled).valued("-I -L -D -x -include -isystem")
+        .writes("-MF").builds("-o").unless("-E -M -MM -fsyntax-only"),
+    row("rustc swiftc ghc as ld nasm", Ignored).valued("-C -L --edition").builds("-o").fills("--out-dir"),
     row("go", Ignored).sub("build|test").valued("-tags -ldflags -run").builds("-o").writes("-coverprofile"),
     row("javac kotlinc", Ignored).valued("-cp -classpath -sourcepath").fills("-d"),
     row("bison yacc flex m4", Read).writes("-o --output"),

@@ -10,7 +10,7 @@ use super::super::stream::{Frame, Source, add_producers};
 use super::arguments::lists;
 use crate::effects::inline;
 use crate::effects::process::{Input, Process};
-use crate::paths::{AbsPath, Disk};
+use crate::paths::{AbsPath, Disk, FileKind};
 
 const SHELLS: &str = "sh bash zsh dash ksh ash mksh";
 /// Generated scripts that set up or launch another program, as opaque as that program is.
@@ -79,6 +79,10 @@ pub fn shell(it: &mut Invocation) {
     let operands = arguments.get(at..).unwrap_or_default();
     // `-e` means the same at the start of the code.
     let strict = if letters.contains('e') { "set -e\n" } else { "" };
+    if let Some(path) = it.variable("BASH_ENV") {
+        let code = script_text(it, &path);
+        follow(it, &path, &code, Vec::new());
+    }
     match operands.split_first() {
         Some((path, _)) if letters.contains('n') => it.reads(path),
         _ if letters.contains('n') => {}
@@ -116,16 +120,19 @@ pub fn run_input(it: &mut Invocation, operands: &[String]) {
 fn follow(it: &mut Invocation, path: &str, code: &Input, arguments: Vec<String>) {
     let code = match code {
         Input::Absent => return,
-        // A script saved with CRLF would fail, but is judged by what it means.
-        Input::Text(code) => code.replace("\r\n", "\n"),
-        Input::Unknown => ANYTHING.to_owned(),
+        Input::Text(code) => code,
+        Input::Unknown => ANYTHING,
     };
     it.origin = crate::text::line(path, 60);
-    it.start_shell(&code, arguments, &Frame { script: Some(Rc::new(it.locate(path))), ..it.inner_frame() });
+    it.start_shell(code, arguments, &Frame { script: Some(Rc::new(it.locate(path))), ..it.inner_frame() });
 }
 
-/// Follows a program that is named by its path, and says whether it was a script.
-pub fn run_directly(path: &str, it: &mut Invocation) -> bool {
+/// Follows a program that is named by its path, or found on a `PATH` that the call set, and says
+/// whether it was a script.
+pub fn run_directly(name: &str, it: &mut Invocation) -> bool {
+    let folders = it.shell.value("PATH").filter(|_| !name.contains('/')).unwrap_or_default().split_terminator(':');
+    let mut places = folders.take(16).map(|folder| partial::inside(if folder.is_empty() { "." } else { folder }, name));
+    let path = &places.find(|place| it.kind(place) == Some(FileKind::File)).unwrap_or_else(|| name.to_owned());
     if !path.contains('/') || !partial::is_known(path) || !it.is_local() || is_installed(it, path) {
         return false;
     }
@@ -142,7 +149,7 @@ pub fn run_directly(path: &str, it: &mut Invocation) -> bool {
     {
         inline::read_script(it, interpreter, path, text);
     } else {
-        follow(it, path, &code, [&[path.to_owned()], &it.arguments[..]].concat());
+        follow(it, path, &code, [std::slice::from_ref(path), &it.arguments[..]].concat());
     }
     true
 }

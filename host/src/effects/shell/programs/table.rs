@@ -2,6 +2,7 @@
 
 use super::super::files::Planned;
 use super::super::invocation::Invocation;
+use super::super::partial::base_name;
 use super::arguments::{self, Arguments, lists};
 use super::rows;
 use crate::effects::process::{Process, Touch};
@@ -32,6 +33,8 @@ pub enum Operands {
     Recorded(&'static str),
     /// Whatever they are, this file is made in the current folder.
     Makes(&'static str),
+    /// They are compiled, into the current folder unless an option names the output.
+    Compiled,
     /// Whatever they are, the working tree moves to another commit.
     CheckedOut,
 }
@@ -142,7 +145,17 @@ impl Row {
         parsed.values(self.reads).for_each(|path| it.reads(path));
         parsed.values(self.writes).for_each(|path| it.writes(path));
         parsed.values(self.fills).for_each(|path| it.writes_in(path));
-        for path in parsed.values(self.builds) {
+        let mut built: Vec<String> = parsed.values(self.builds).map(str::to_owned).collect();
+        if self.operands == Operands::Compiled && built.is_empty() && !parsed.has(self.unless) {
+            let object = |path: &&str| Some(format!("{}.o", base_name(path).rsplit_once('.')?.0));
+            built.extend(
+                parsed
+                    .operands
+                    .iter()
+                    .filter_map(|path| if parsed.has("-c") { object(path) } else { Some("a.out".to_owned()) }),
+            );
+        }
+        for path in &built {
             it.writes(path);
             if it.is_local() && it.kind(path) == Some(FileKind::File) {
                 it.analysis.files.plan(&it.locate(path), Planned::Program);

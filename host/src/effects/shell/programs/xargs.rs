@@ -7,9 +7,6 @@ use super::super::stream::{Output, Source};
 use super::super::{escapes, limits};
 use super::arguments::Arguments;
 
-/// Items in one command. Longer lists are summarised by what their items share.
-pub const BATCH: usize = 2000;
-
 /// Takes the items from a file or from standard input, which the commands then do not get.
 fn take_input(it: &mut Invocation, file: Option<&str>) -> Output {
     file.into_iter().for_each(|path| it.reads(path));
@@ -48,11 +45,14 @@ pub fn run(it: &mut Invocation) {
     command.producers = input.producers;
     let size = parsed.value("-n --max-args").and_then(|size| size.parse().ok());
     let size = size.or((marker.is_some() || parsed.has("-L -l")).then_some(1)).filter(|size| *size > 0);
-    let items = partial::summarise(items, size.map_or(BATCH, |_| limits::PASSES));
+    let items = partial::summarise(items, size.map_or(limits::LISTED_PATHS, |_| limits::PASSES));
     if items.is_empty() && marker.is_none() {
         it.start(command.clone());
     }
-    for batch in items.chunks(size.unwrap_or(BATCH)) {
+    for batch in items.chunks(size.unwrap_or(limits::LISTED_PATHS)) {
+        if it.analysis.is_spent {
+            break;
+        }
         let words = match marker {
             Some(marker) => filled(&command, marker, &batch[0]),
             None => Words { texts: [&command.texts, batch].concat(), ..command.clone() },
@@ -82,7 +82,7 @@ pub fn start_maybe(it: &mut Invocation, words: Words, is_uncertain: bool) {
     if is_uncertain {
         it.analysis.files.open_branch();
     }
-    if it.analysis.afford(words.texts.iter().map(String::len).sum()) {
+    if it.analysis.afford(words.texts.iter().map(|word| word.len() + 32).sum()) {
         it.start(words);
     }
     it.analysis.files.branches.truncate(depth);

@@ -6,13 +6,19 @@ use shuck_ast as ast;
 use shuck_ast::{BinaryOp, CompoundCommand, ConditionalExpr, RedirectKind, Span};
 use shuck_parser::parser::Parser;
 
+use super::super::limits;
 use super::words::{Context, Scanner};
 use super::{Arm, Assignment, Block, Loop, Node, Operator, Part, Redirect, Statement, Test, Value, Word};
 use crate::text;
 
 /// `offset` is where `source` stands in the call's own text, if it does.
 pub fn parse(source: &str, offset: Option<usize>) -> Block {
-    let parsed = Parser::new(source).parse();
+    if is_too_dense(source) {
+        let node = Node::Unreadable("it holds too many substitutions or heredocs", text::line(source, 60));
+        return vec![Statement::of(node)];
+    }
+    // If the parser saw this option it would expand aliases, and its words would not be those written.
+    let parsed = Parser::new(&source.replace("expand_aliases", "expand-aliases")).parse();
     let lowering = Lowering { source, offset };
     if parsed.is_ok() {
         return lowering.block(&parsed.file.body);
@@ -22,8 +28,32 @@ pub fn parse(source: &str, offset: Option<usize>) -> Block {
     let line = source.get(..error).and_then(|before| before.rfind('\n')).map_or(0, |newline| newline + 1);
     let sound = parsed.file.body.stmts.iter().take_while(|statement| statement.span.end.offset() <= line);
     let rest = if source[line..].trim().is_empty() { source } else { &source[line..] };
-    let unreadable = Statement::of(Node::Unreadable("it does not parse as a shell command", text::line(rest, 60)));
+    let messages = parsed.terminal_error.iter().map(ToString::to_string);
+    let mut messages = messages.chain(parsed.diagnostics.first().map(|diagnostic| diagnostic.message.clone()));
+    let is_deep = messages.any(|message| message.contains("too deep") || message.contains("too long"));
+    let reason = if is_deep { "it is nested too deeply" } else { "it does not parse as a shell command" };
+    let unreadable = Statement::of(Node::Unreadable(reason, text::line(rest, 60)));
     std::iter::once(unreadable).chain(sound.map(|statement| lowering.statement(statement))).collect()
+}
+
+/// Counts what the parser's own limits do not bound. The bodies of quoted heredocs are only text.
+fn is_too_dense(source: &str) -> bool {
+    let (mut substitutions, mut others, mut bytes) = (0, 0, 0);
+    let mut lines = source.lines();
+    while let Some(line) = lines.next() {
+        bytes += line.len();
+        substitutions += line.matches("$(").count() + line.matches('`').count().div_ceil(2);
+        others += line.matches("${").count() + line.matches("$[").count();
+        if line.matches("<<").count() > limits::HEREDOCS {
+            return true;
+        }
+        let quoted =
+            line.split_once("<<").and_then(|(_, rest)| rest.trim_start_matches(['-', ' ']).strip_prefix(['\'', '"']));
+        if let Some((end, _)) = quoted.and_then(|rest| rest.split_once(['\'', '"'])) {
+            lines.find(|line| line.trim_start_matches('\t') == end);
+        }
+    }
+    substitutions + others > limits::EXPANSIONS || substitutions * bytes > limits::SUBSTITUTION_WORK
 }
 
 struct Lowering<'a> {
@@ -53,7 +83,12 @@ impl Lowering<'_> {
         match &statement.command {
             ast::Command::Simple(simple) => {
                 let words = std::iter::once(&simple.name).chain(&simple.args);
-                let written = words.filter(|word| !self.text(word.span).is_empty());
+                // The parser takes the 3 of `3<<<text` for an argument.
+                let is_descriptor = |word: &ast::Word| {
+                    self.text(word.span).bytes().all(|byte| byte.is_ascii_digit())
+                        && self.source.get(word.span.end.offset()..).is_some_and(|rest| rest.starts_with("<<"))
+                };
+                let written = words.filter(|word| !self.text(word.span).is_empty() && !is_descriptor(word));
                 Node::Simple(self.assignments(&simple.assignments), written.map(|word| self.word(word)).collect())
             }
             ast::Command::Builtin(builtin) => {

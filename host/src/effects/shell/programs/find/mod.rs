@@ -156,7 +156,9 @@ fn delete(it: &mut Invocation, query: &Query, starts: &[String], matches: &[Matc
     }
     let paths = matches.iter().map(|found| found.path.clone()).collect();
     it.analysis.files.open_branch();
-    partial::summarise(paths, xargs::BATCH).iter().for_each(|path| it.access(AccessKind::Delete, path, None, false));
+    partial::summarise(paths, limits::LISTED_PATHS)
+        .iter()
+        .for_each(|path| it.access(AccessKind::Delete, path, None, false));
     it.analysis.files.branches.pop();
 }
 
@@ -171,11 +173,14 @@ fn execute(it: &mut Invocation, command: &Words, matches: Vec<Match>, takes_many
     } else if takes_many && !enters {
         let mut words = xargs::filled(command, "{}", "");
         words.texts.pop();
-        words.texts.extend(partial::summarise(paths, xargs::BATCH));
+        words.texts.extend(partial::summarise(paths, limits::LISTED_PATHS));
         return xargs::start_maybe(it, words, is_uncertain);
     } else {
         let cwd = it.shell.cwd.clone();
         for mut path in partial::summarise(paths, limits::PASSES) {
+            if it.analysis.is_spent {
+                break;
+            }
             if enters {
                 it.change_directory(&partial::folder_name(&path));
                 path = inside(".", base_name(&path));

@@ -5,8 +5,8 @@ use super::super::super::state::Status;
 use super::super::super::stream::{Output, Packed};
 use super::super::super::{limits, wildcard};
 use super::super::arguments::lists;
+use super::super::search;
 use super::super::walk::{self, Found};
-use super::super::{search, xargs};
 use super::Git;
 use crate::effects::process::Process;
 use crate::paths::FileKind;
@@ -88,7 +88,7 @@ impl<'g> Git<'g, '_, '_> {
         arguments.extend_from_slice(&rest[..start]);
         let specs: Vec<_> = rest[start..].iter().skip(1).map(String::as_str).collect();
         if self.it.output_is_wanted() {
-            arguments.extend(partial::summarise(self.matches(&specs), xargs::BATCH));
+            arguments.extend(partial::summarise(self.matches(&specs), limits::LISTED_PATHS));
         } else {
             let is_glob = |spec: &str| spec.starts_with('*');
             arguments.extend(

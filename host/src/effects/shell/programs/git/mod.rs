@@ -4,6 +4,7 @@ mod listing;
 
 use super::super::invocation::Invocation;
 use super::super::partial::{self, ANYTHING, NUMBER, base_name};
+use super::super::stream::Output;
 use super::super::{limits, wildcard};
 use super::arguments::{Arguments, lists};
 use super::walk::{self, Found};
@@ -24,10 +25,16 @@ pub fn run(it: &mut Invocation) {
     let Some(name) = global.operands.first().copied() else { return };
     let rest = &arguments[global.first_operand + 1..];
     it.origin = crate::text::line(&format!("git {name}"), 60);
-    for (key, value) in global.values("-c").filter_map(|setting| setting.split_once('=')) {
-        if key.strip_prefix("alias.") == Some(name) {
-            return it.run_line(&value.strip_prefix('!').map_or_else(|| format!("git {value}"), str::to_owned));
-        }
+    let key = format!("alias.{name}");
+    let given = global.values("-c").find_map(|setting| setting.strip_prefix(&key)?.strip_prefix('='));
+    let configured = earlier(it).find_map(|words| words.windows(2).find(|pair| pair[0] == key).map(|pair| &*pair[1]));
+    if let Some(alias) = given.or(configured) {
+        let line = alias.strip_prefix('!').map_or_else(|| format!("git {alias}"), str::to_owned);
+        return it.start_shell(
+            &format!("{line} \"$@\""),
+            global.operands.iter().map(|word| (*word).to_owned()).collect(),
+            &it.inner_frame(),
+        );
     }
     let short = match name {
         "checkout" | "switch" | "worktree" => "-b -B -c -C",
@@ -49,6 +56,12 @@ pub fn run(it: &mut Invocation) {
     if !parsed.has("--help") {
         Git { it, parsed, work_tree }.run(name, rest);
     }
+}
+
+/// The arguments of the latest git commands before this one.
+fn earlier<'a>(it: &'a Invocation) -> impl Iterator<Item = &'a [String]> {
+    let commands = it.analysis.effects.commands.iter().rev().skip(1).take(super::super::limits::PASSES);
+    commands.filter(|command| command.program == "git").map(|command| &command.arguments[command.global_options..])
 }
 
 /// The top of the working tree that the command runs in.
@@ -140,6 +153,11 @@ impl Git<'_, '_, '_> {
             }
             "commit" | "tag" => self.parsed.values("-F --file").for_each(|path| self.it.reads(path)),
             "grep" => self.grep(rest),
+            "branch" | "rev-parse"
+                if self.parsed.has("--show-current") || self.parsed.has("--abbrev-ref") && operands == ["HEAD"] =>
+            {
+                self.branch().into_iter().for_each(|branch| self.it.print(Output::lines([branch], false)));
+            }
             "rev-parse" => self.rev_parse(),
             "show" | "cat-file" | "blame" | "diff" | "log" | "ls-files" => self.show(name),
             _ => {}
@@ -150,11 +168,15 @@ impl Git<'_, '_, '_> {
         if self.work_tree.is_some() { self.it.directory() } else { top(self.it) }
     }
 
-    /// Whether `name` is where HEAD is, as far as that can be told without running git.
-    fn is_current(&self, name: &str) -> bool {
-        let is_first = self.it.analysis.effects.commands.iter().rev().skip(1).take(64).all(|it| it.program != "git");
-        let head = || Disk::read(format!("{}/.git/HEAD", self.top()), 4096).unwrap_or_default();
-        lists("HEAD @", name) || is_first && head() == format!("ref: refs/heads/{name}\n").as_bytes()
+    /// The current branch, unless the call may have changed it.
+    fn branch(&self) -> Option<String> {
+        let moves = |words: &[String]| {
+            words.first().is_some_and(|name| lists("checkout switch symbolic-ref rebase", name))
+                || words.iter().take(2).eq(["branch", "-m"])
+        };
+        let head =
+            Disk::read(format!("{}/.git/HEAD", self.top()), 4096).ok().filter(|_| !earlier(self.it).any(moves))?;
+        Some(String::from_utf8(head).ok()?.strip_prefix("ref: refs/heads/")?.trim_end().to_owned())
     }
 
     fn whole(&mut self, kind: AccessKind, manner: Option<Manner>) {
@@ -186,7 +208,8 @@ impl Git<'_, '_, '_> {
             None => usize::from(!operands.first().is_none_or(is_path)),
         };
 
-        let stays = operands.first().is_none_or(|first| self.is_current(first));
+        let stays =
+            operands.first().is_none_or(|first| lists("HEAD @", first) || self.branch().as_deref() == Some(first));
         if operands.len() > revisions || self.parsed.has("--pathspec-from-file") {
             self.paths(&operands[revisions..], Write, Some(Manner::Discard), true);
         } else if self.parsed.has("-f --force --discard-changes -p --patch") {
@@ -201,6 +224,11 @@ impl Git<'_, '_, '_> {
         let action = operands.first().filter(|_| self.parsed.before_dashes != Some(0));
         match (action.copied(), &operands[usize::from(action.is_some())..]) {
             (Some("list" | "show" | "drop" | "clear" | "create" | "store"), _) => {}
+            // What the call itself stashed is reported already.
+            (Some("pop" | "apply"), [])
+                if earlier(self.it)
+                    .find(|words| words.first().is_some_and(|name| name == "stash"))
+                    .is_some_and(|words| words.iter().any(|word| word == "--")) => {}
             (Some("push") | None, specs @ [_, ..]) => self.paths(specs, Checkout, None, true),
             _ => self.whole(Checkout, None),
         }
