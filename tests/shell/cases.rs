@@ -7,7 +7,7 @@ use crate::harness::{Project, cases};
 
 /// The labels count a branch switch as a write.
 const CONFIG: &str = "[policy.src-write-guard]\nsettings.checkouts = \"deny\"\n";
-const FILES: [&str; 3] = ["shell.jsonl", "shell-everyday.jsonl", "shell-sessions.jsonl"];
+const FILES: [&str; 4] = ["shell.jsonl", "shell-everyday.jsonl", "shell-sessions.jsonl", "shell-options.jsonl"];
 
 pub fn read(name: &str) -> Vec<Value> {
     let text = std::fs::read_to_string(cases(name)).unwrap();
@@ -45,6 +45,11 @@ fn everyday_commands_get_their_verdicts() {
 #[test]
 fn steps_of_working_sessions_get_their_verdicts() {
     check(FILES[2]);
+}
+
+#[test]
+fn the_forms_of_options_get_their_verdicts() {
+    check(FILES[3]);
 }
 
 #[test]

@@ -43,6 +43,7 @@ fn changes_have_their_kind_and_manner() {
     check(false, &[
         ("rm -rf docs README.md code", "delete docs/**, delete README.md, delete code"),
         ("find docs -delete", "delete docs/**"),
+        ("list | { read header; while read f; do rm \"docs/$f\"; done; }", "delete docs/?"),
         ("find docs -name 'a*' -delete", "delete docs/api.md"),
         ("mv src-old lib", "write:move lib, write:move lib/app.py, delete:move src-old/**"),
         ("cp -r build/stage/src .", "write:copy src/vendor.py"),
@@ -70,6 +71,7 @@ fn fixers_write_unless_they_only_check() {
         ("pnpm eslint --ext .js --fix src; gofmt -w ./...", "write src/**/*.js, write ./**/*.go"),
         ("cd docs && cargo +nightly fmt --all", "write ./**/*.rs"),
         ("cargo fmt --all -- --check; cargo clippy -- -D warnings; terraform fmt -check", ""),
+        ("prettier -w scripts/report.sh; sh scripts/report.sh", "write scripts/report.sh, write build/report.txt"),
         ("yq -i e '.a = 1' a.yml; yq '.a' b.yml", "write a.yml"),
     ]);
 }
@@ -167,6 +169,28 @@ fn secrets_never_enter_the_facts() {
     {
         assert!(!format!("{:?}", effects(&project, command)).contains("hunter2"), "{command}");
     }
+}
+
+#[test]
+fn only_files_that_a_listing_certainly_names_are_certain() {
+    let project = Project::new();
+    project.write(".env", "KEY=1\n");
+    project.write(".gitignore", ".env\n");
+    project.write("denywins.lock", format!("version = 1\n{}", "#\n".repeat(200_000)));
+    for command in
+        ["git ls-files | xargs cat", "git diff --name-only docs | xargs rm", "grep -rl Guide . | xargs touch"]
+    {
+        let named: Vec<_> =
+            effects(&project, command).accesses.iter().map(|access| described(&project, access)).collect();
+        assert!(
+            !named
+                .iter()
+                .any(|it| it == "read .env" || it.starts_with("delete") || it == "write:metadata denywins.lock"),
+            "{command}: {named:?}"
+        );
+    }
+    let found = effects(&project, "grep -rl KEY . | xargs cat");
+    assert!(found.accesses.iter().any(|access| described(&project, access) == "read .env"));
 }
 
 #[test]

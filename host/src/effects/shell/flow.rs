@@ -135,14 +135,15 @@ impl Analysis<'_> {
     }
 
     fn pipeline(&mut self, stages: &[Statement], shell: &Shell, frame: &Frame) -> Status {
-        let is_wanted = frame.stdout.as_ref().is_some_and(|pipe| pipe.wanted);
-        let acts = |stage: &Statement| {
-            !stage.program().is_some_and(programs::only_shows_input) || self.reuses_files && !stage.redirects.is_empty()
-        };
-        let last_actor = stages.iter().rposition(acts).unwrap_or(0);
+        // Whether each stage's output is acted on, from the last stage back.
+        let mut wanted = vec![frame.stdout.as_ref().is_some_and(|pipe| pipe.wanted); stages.len()];
+        for (index, stage) in stages.iter().enumerate().skip(1).rev() {
+            let is_stored = self.reuses_files && (!stage.redirects.is_empty() || stage.program() == Some("tee"));
+            wanted[index - 1] = programs::needs_input(stage.program().unwrap_or_default(), wanted[index] || is_stored);
+        }
         let mut stdin = frame.stdin.clone();
         for (index, stage) in stages.iter().enumerate() {
-            let pipe = (index + 1 < stages.len()).then(|| self.pipe(is_wanted || index < last_actor));
+            let pipe = (index + 1 < stages.len()).then(|| self.pipe(wanted[index]));
             let stdout = pipe.clone().or_else(|| frame.stdout.clone());
             self.subshell(std::slice::from_ref(stage), shell.clone(), &Frame { stdin, stdout, ..frame.clone() });
             stdin = pipe.map_or(Source::Absent, Source::Pipe);

@@ -35,6 +35,8 @@ pub const FOLLOWED_FILES: usize = 64;
 pub const UNPACKED_BYTES: u64 = 8 << 20;
 /// Bytes of a zip archive that is listed.
 pub const ZIP_BYTES: u64 = 8 << 20;
+/// Bytes searched to tell which files `grep -l` names.
+pub const SEARCHED_BYTES: u64 = 256 << 10;
 /// Folder entries listed for globs, `find` and copies.
 pub const WALKED_ENTRIES: usize = 20_000;
 /// File accesses reported.

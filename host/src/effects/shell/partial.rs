@@ -46,18 +46,27 @@ pub fn summarise(items: Vec<String>, limit: usize) -> Vec<String> {
     if items.len() <= limit {
         return items;
     }
+    let groups = by_folder(&items, limit / 2);
+    let mut summary: Vec<_> = groups.into_iter().flat_map(|group| [group[0].to_owned(), any_of(group)]).collect();
+    summary.dedup();
+    summary
+}
+
+/// Paths with an unknown part that stand for any of `paths`, and for none of them with certainty.
+pub fn blur(paths: &[String], limit: usize) -> Vec<String> {
+    let shared = by_folder(paths, limit).into_iter().map(any_of);
+    shared.map(|path| if is_known(&path) { path + ANYTHING } else { path }).collect()
+}
+
+/// The items by the first name in which they differ, or all together if that gives too many groups.
+fn by_folder(items: &[String], limit: usize) -> Vec<Vec<&str>> {
     let all = any_of(items.iter().map(String::as_str));
     let shared = all.split(UNKNOWN).next().and_then(|start| start.rfind('/')).map_or(0, |slash| slash + 1);
     let mut groups: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
-    for item in &items {
+    for item in items {
         groups.entry(item[shared..].split('/').next().unwrap_or_default()).or_default().push(item);
     }
-    if groups.len() * 2 > limit {
-        return vec![items[0].clone(), all];
-    }
-    let mut summary: Vec<_> = groups.into_values().flat_map(|group| [group[0].to_owned(), any_of(group)]).collect();
-    summary.dedup();
-    summary
+    if groups.len() > limit { vec![items.iter().map(String::as_str).collect()] } else { groups.into_values().collect() }
 }
 
 /// The last name of a path, as `basename` prints it.

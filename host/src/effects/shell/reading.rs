@@ -37,6 +37,11 @@ pub fn line(it: &mut Invocation) -> Status {
     it.analysis.lines_read += 1;
     // Outside a loop, a line of unknown order is any of them.
     let is_any = pipe.output.borrow().loose && it.analysis.loops == 0;
+    // An unknown line stands for any number of lines, which only a loop's condition uses up.
+    if (is_any || !partial::is_known(&line)) && !(it.analysis.loops > 0 && it.frame.tested) {
+        pipe.unread.borrow_mut().get_or_insert_default().push(line.clone());
+        it.analysis.lines_read -= 1;
+    }
     let line = if is_any { partial::any_of(pipe.output.borrow().text.lines()) } else { line };
     let separators = it.shell.value("IFS").unwrap_or(" \t\n").to_owned();
     let is_blank = |c: char| c.is_whitespace() && separators.contains(c);

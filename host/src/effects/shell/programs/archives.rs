@@ -136,8 +136,9 @@ pub fn tar(it: &mut Invocation) {
     }
     let parsed = Arguments::parse(&arguments, TAR).completing("--extract --create --strip-components --directory");
     let archive = parsed.value("-f --file").unwrap_or("-");
-    let folder =
-        parsed.values("-C --directory --cd").fold(".".to_owned(), |folder, next| partial::joined(&folder, next));
+    let folder = parsed
+        .values("-C --directory --cd --one-top-level")
+        .fold(".".to_owned(), |folder, next| partial::joined(&folder, next));
     let actions = parsed.values("--checkpoint-action").filter_map(|action| action.strip_prefix("exec="));
     actions.chain(parsed.values("--to-command")).for_each(|line| it.run_line(line));
     if parsed.has("-c --create -r --append -u --update -A --concatenate --delete") {

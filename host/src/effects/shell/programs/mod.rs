@@ -73,14 +73,19 @@ pub fn global_options(program: &str, arguments: &[String]) -> usize {
     if count < arguments.len() { count } else { 0 }
 }
 
-/// Whether the program passes its input on or sums it up, and changes nothing because of it.
-pub fn only_shows_input(program: &str) -> bool {
-    lists("head tail grep egrep rg sort uniq wc cat less more jq cut tr column nl sed awk tac rev fold", program)
+/// Programs that print some of their input.
+const FILTERS: &str = "head tail grep egrep rg sort uniq cat tee cut tr sed awk tac";
+/// Programs that print something about their input.
+const VIEWERS: &str = "wc less more jq column nl fold";
+
+/// Whether the text piped to a program can matter, given whether its own output does.
+pub fn needs_input(program: &str, output_matters: bool) -> bool {
+    !lists(VIEWERS, program) && (output_matters || !lists(FILTERS, program))
 }
 
 pub fn run(invoked_as: &str, it: &mut Invocation) {
     let program = it.program.clone();
-    let is_reader = only_shows_input(&program) || lists("echo printf ls pwd basename dirname date find", &program);
+    let is_reader = !needs_input(&program, false) || lists("echo printf ls pwd basename dirname date find", &program);
     it.analysis.has_acted |= !is_reader;
     if !partial::is_known(&program) {
         return scripts::unknown_program(it);

@@ -32,7 +32,7 @@ const FILE_TOOLS: &[Row] = &[
     row("fdisk sfdisk gdisk sgdisk cfdisk", Written).unless("-l --list -d --dump -p --print"),
     row("strip", Written).valued("-R -K -N").builds("-o").unless("-o"),
     row("nano pico emacs micro", Written),
-    row("dos2unix unix2dos mac2unix", Written).unless("-i --info -O"),
+    row("dos2unix unix2dos mac2unix", Fixed).unless("-i --info -O"),
     row("recode", Written).script(""),
 ];
 
@@ -141,7 +141,7 @@ const FIXERS: &[Row] = &[
         .valued(RUFF).writes("-o --output-file"),
     row("autopep8 yapf autoflake docformatter", Fixed).when("-i --in-place").files(PYTHON)
         .valued("--max-line-length --style --select --ignore --exclude"),
-    row("pyupgrade", Written),
+    row("pyupgrade", Fixed).files(PYTHON),
     row("2to3", Fixed).when("-w --write").files(PYTHON).valued("-f --fix -x"),
     row("cargo", Fixed).sub("fmt").unless("--check").files("rs").project("Cargo.toml"),
     row("cargo", Fixed).sub("clippy").when("--fix").files("rs").project("Cargo.toml"),

@@ -7,7 +7,8 @@ use super::super::partial::{self, ANYTHING, base_name};
 use super::super::stream::Output;
 use super::super::{braces, limits, wildcard};
 use super::arguments::Arguments;
-use super::walk::{self, Found};
+use super::git;
+use super::walk::{self, Found, Ignored};
 use crate::effects::process::{Process, Touch};
 use crate::effects::{AccessKind, Manner};
 use crate::paths::{Disk, FileKind};
@@ -16,8 +17,6 @@ const SHARED: &str = "-e --regexp -f --file -m --max-count -A -B -C --after-cont
 const GREP: &str = "-d -D --include --exclude --exclude-dir --exclude-from --label";
 const RIPGREP: &str = "-g --glob --iglob -t --type -T --type-not -r --replace -j -M -E -d --max-depth --color --sort \
     --max-filesize --type-add --ignore-file --pre -G --ignore";
-/// Bytes that are searched to tell which files `grep -l` names. Files past it may all match.
-const SEARCHED_BYTES: u64 = 256 << 10;
 
 /// A POSIX pattern, if it is short and means the same to our engine.
 pub fn regex(pattern: &str, is_extended: bool, folds_case: bool) -> Option<Regex> {
@@ -75,7 +74,7 @@ pub fn run(it: &mut Invocation) {
     } else if let Some(input) = input.filter(|_| shows_content && !parsed.has("-o --only-matching -n -b -H --replace"))
     {
         let pattern = matcher(&parsed, &patterns, it)
-            .filter(|_| !parsed.has("-A -B -C -z") && input.text.len() as u64 <= SEARCHED_BYTES);
+            .filter(|_| !parsed.has("-A -B -C -z") && input.text.len() as u64 <= limits::SEARCHED_BYTES);
         let keeps = |line: &&str| {
             !partial::is_known(line)
                 || pattern.as_ref().is_none_or(|it| it.is_match(line) != parsed.has("-v --invert-match"))
@@ -87,13 +86,14 @@ pub fn run(it: &mut Invocation) {
 fn matcher(parsed: &Arguments, patterns: &[&str], it: &Invocation) -> Option<Regex> {
     let is_fixed = it.program == "fgrep" || parsed.has("-F --fixed-strings");
     let is_extended = it.program != "grep" || parsed.has("-E -P --extended-regexp --perl-regexp");
-    let [pattern] = patterns else { return None };
-    let pattern = if is_fixed { regex_lite::escape(pattern) } else { (*pattern).to_owned() };
+    let each =
+        patterns.iter().map(|pattern| if is_fixed { regex_lite::escape(pattern) } else { (*pattern).to_owned() });
+    let pattern = each.collect::<Vec<_>>().join(if is_extended || is_fixed { "|" } else { r"\|" });
     let pattern = match (parsed.has("-x --line-regexp"), parsed.has("-w --word-regexp")) {
+        (false, false) => pattern,
+        _ if pattern.contains('|') => return None,
         (true, _) => format!("^{pattern}$"),
-        (_, true) if !pattern.contains('|') => format!(r"\b{pattern}\b"),
-        (_, true) => return None,
-        _ => pattern,
+        (_, true) => format!(r"\b{pattern}\b"),
     };
     regex(&pattern, is_extended || is_fixed, parsed.has("-i --ignore-case -S --smart-case"))
         .filter(|_| !parsed.has("-f --file"))
@@ -129,11 +129,14 @@ fn matching_files(
         .chain(negated)
         .map(|glob| glob.trim_start_matches("**/").trim_end_matches("/**").trim_end_matches('/'))
         .collect();
+    let honours_ignores = !is_grep && !parsed.has("-u --no-ignore") || it.origin == "git grep";
+    let ignored = if honours_ignores { Ignored::read(&git::top(it)) } else { Ignored::default() };
     let keeps = |found: &Found| {
         let name = base_name(&found.path);
         !excluded.iter().any(|glob| wildcard::matches(glob, name) || wildcard::matches(glob, &found.path))
             && name != ".git"
-            && (is_grep || !name.starts_with('.') && name != "node_modules" || parsed.has("--hidden -u -."))
+            && !ignored.holds(&found.path)
+            && (is_grep || !name.starts_with('.') || parsed.has("--hidden -u -."))
             && (found.kind == FileKind::Folder
                 || names.is_empty()
                 || names.iter().any(|glob| wildcard::matches(glob, name)))
@@ -149,19 +152,29 @@ fn matching_files(
         let unlisted = tree.unlisted.iter().map(|folder| partial::joined(folder, ANYTHING));
         files.extend(found.chain(unlisted).map(|below| partial::inside(path, &below)));
     }
-    let Some(pattern) = pattern.filter(|_| !parsed.has("-v -L --files-without-match -z -U")) else { return files };
-    files.retain(|path| {
-        let (real, analysis) = (it.locate(path), &mut *it.analysis);
-        let room = SEARCHED_BYTES.saturating_sub(analysis.searched_bytes);
-        let Some(bytes) =
-            (room > 0 && analysis.files.planned(&real).is_none()).then(|| Disk::read(&real, room).ok()).flatten()
-        else {
-            return true;
-        };
-        analysis.searched_bytes += bytes.len() as u64 + 256;
-        pattern.is_match(&String::from_utf8_lossy(&bytes))
-    });
-    files
+    if parsed.has("--files") {
+        return files;
+    }
+    let pattern = pattern.filter(|_| !parsed.has("-v -z -U"));
+    let wants_match = !parsed.has("--files-without-match") && !(is_grep && parsed.has("-L"));
+    let (mut named, mut undecided) = (Vec::new(), Vec::new());
+    for path in files {
+        match pattern.and_then(|pattern| holds(it, &path, pattern)) {
+            Some(matches) if matches == wants_match => named.push(path),
+            Some(_) => {}
+            None => undecided.push(path),
+        }
+    }
+    [named, partial::blur(&undecided, limits::PASSES)].concat()
+}
+
+/// Whether a file holds a match, if it is unchanged and there is room to search it.
+fn holds(it: &mut Invocation, path: &str, pattern: &Regex) -> Option<bool> {
+    let room = limits::SEARCHED_BYTES.checked_sub(it.analysis.searched_bytes)?;
+    let real = Some(it.locate(path)).filter(|real| it.analysis.files.planned(real).is_none())?;
+    let bytes = Disk::read(&real, room / 2).ok();
+    it.analysis.searched_bytes += bytes.as_ref().map_or(0, Vec::len) as u64 + 256;
+    Some(pattern.is_match(&String::from_utf8_lossy(&bytes?)))
 }
 
 pub fn list(it: &mut Invocation) {

@@ -28,6 +28,11 @@ pub fn run(it: &mut Invocation) {
         }
         return;
     }
+    parsed.values("--backup-dir").for_each(|folder| {
+        let start =
+            if it.is_folder(destination) { (*destination).to_owned() } else { partial::folder_name(destination) };
+        it.writes_in(&partial::joined(&start, folder));
+    });
     let rules = rules(&arguments);
     let keeps = |found: &Found| {
         let applies = |pattern: &str| {

@@ -198,7 +198,13 @@ impl Row {
             let path = path.strip_suffix("...").map_or(path.as_str(), |tree| if tree.is_empty() { "." } else { tree });
             let tree = it.is_folder(path) || path == ".";
             let names = self.files.split_terminator(' ').filter(|_| tree).map(|end| format!("*.{end}")).collect();
+            let real = it.locate(path);
+            let content = it.analysis.files.content(&real).filter(|_| it.is_local());
             it.touch(Touch { tree, names, ..Touch::new(AccessKind::Write, path) });
+            // A script that is run after it was formatted still does the same.
+            if let Some(content) = content {
+                it.analysis.files.plan(&real, Planned::File(content));
+            }
         }
     }
 }

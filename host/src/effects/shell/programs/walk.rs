@@ -3,9 +3,9 @@
 use std::collections::VecDeque;
 
 use super::super::invocation::Invocation;
-use super::super::{braces, partial};
+use super::super::{braces, limits, partial, wildcard};
 use crate::effects::process::Process;
-use crate::paths::FileKind;
+use crate::paths::{Disk, FileKind};
 
 pub struct Found {
     /// From the top of the walk.
@@ -19,6 +19,37 @@ pub struct Tree {
     pub entries: Vec<Found>,
     /// The folders that were not listed, because of a limit.
     pub unlisted: Vec<String>,
+}
+
+/// What the top-level `.gitignore` names. A pattern that is not understood ignores nothing.
+#[derive(Default)]
+pub struct Ignored(Vec<String>);
+
+impl Ignored {
+    pub fn read(top: &str) -> Self {
+        let bytes = Disk::read(format!("{top}/.gitignore"), 1 << 16).unwrap_or_default();
+        let text = String::from_utf8_lossy(&bytes);
+        let lines = text
+            .lines()
+            .map(|line| line.trim_matches([' ', '\u{FEFF}']).trim_start_matches("**/").trim_end_matches('/'));
+        Self(
+            lines
+                .filter(|line| !line.is_empty() && !line.starts_with('#'))
+                .take(limits::PASSES)
+                .map(str::to_owned)
+                .collect(),
+        )
+    }
+
+    /// The last pattern that matches decides.
+    pub fn holds(&self, path: &str) -> bool {
+        let applies = |line: &&String| {
+            let pattern = line.trim_start_matches('!');
+            let text = if pattern.contains('/') { path.trim_start_matches("./") } else { partial::base_name(path) };
+            wildcard::matches(pattern.trim_start_matches('/'), text)
+        };
+        self.0.iter().rfind(applies).is_some_and(|line| !line.starts_with('!'))
+    }
 }
 
 /// Walks at most about `limit` entries. `keeps` decides on each, and on what lies below it.

@@ -6,7 +6,7 @@ use super::super::super::stream::{Output, Packed};
 use super::super::super::{limits, wildcard};
 use super::super::arguments::lists;
 use super::super::search;
-use super::super::walk::{self, Found};
+use super::super::walk::{self, Found, Ignored};
 use super::Git;
 use crate::effects::process::Process;
 use crate::paths::FileKind;
@@ -44,9 +44,10 @@ impl<'g> Git<'g, '_, '_> {
             let path = path.trim_start_matches("./");
             wildcard::matches(&spec, path) || wildcard::matches(&format!("{spec}/*"), path)
         };
+        let ignored = if self.parsed.has("-x") { Ignored::default() } else { Ignored::read(&self.top()) };
         let keeps = |found: &Found| {
             let path = partial::joined(folder, &found.path);
-            !lists(".git node_modules", base_name(&path)) && !exclusions.iter().any(|spec| covers(spec, &path))
+            base_name(&path) != ".git" && !ignored.holds(&path) && !exclusions.iter().any(|spec| covers(spec, &path))
         };
         let tree = walk::tree(self.it, if folder.is_empty() { "." } else { folder }, limits::WALKED_ENTRIES, &keeps);
         let files = tree.entries.iter().filter(|found| found.kind != FileKind::Folder);
@@ -57,7 +58,7 @@ impl<'g> Git<'g, '_, '_> {
             .unlisted
             .iter()
             .map(|below| partial::joined(&partial::joined(folder, below), &format!("./{ANYTHING}")));
-        files.chain(unlisted).collect()
+        partial::summarise(files.chain(unlisted).collect(), limits::LISTED_PATHS)
     }
 
     /// The operands that are pathspecs rather than revisions.
@@ -116,6 +117,10 @@ impl<'g> Git<'g, '_, '_> {
             let mut files = Vec::new();
             for path in self.matches(if specs.is_empty() { &["."] } else { &specs }) {
                 files.extend(if self.it.is_folder(&path) { self.files_matching(&path, &[]) } else { vec![path] });
+            }
+            // Which files have changed is not worked out.
+            if name != "ls-files" || self.parsed.has("-m -o -d -u --modified --others --deleted --unmerged") {
+                files = partial::blur(&files, limits::PASSES);
             }
             self.it.print(Output::names(&files, self.parsed.has("-z")));
         } else if lists("diff show", name)

@@ -2,12 +2,14 @@
 
 mod listing;
 
+use std::cell::RefCell;
+
 use super::super::invocation::Invocation;
+use super::super::limits;
 use super::super::partial::{self, ANYTHING, NUMBER, base_name};
 use super::super::stream::Output;
-use super::super::{limits, wildcard};
 use super::arguments::{Arguments, lists};
-use super::walk::{self, Found};
+use super::walk::{self, Found, Ignored};
 use super::{copy, patch};
 use crate::effects::AccessKind::{self, Checkout, Delete, Write};
 use crate::effects::Manner;
@@ -60,7 +62,7 @@ pub fn run(it: &mut Invocation) {
 
 /// The arguments of the latest git commands before this one.
 fn earlier<'a>(it: &'a Invocation) -> impl Iterator<Item = &'a [String]> {
-    let commands = it.analysis.effects.commands.iter().rev().skip(1).take(super::super::limits::PASSES);
+    let commands = it.analysis.effects.commands.iter().rev().skip(1).take(limits::PASSES);
     commands.filter(|command| command.program == "git").map(|command| &command.arguments[command.global_options..])
 }
 
@@ -238,26 +240,22 @@ impl Git<'_, '_, '_> {
         let specs = self.parsed.operands_or(".");
         let kept: Vec<_> =
             self.parsed.values("-e --exclude").map(|spec| format!(":!{}", spec.trim_start_matches('/'))).collect();
-        let ignores = Disk::read(format!("{}/.gitignore", self.top()), 1 << 16).ok().filter(|_| self.parsed.has("-X"));
-        let Some(ignores) = ignores else {
+        if !self.parsed.has("-X") {
             let specs: Vec<_> = specs.into_iter().chain(kept.iter().map(String::as_str)).collect();
             return self.paths(&specs, Delete, Some(Manner::Discard), true);
-        };
+        }
         // `-X` removes only what is ignored.
-        let ignores = String::from_utf8_lossy(&ignores);
-        let globs: Vec<_> = ignores
-            .lines()
-            .map(str::trim)
-            .filter(|line| !line.is_empty() && !line.starts_with(['#', '!']))
-            .map(|line| base_name(line.trim_end_matches("/*")))
-            .collect();
-        let is_ignored = |name: &str| globs.iter().any(|glob| wildcard::matches(glob, name));
-        let keeps =
-            |found: &Found| !found.path.starts_with(".git/") && !found.path.rsplit('/').skip(1).take(1).any(is_ignored);
+        let ignored = Ignored::read(&self.top());
         for spec in specs {
-            let tree = walk::tree(self.it, spec, limits::WALKED_ENTRIES, &keeps);
-            let ignored = tree.entries.into_iter().map(|found| found.path).filter(|path| is_ignored(base_name(path)));
-            for path in ignored.chain(tree.unlisted.iter().map(|folder| partial::joined(folder, ANYTHING))) {
+            let (removed, is_ignored) =
+                (RefCell::new(Vec::new()), |path: &str| ignored.holds(&partial::joined(spec, path)));
+            let keeps = |found: &Found| {
+                removed.borrow_mut().extend(is_ignored(&found.path).then(|| found.path.clone()));
+                found.path != ".git" && !is_ignored(&found.path)
+            };
+            let unlisted = walk::tree(self.it, spec, limits::WALKED_ENTRIES, &keeps).unlisted;
+            let unlisted = unlisted.iter().map(|folder| partial::joined(folder, ANYTHING));
+            for path in partial::summarise(removed.take().into_iter().chain(unlisted).collect(), limits::LISTED_PATHS) {
                 self.it.access(Delete, &partial::inside(spec, &path), Some(Manner::Discard), true);
             }
         }
