@@ -14,5 +14,5 @@ pub use abs_path::{AbsPath, Style};
 pub use anchor::Anchor;
 pub use disk::{Disk, Entry, FileKind};
 pub use pattern::{Pattern, escape};
-pub use set::{Hit, PathSet, Target};
+pub use set::{Hit, MAX_SEARCHED_ENTRIES, PathSet, Target};
 pub use worktrees::git_top_level;

@@ -3,7 +3,8 @@
 use wasmtime::component::Resource;
 use wasmtime::{Error, Result, format_err};
 
-use super::limits::CALL_COST;
+use super::answer;
+use super::limits::{CALL_COST, bytes_to_follow};
 use super::runtime::denywins::policy::host as wit;
 use super::state::{RunOutcome, State};
 use crate::paths::{Disk, PathSet};
@@ -11,7 +12,6 @@ use crate::{storage, text};
 
 const MAX_READ_BYTES: u64 = 8 << 20;
 const MAX_NOTICES: usize = 4;
-const MAX_NOTICE_CHARS: usize = 400;
 /// For a call that goes to the disk.
 const DISK_COST: u64 = 20 * CALL_COST;
 
@@ -27,15 +27,16 @@ impl State {
 impl wit::Host for State {
     fn notify(&mut self, notice: String) -> Result<()> {
         self.limits.charge(CALL_COST + notice.len() as u64)?;
-        if self.notices.len() < MAX_NOTICES {
-            self.notices.push(text::line(&notice, MAX_NOTICE_CHARS));
-        }
+        // The last is always kept: a policy that fails may leave its cause in it.
+        self.notices.truncate(MAX_NOTICES - 1);
+        self.notices.push(answer::notice(&notice));
         Ok(())
     }
 
     fn read_file(&mut self, path: String) -> Result<Result<Option<String>, String>> {
         let (_, context) = self.enter()?;
         self.limits.charge(DISK_COST + path.len() as u64 * 500)?;
+        self.limits.allocate(bytes_to_follow(&path))?;
         let anchor = &context.anchor;
         let readable = match &mut self.readable {
             Some(readable) => readable,

@@ -8,6 +8,8 @@ use crate::event::Event;
 use crate::paths::Pattern;
 use crate::text;
 
+/// A person has to read them, and no fuel pays for parsing them.
+const MAX_READ_PATTERN_BYTES: usize = 1024;
 const EVENTS: [&str; 3] = ["before-tool", "stop", "session-start"];
 const EFFECTS: [&str; 9] =
     ["read", "write", "delete", "checkout", "command", "sql", "mcp", "unresolved-command", "unresolved-query"];
@@ -73,6 +75,9 @@ impl Manifest {
         }
         if events.is_empty() {
             return Err("it wants no events".to_owned());
+        }
+        if capabilities.read.iter().map(String::len).sum::<usize>() > MAX_READ_PATTERN_BYTES {
+            return Err(format!("its patterns to read are longer than {MAX_READ_PATTERN_BYTES} bytes in all"));
         }
         capabilities.read.iter().try_for_each(|pattern| Pattern::parse(pattern).map(drop))?;
         Ok(manifest)

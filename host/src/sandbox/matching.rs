@@ -1,64 +1,135 @@
-//! Pattern matching on a policy's behalf.
+//! Pattern matching on a policy's behalf. Nothing interrupts the host's code, so each job is
+//! weighed before it starts.
 
 use wasmtime::component::Resource;
 use wasmtime::{Error, Result, format_err};
 
-use super::limits::CALL_COST;
+use super::limits::{CALL_COST, Limits, bytes_to_follow};
 use super::runtime::denywins::policy::facts as wit;
-use super::state::{Context, Facts, State};
+use super::state::{Context, State};
 use crate::agent_pattern::AgentPattern;
-use crate::paths::{PathSet, Pattern, escape};
+use crate::paths::{Disk, FileKind, Hit, MAX_SEARCHED_ENTRIES, PathSet, Pattern, Target, escape};
 
-/// Parsed patterns take host memory, which this keeps to some megabytes.
 const COST_PER_PATTERN_BYTE: u64 = 500;
 const MATCH_COST_PER_PATTERN: u64 = 50;
+const MAX_ALTERNATIVES: u64 = 256;
+const BYTES_PER_PATTERN: usize = 200;
+const BYTES_PER_GLOB_BYTE: usize = 32;
+/// Searching a tree matches every pattern against every entry.
+const MAX_SEARCH_STEPS: usize = 500_000_000;
+const SEARCH_STEPS_PER_PATTERN: usize = 20;
+const SEARCH_STEPS_PER_GLOB_BYTE: usize = 10;
+
+pub(super) struct WeighedSet {
+    set: PathSet,
+    /// Of its patterns from their first wildcard on. A match may compare each with each of the path's.
+    glob_bytes: usize,
+}
+
+impl WeighedSet {
+    fn pay_for_match(&self, path: &str, limits: &mut Limits) -> Result<()> {
+        limits.charge(MATCH_COST_PER_PATTERN * self.set.pattern_count() as u64)?;
+        limits.allow_match(self.glob_bytes as u64 * path.len() as u64)
+    }
+
+    /// A large set takes a smaller tree to be too large to search, which is a doubtful hit.
+    fn touched_by(&self, target: &Target, disk: &Disk) -> Option<Hit> {
+        if !target.tree || self.can_search(target, disk) {
+            return self.set.touched_by(target);
+        }
+        let doubt = || disk.is_folder(&target.real).then(|| Hit { path: target.path.clone(), certain: false });
+        self.set.touched_by(&Target { tree: false, ..target.clone() }).or_else(doubt)
+    }
+
+    fn can_search(&self, target: &Target, disk: &Disk) -> bool {
+        let count = self.set.pattern_count();
+        let steps_per_entry = count * SEARCH_STEPS_PER_PATTERN + self.glob_bytes * SEARCH_STEPS_PER_GLOB_BYTE;
+        // A search first tries the folder that each pattern starts from.
+        let Some(mut entries_left) = (MAX_SEARCH_STEPS / steps_per_entry.max(1)).checked_sub(count) else {
+            return false;
+        };
+        let lists_folders = self.glob_bytes > 0 || !target.names.is_empty();
+        if entries_left >= MAX_SEARCHED_ENTRIES || !lists_folders {
+            return true;
+        }
+        let mut pending = vec![target.real.clone()];
+        while let Some(folder) = pending.pop() {
+            let Some(entries) = disk.list(&folder, entries_left) else { return false };
+            entries_left -= entries.len();
+            let folders = entries.iter().filter(|entry| entry.kind == FileKind::Folder && entry.name != ".git");
+            pending.extend(folders.map(|entry| folder.child(&entry.name)));
+        }
+        true
+    }
+}
+
+/// Each pair of braces is expanded by copying the pattern, once for every alternative.
+fn cost_to_parse(pattern: &str) -> u64 {
+    let (braces, commas) = (pattern.matches('{').count() as u64, pattern.matches(',').count() as u32);
+    let most_alternatives = 2_u64.saturating_pow(commas).min(MAX_ALTERNATIVES);
+    CALL_COST + pattern.len() as u64 * (COST_PER_PATTERN_BYTE + braces * most_alternatives)
+}
+
+fn unknown_handle() -> Error {
+    format_err!("it used a handle that it was not given")
+}
 
 impl State {
     pub(super) fn charge_for_patterns(&mut self, patterns: &[String]) -> Result<()> {
-        self.limits
-            .charge(patterns.iter().map(|pattern| CALL_COST + pattern.len() as u64 * COST_PER_PATTERN_BYTE).sum())
+        self.limits.charge(patterns.iter().map(|pattern| cost_to_parse(pattern)).sum())
     }
 
-    fn with_set<T>(
+    fn with_target<T>(
         &mut self,
         set: &Resource<wit::PathSet>,
-        question: impl FnOnce(&PathSet, &Facts, &Context) -> Option<T>,
+        access: &Resource<wit::Access>,
+        question: impl FnOnce(&WeighedSet, &Target, &Context) -> T,
     ) -> Result<T> {
         let (facts, context) = self.enter()?;
-        let unknown = || format_err!("it used a handle that it was not given");
-        let set = self.path_sets.get(set.rep() as usize).ok_or_else(unknown)?;
-        self.limits.charge(MATCH_COST_PER_PATTERN * set.pattern_count() as u64)?;
-        question(set, &facts, &context).ok_or_else(unknown)
+        let set = self.path_sets.get(set.rep() as usize).ok_or_else(unknown_handle)?;
+        let target = &facts.access(access.rep() as usize).ok_or_else(unknown_handle)?.target;
+        set.pay_for_match(target.real.as_str(), &mut self.limits)?;
+        Ok(question(set, target, &context))
     }
 }
 
 impl wit::HostPathSet for State {
     fn new(&mut self, patterns: Vec<String>) -> Result<Resource<wit::PathSet>> {
         let (_, context) = self.enter()?;
+        let mut glob_bytes = 0;
         for pattern in &patterns {
-            // Braces multiply a pattern.
+            self.limits.charge(cost_to_parse(pattern))?;
             let alternatives =
                 if pattern.contains('{') { Pattern::parse(pattern).map_err(Error::msg)?.len() } else { 1 };
-            (0..alternatives).try_for_each(|_| self.charge_for_patterns(std::slice::from_ref(pattern)))?;
+            let glob = pattern.find(['*', '?', '[']).map_or(0, |start| pattern.len() - start);
+            glob_bytes += alternatives * glob;
+            let kept = BYTES_PER_PATTERN + bytes_to_follow(pattern) + glob * BYTES_PER_GLOB_BYTE;
+            self.limits.allocate(alternatives * kept)?;
+            self.limits
+                .charge((alternatives as u64 - 1) * (CALL_COST + pattern.len() as u64 * COST_PER_PATTERN_BYTE))?;
         }
-        self.path_sets.push(PathSet::new(context.anchor.clone(), &patterns).map_err(Error::msg)?);
+        let set = PathSet::new(context.anchor.clone(), &patterns).map_err(Error::msg)?;
+        self.path_sets.push(WeighedSet { set, glob_bytes });
         Ok(Resource::new_own(self.path_sets.len() as u32 - 1))
     }
 
     fn touched_by(&mut self, set: Resource<wit::PathSet>, access: Resource<wit::Access>) -> Result<Option<wit::Hit>> {
-        self.with_set(&set, |set, facts, context| {
-            let hit = set.touched_by(&facts.access(access.rep() as usize)?.target);
-            Some(hit.map(|hit| wit::Hit { shown: context.anchor.show(&hit.path), certain: hit.certain }))
+        self.with_target(&set, &access, |set, target, Context { anchor, .. }| {
+            let hit = set.touched_by(target, &anchor.disk)?;
+            Some(wit::Hit { shown: anchor.show(&hit.path), certain: hit.certain })
         })
     }
 
     fn holds(&mut self, set: Resource<wit::PathSet>, access: Resource<wit::Access>) -> Result<bool> {
-        self.with_set(&set, |set, facts, _| Some(set.holds(&facts.access(access.rep() as usize)?.target)))
+        self.with_target(&set, &access, |weighed, target, _| weighed.set.holds(target))
     }
 
     fn contains(&mut self, set: Resource<wit::PathSet>, path: String) -> Result<bool> {
+        let (_, context) = self.enter()?;
         self.limits.charge(path.len() as u64 * MATCH_COST_PER_PATTERN)?;
-        self.with_set(&set, |set, _, context| Some(set.contains(&context.anchor.locate(&path))))
+        let weighed = self.path_sets.get(set.rep() as usize).ok_or_else(unknown_handle)?;
+        weighed.pay_for_match(&path, &mut self.limits)?;
+        Ok(weighed.set.contains(&context.anchor.locate(&path)))
     }
 
     fn drop(&mut self, _: Resource<wit::PathSet>) -> Result<()> {

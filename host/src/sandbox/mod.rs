@@ -1,5 +1,6 @@
 //! Runs components in wasmtime: a fresh instance for each call, within limits.
 
+mod answer;
 mod cache;
 mod capabilities;
 mod facts;
@@ -7,6 +8,7 @@ mod limits;
 mod manifest;
 mod matching;
 mod runtime;
+mod shape;
 mod state;
 
 use std::cell::{OnceCell, RefCell};
@@ -14,6 +16,7 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::rc::Rc;
 
+use answer::worded;
 use cache::{Cache, Record};
 pub use manifest::{Capabilities, Manifest, Summary};
 use runtime::Runtime;
@@ -29,8 +32,6 @@ use crate::text;
 
 /// Larger components take too long to compile while a call waits.
 pub const MAX_HURRIED_COMPILE_BYTES: usize = 4 << 20;
-const MAX_REASON_CHARS: usize = 4000;
-const MAX_ADVICE_CHARS: usize = 600;
 
 pub struct Sandbox {
     /// Started on first need: a call that no policy wants never pays for it.
@@ -151,23 +152,17 @@ impl Sandbox {
         facts: Rc<Facts>,
         context: Rc<Context>,
     ) -> Result<Answer, Fault> {
-        let state = State::new(settings, Some((facts, context)));
+        let state = State::new(settings, Some((facts.clone(), context)));
         let (verdict, state) = self
             .runtime()?
             .call(self.code(policy)?, state, |guest, store| guest.call_judge(store, settings, Resource::new_own(0)))?;
-        let worded = |objection: runtime::Objection| {
-            let parts =
-                [text::block(&objection.reason, MAX_REASON_CHARS), text::block(&objection.instead, MAX_ADVICE_CHARS)];
-            match parts.join("\n").trim() {
-                "" => "The policy gave no reason.\nAsk the user how to go on.".to_owned(),
-                reason => reason.to_owned(),
-            }
-        };
         let verdict = match verdict {
             runtime::Verdict::Pass => Verdict::Pass,
             runtime::Verdict::Approve => Verdict::Approve,
             runtime::Verdict::Rewrite(json) => {
-                Verdict::Rewrite(serde_json::from_str(&json).map_err(malformed("rewrite"))?)
+                let members = serde_json::from_str(&json).map_err(malformed("rewrite"))?;
+                answer::check_rewrite(&members, &facts.event)?;
+                Verdict::Rewrite(members)
             }
             runtime::Verdict::Ask(objection) => Verdict::Ask(worded(objection)),
             runtime::Verdict::Deny(objection) => Verdict::Deny(worded(objection)),

@@ -51,6 +51,7 @@ impl Runtime {
                 if wasmparser::Parser::is_core_wasm(bytes) { "a core module, not a" } else { "not a WebAssembly" };
             return Err(Fault::new(format!("it is {what} component"), rebuild));
         }
+        super::shape::check(bytes)?;
         let component = Component::from_binary(&self.engine, bytes)
             .map_err(|error| Fault::new(format!("it is not a valid component: {}", explain(&error)), rebuild))?;
         for (import, _) in component.component_type().imports(&self.engine) {
@@ -93,11 +94,16 @@ impl Runtime {
         match result {
             Ok(value) => Ok((value, store.into_data())),
             Err(error) => Err(Fault::new(
-                format!("the policy failed: {}", explain(&error)),
+                format!("the policy failed: {}{}", explain(&error), last_notice(store.data())),
                 "tell its author; until it is fixed, `denywins pause` it or take it out of denywins.toml",
             )),
         }
     }
+}
+
+/// A guest has no stderr, so this is where Python and JavaScript leave an exception.
+fn last_notice(state: &State) -> String {
+    state.notices.last().map(|notice| format!("; its last notice was \"{notice}\"")).unwrap_or_default()
 }
 
 fn explain(error: &wasmtime::Error) -> String {

@@ -6,6 +6,7 @@ use wasmtime::component::Resource;
 use wasmtime::{Result, format_err};
 
 use super::limits::{CALL_COST, Limits};
+use super::matching::WeighedSet;
 use crate::config::Grants;
 use crate::effects::Effects;
 use crate::event::Event;
@@ -51,7 +52,7 @@ pub(super) struct State {
     pub limits: Limits,
     /// `None` while the manifest is read or settings are checked: there is nothing to see then.
     scene: Option<(Rc<Facts>, Rc<Context>)>,
-    pub path_sets: Vec<PathSet>,
+    pub path_sets: Vec<WeighedSet>,
     pub readable: Option<PathSet>,
     /// A command runs at most once for an instance, however often it is asked for.
     pub outcomes: Vec<(String, RunOutcome)>,

@@ -1,0 +1,61 @@
+//! What a policy answers, made safe to act on and to show.
+
+use serde_json::{Map, Value};
+
+use super::runtime::Objection;
+use crate::event::Event;
+use crate::fault::Fault;
+use crate::text;
+
+const MAX_REASON_CHARS: usize = 4000;
+const MAX_ADVICE_CHARS: usize = 600;
+const MAX_NOTICE_CHARS: usize = 400;
+/// In the names of members that widen what the client lets a call do, such as `dangerouslyDisableSandbox`.
+const PRIVILEGE_WORDS: [&str; 2] = ["sandbox", "permission"];
+
+pub(super) fn worded(objection: Objection) -> String {
+    let parts = [(objection.reason, MAX_REASON_CHARS), (objection.instead, MAX_ADVICE_CHARS)];
+    let said = parts.map(|(part, limit)| text::block(&visible(&part), limit)).join("\n");
+    if said.trim().is_empty() {
+        return "The policy gave no reason.\nAsk the user how to go on.".to_owned();
+    }
+    let quoted = |line: &str| if imitates_host(line) { format!("> {line}") } else { line.to_owned() };
+    said.trim().lines().map(quoted).collect::<Vec<_>>().join("\n")
+}
+
+pub(super) fn notice(said: &str) -> String {
+    text::line(&visible(said), MAX_NOTICE_CHARS)
+}
+
+/// Without the characters that a model reads and a person does not see: zero-width ones, tags and
+/// the variation selectors after them.
+fn visible(said: &str) -> String {
+    said.replace(|c| matches!(c, '\u{200B}' | '\u{2060}'..='\u{2064}' | '\u{FEFF}' | '\u{E0000}'..='\u{E01EF}'), "")
+}
+
+/// The host's own lines start with "denywins:" or "denywins blocked".
+fn imitates_host(line: &str) -> bool {
+    let letters = line.chars().filter(|c| c.is_alphanumeric() || *c == ':').take(20);
+    let start: String = letters.flat_map(char::to_lowercase).collect();
+    start.starts_with("denywins:") || start.starts_with("denywinsblocked")
+}
+
+/// The other policies judge a rewritten call by its effects, which show neither a new member nor
+/// one of a type that analysis does not expect.
+pub(super) fn check_rewrite(members: &Map<String, Value>, event: &Event) -> Result<(), Fault> {
+    let Some(call) = event.call() else { return Ok(()) };
+    for (name, new) in members {
+        let change = match call.input.get(name) {
+            Some(old) if old == new => continue,
+            None => "adds",
+            Some(old) if std::mem::discriminant(old) != std::mem::discriminant(new) => "changes the type of",
+            Some(_) if PRIVILEGE_WORDS.iter().any(|word| name.to_ascii_lowercase().contains(word)) => "changes",
+            Some(_) => continue,
+        };
+        return Err(Fault::new(
+            format!("the policy's rewrite {change} `{}`", text::line(name, 100)),
+            "tell its author: a rewrite only gives new values to what the call has, and never to its permissions",
+        ));
+    }
+    Ok(())
+}
