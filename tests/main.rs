@@ -1,6 +1,7 @@
 //! The real binary with real components, end to end. The fixtures need a POSIX shell and git.
 #![cfg(unix)]
 
+mod authoring;
 mod clients;
 mod core;
 mod doctor;

@@ -1,0 +1,38 @@
+//! `policy new`, `policy build` and `policy test`.
+
+mod examples;
+mod languages;
+mod projects;
+mod tutorial;
+
+use std::env;
+use std::path::Path;
+
+use crate::harness::{BINARY, Project};
+
+/// A project with componentize-py, jco and the other programs of this process's `PATH` after denywins.
+fn with_tools(first: &[&Path]) -> Project {
+    let mut project = Project::with_cold_cache();
+    let own = [Path::new(BINARY).parent().unwrap()].into_iter().chain(first.iter().copied()).map(Path::to_owned);
+    let path = env::join_paths(own.chain(env::split_paths(&env::var_os("PATH").unwrap()))).unwrap();
+    project.set_env("PATH", path.to_str().unwrap());
+    project
+}
+
+/// A project in which cargo builds for WebAssembly: that of `DENYWINS_WASM_TOOLCHAIN`, else rustup's.
+fn with_rust() -> Project {
+    let bin = env::var_os("DENYWINS_WASM_TOOLCHAIN").map(|toolchain| Path::new(&toolchain).join("bin"));
+    let mut project = with_tools(bin.as_deref().as_slice());
+    for (name, default) in [("CARGO_HOME", ".cargo"), ("RUSTUP_HOME", ".rustup")] {
+        let folder = env::var(name).unwrap_or_else(|_| env::home_dir().unwrap().join(default).display().to_string());
+        project.env.push((name.to_owned(), folder));
+    }
+    let is_for_downloads =
+        |name: &str| ["CARGO_HTTP", "CARGO_NET", "SSL_CERT"].iter().any(|start| name.starts_with(start));
+    project
+        .env
+        .extend(env::vars().filter(|(name, _)| is_for_downloads(name) || name.to_lowercase().ends_with("_proxy")));
+    // The SDK's dependencies are then compiled once.
+    project.env.push(("CARGO_TARGET_DIR".to_owned(), format!("{}/policies", env!("CARGO_TARGET_TMPDIR"))));
+    project
+}
