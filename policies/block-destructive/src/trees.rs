@@ -1,6 +1,7 @@
 //! Recursive deletes, recursive permission changes, and work that git discards.
 
 use std::cell::OnceCell;
+use std::collections::BTreeSet;
 
 use denywins_sdk::{Access, Action, Command, Effect, Manner, PathSet, Place, ToolCall, UNKNOWN, Verdict};
 
@@ -20,12 +21,18 @@ const OUTPUT: &str = "build,dist,out,target,obj,coverage,tmp,.tmp,temp";
 const HOME_CACHES: &str = "~/{.cache,.npm,.cargo/registry,.gradle/caches,.m2/repository,Library/Caches,\
     Library/Developer/Xcode/DerivedData}";
 
+/// Other programs keep their files in these too.
+const SHARED_TEMP: &[&str] = &["/tmp", "/var/tmp", "/private/tmp"];
+
 /// Judges the changes of one call. Its sets are only built for a call that needs them.
 pub struct Trees<'a> {
     settings: &'a BlockDestructive,
     call: &'a ToolCall,
     places: OnceCell<Places>,
-    sweeps: OnceCell<bool>,
+    /// The names of the folders that `rm -r FOLDER/*` empties.
+    swept: OnceCell<BTreeSet<String>>,
+    /// Where the call moves the project's own folders to.
+    moved: OnceCell<BTreeSet<String>>,
 }
 
 struct Places {
@@ -40,7 +47,7 @@ struct Places {
 
 impl<'a> Trees<'a> {
     pub fn new(settings: &'a BlockDestructive, call: &'a ToolCall) -> Self {
-        Self { settings, call, places: OnceCell::new(), sweeps: OnceCell::new() }
+        Self { settings, call, places: OnceCell::new(), swept: OnceCell::new(), moved: OnceCell::new() }
     }
 
     pub fn judge(&self, change: &Access) -> Verdict {
@@ -80,12 +87,18 @@ impl<'a> Trees<'a> {
     }
 
     fn delete(&self, change: &Access) -> Verdict {
-        if self.is_disposable(change) {
-            return Verdict::Pass;
-        }
         let path = change.real_path();
         let what = format!("`{}` would recursively delete {}", change.origin(), change.shown());
+        if self.is_disposable(change) && !SHARED_TEMP.contains(&path.as_str()) {
+            let action = if self.holds_moved_work(&path) { self.settings.in_project } else { Action::Pass };
+            return action.because(format!("{what}, which this call fills from the project.")).instead(ASK_THE_USER);
+        }
         if self.places().project.holds(change) {
+            // As in `rm -rf node_modules package-lock.json`, where that file is not there.
+            let has_extension = last_name(&path).rfind('.').is_some_and(|at| at > 0);
+            if has_extension && !change.exists() && !path.contains(UNKNOWN) {
+                return Verdict::Pass;
+            }
             let is_history = ["/.git", "/.git/objects", "/.git/refs"].iter().any(|end| path.ends_with(end));
             if is_history || !PathSet::new(["*"]).holds(change) {
                 return Verdict::deny(format!("{what}, and with it the project's history.")).instead(ASK_THE_USER);
@@ -96,7 +109,7 @@ impl<'a> Trees<'a> {
         if !starts_unknown(&path) {
             return Verdict::deny(format!("{what}, outside the project.")).instead(ASK_THE_USER);
         }
-        if GENERATED.split(',').any(|name| path.rsplit('/').next() == Some(name)) {
+        if GENERATED.split(',').any(|name| last_name(&path) == name) {
             return Verdict::Pass;
         }
         let verdict = self.in_doubt().because(format!("{what}, a path that is only known at run time."));
@@ -105,16 +118,37 @@ impl<'a> Trees<'a> {
 
     /// `rm -rf tests/*` empties a folder, even one that holds only files.
     fn is_swept(&self, change: &Access) -> bool {
-        let sweeps = self.sweeps.get_or_init(|| {
-            let line = self.call.command_line().unwrap_or_default();
-            line.split([' ', ';', '\n']).any(|word| word == "*" || word.ends_with("/*"))
-                && self.call.commands().iter().any(|rm| rm.program() == "rm" && is_recursive(rm))
+        let swept = self.swept.get_or_init(|| {
+            let recursive = self.call.commands().into_iter().filter(|rm| rm.program() == "rm" && is_recursive(rm));
+            let mut names: BTreeSet<_> = recursive.map(|rm| last_name(&rm.directory()).to_owned()).collect();
+            let line = if names.is_empty() { String::new() } else { self.call.command_line().unwrap_or_default() };
+            let words = || line.split([' ', ';', '\n']);
+            if !words().any(|word| word == "*" || word == "./*") {
+                names.clear();
+            }
+            let folders = words().filter_map(|word| word.strip_suffix("/*"));
+            names.extend(folders.map(|folder| last_name(folder).trim_matches(['"', '\'']).to_owned()));
+            names
         });
-        *sweeps && change.origin().starts_with("rm")
+        change.origin().starts_with("rm") && change.path().rsplit('/').nth(1).is_some_and(|folder| swept.contains(folder))
+    }
+
+    /// `mv docs /tmp/x && rm -rf /tmp/x` deletes `docs`.
+    fn holds_moved_work(&self, folder: &str) -> bool {
+        let moved = self.moved.get_or_init(|| {
+            let Places { project, disposable, .. } = self.places();
+            let is_work = |source: String| project.contains(&source) && !disposable.contains(&source);
+            let moves = self.call.changes().filter(|change| change.manner() == Some(Manner::Move) && change.is_tree());
+            moves.filter(|change| change.source().is_some_and(is_work)).map(|change| change.real_path() + "/").collect()
+        });
+        let folder = format!("{folder}/");
+        moved.range(folder.clone()..).next().is_some_and(|path| path.starts_with(&folder))
     }
 
     fn discard(&self, change: &Access) -> Verdict {
-        if self.is_disposable(change) {
+        // Taking one side of a conflict loses nothing that is not in a commit.
+        let takes_side = |git: Command| git.shown().split(' ').any(|word| word == "--ours" || word == "--theirs");
+        if self.is_disposable(change) || !change.is_tree() && change.command().is_some_and(takes_side) {
             return Verdict::Pass;
         }
         let action = match self.places().project.holds(change) {
@@ -141,6 +175,10 @@ impl<'a> Trees<'a> {
     fn in_doubt(&self) -> Action {
         self.settings.in_project.max(Action::Ask)
     }
+}
+
+fn last_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
 }
 
 /// Whether not even the top folder of the path is known.

@@ -7,7 +7,7 @@ mod stream_edit;
 use std::collections::BTreeSet;
 
 use denywins_sdk::{
-    Access, Agent, Canary, Capabilities, Effect, Manner, Policy, Probe, ToolCall, Verdict, export_policy, host,
+    Access, Agent, Canary, Capabilities, Effect, Manner, PathSet, Place, Policy, Probe, ToolCall, Verdict, export_policy, host,
 };
 use markers::{Language, Skip};
 use schemars::JsonSchema;
@@ -30,10 +30,17 @@ impl Policy for BlockSkip {
 
     fn before_tool(&self, call: &ToolCall, _agent: &Agent) -> Verdict {
         let mut context = CONTEXT_BYTES;
+        // One script may edit thousands of files, so it is read once for each language.
+        let mut scripted = Vec::new();
         for write in call.changes().filter(|change| change.kind() == Effect::Write) {
             let file = write.shown();
             let Some(language) = Language::of_test(&file).or_else(|| linked_test(&write)) else { continue };
-            if let Some(marker) = added_by(&write, language, &mut context) {
+            let mut by_script = || {
+                let is_new = write.command().is_some_and(|command| stream_edit::is_editor(&command)) && !scripted.contains(&language);
+                is_new.then(|| scripted.push(language))?;
+                stream_edit::replacements(call).into_iter().find_map(|(before, after)| added(language, || before, &after))
+            };
+            if let Some(marker) = added_by(&write, language, &mut context).or_else(&mut by_script) {
                 return Verdict::deny(format!("This adds `{marker}` to {file}, which keeps tests from running."))
                     .instead("Fix the code or the test. If it cannot pass, leave it failing and tell the user why.");
             }
@@ -57,11 +64,7 @@ fn linked_test(write: &Access) -> Option<Language> {
 fn added_by(write: &Access, language: Language, context: &mut usize) -> Option<String> {
     let read = |path: String| host::read_file(&path).ok().flatten();
     let old = || read(write.real_path()).unwrap_or_default();
-    let after = write.after().or_else(|| read(write.source()?));
-    let Some(after) = after else {
-        let edits = stream_edit::replacements(&write.command()?);
-        return edits.iter().find_map(|(before, after)| added(language, || before.clone(), after));
-    };
+    let after = write.after().or_else(|| read(write.source()?))?;
     match write.before() {
         Some(before) => {
             // Only the file shows what an edit joins, and whether it lies in a string or a comment.
@@ -84,7 +87,7 @@ fn added_by(write: &Access, language: Language, context: &mut usize) -> Option<S
 }
 
 fn is_own_test(source: &str, write: &Access) -> bool {
-    let project = denywins_sdk::PathSet::of(denywins_sdk::Place::Project);
+    let project = PathSet::of(Place::Project);
     !write.exists() && project.contains(source)
 }
 

@@ -1,13 +1,15 @@
 //! The text that `sed -i` or `perl -pi` puts into a file, as far as its script shows it.
 
-use denywins_sdk::Command;
+use denywins_sdk::{Command, ToolCall};
 
-/// Each text that is replaced, with what replaces it.
-pub fn replacements(command: &Command) -> Vec<(String, String)> {
-    if !matches!(command.program().as_str(), "sed" | "gsed" | "perl") {
-        return Vec::new();
-    }
-    command.arguments().iter().filter_map(|script| replacement(script)).collect()
+pub fn is_editor(command: &Command) -> bool {
+    matches!(command.program().as_str(), "sed" | "gsed" | "perl")
+}
+
+/// Each text that the call's scripts replace, with what replaces it.
+pub fn replacements(call: &ToolCall) -> Vec<(String, String)> {
+    let scripts = call.commands().into_iter().filter(is_editor).flat_map(|editor| editor.arguments());
+    scripts.filter_map(|script| replacement(&script)).collect()
 }
 
 fn replacement(script: &str) -> Option<(String, String)> {

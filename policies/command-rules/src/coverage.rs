@@ -56,7 +56,8 @@ pub fn gap(rules: &[Rule], call: &ToolCall) -> Option<String> {
         }
     }
     let temp = PathSet::of(Place::Temp);
-    if let Some(write) = call.changes().find(|change| is_redirect(change) && !temp.holds(change)) {
+    let names_output = typed().any(|git| git.program() == "git" && git.arguments().iter().any(|word| word.split('=').next() == Some("--output")));
+    if let Some(write) = call.changes().find(|change| is_redirect(change, names_output) && !temp.holds(change)) {
         return Some(format!("Sending output to {}", write.shown()));
     }
     let is_its_own_business = |command: Command| {
@@ -113,12 +114,9 @@ fn is_plain(name: &str, value: &str) -> bool {
 }
 
 /// What a permitted program writes by itself is part of permitting it. Where its output is sent is not.
-fn is_redirect(change: &Access) -> bool {
-    let command = change.command();
-    let names_output = |command: &Command| {
-        command.program() == "git" && command.arguments().iter().any(|word| word.split('=').next() == Some("--output"))
-    };
-    command.as_ref().is_none_or(|command| {
-        command.script().is_none() && (change.origin().contains('>') || command.is_wrapper() || names_output(command))
+fn is_redirect(change: &Access, git_names_output: bool) -> bool {
+    change.command().is_none_or(|command| {
+        let is_output = git_names_output && command.program() == "git";
+        command.script().is_none() && (change.origin().contains('>') || command.is_wrapper() || is_output)
     })
 }

@@ -116,7 +116,11 @@ impl ProtectFiles {
             self.searches
         };
         // Searching a tree takes time, so it is left out where the answer would not matter.
-        let Some(hit) = (action != Action::Pass).then(|| set.touched_by(read)).flatten() else { return Verdict::Pass };
+        if action == Action::Pass {
+            return Verdict::Pass;
+        }
+        let narrowed = (read.is_tree() && action != Action::Deny).then(|| picking::less_excluded(set, call, read));
+        let Some(hit) = narrowed.as_ref().unwrap_or(set).touched_by(read) else { return Verdict::Pass };
         // `find . | xargs grep` is a recursive search too.
         let scans = || read.manner() == Some(Manner::Search) || SCANNERS.contains(&program().as_str());
         if !read.is_tree() && scans() && picking::is_found_in_passing(read, set) && !is_aimed() {

@@ -1,6 +1,6 @@
 //! Changes to the files of denywins itself, and to the definitions of agents.
 
-use denywins_sdk::{Access, Effect, Manner, PathSet, Place, ToolCall, UNKNOWN, Verdict};
+use denywins_sdk::{Access, Command, Effect, Manner, PathSet, Place, ToolCall, UNKNOWN, Verdict};
 
 use crate::LEAVE_IT;
 use crate::commands::is_given_our_binary;
@@ -25,7 +25,16 @@ pub fn judge(call: &ToolCall) -> Verdict {
 
 /// The writes and deletes of a call, less the making of folders.
 pub fn changes(call: &ToolCall) -> impl Iterator<Item = Access> {
-    call.changes().filter(|change| match (change.kind(), change.manner()) {
+    // Analysis cannot ask git which files have changed, so it reports them all. That names none.
+    let line = call.command_line().unwrap_or_default();
+    let lists_changed = |git: &Command| git.program() == "git" && git.arguments().iter().any(|word| word == "--name-only");
+    let is_named = ["denywins", "settings", "hooks"].iter().any(|name| line.contains(name));
+    let guesses = !is_named && line.contains("--name-only");
+    let is_guess = move |change: &Access| {
+        guesses && std::iter::successors(change.command(), Command::parent).any(|starter| starter.fed_by().iter().any(lists_changed))
+    };
+    call.changes().filter(move |change| match (change.kind(), change.manner()) {
+        (Effect::Write, _) if is_guess(change) => false,
         (Effect::Checkout, _) | (_, Some(Manner::CreateFolder)) => false,
         // `git clean` spares what is committed, so it counts only for a file that it names.
         (Effect::Delete, Some(Manner::Discard)) => {
