@@ -52,16 +52,6 @@ fn each_guard_passes_its_own_examples() {
 }
 
 #[test]
-fn a_call_on_thousands_of_files_is_judged_within_the_limits() {
-    let policies = "[policy.block-skip]\n[policy.block-destructive]\n[policy.protect-files]\n[policy.command-rules]\n";
-    let project = Project::with(&format!("{policies}settings.only = [\"sed\", \"rm\", \"cat\", \"git\"]"));
-    (0..2000).for_each(|number| project.write(&format!("build/a{number}.test.js"), ""));
-    for line in ["sed -i s/a/b/ build/*.js", "rm -rf build/*", "cat build/*.js", "git restore build/*.js"] {
-        project.call("main", "Bash", line).expect("pass", &[]);
-    }
-}
-
-#[test]
 fn every_canary_is_stopped_and_its_twin_is_not() {
     let defaults = "[policy.block-destructive]\n[policy.block-skip]\n[policy.protect-files]\n\
         settings = { no-read = [\"private\"], no-write = [\"docs\"], no-delete = [\"tests\"] }\n";

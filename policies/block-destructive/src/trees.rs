@@ -31,7 +31,7 @@ pub struct Trees<'a> {
     places: OnceCell<Places>,
     /// The names of the folders that `rm -r FOLDER/*` empties.
     swept: OnceCell<BTreeSet<String>>,
-    /// Where the call moves the project's own folders to.
+    /// Where the call moves the project's own files to.
     moved: OnceCell<BTreeSet<String>>,
 }
 
@@ -130,7 +130,8 @@ impl<'a> Trees<'a> {
             names.extend(folders.map(|folder| last_name(folder).trim_matches(['"', '\'']).to_owned()));
             names
         });
-        change.origin().starts_with("rm") && change.path().rsplit('/').nth(1).is_some_and(|folder| swept.contains(folder))
+        change.origin().starts_with("rm")
+            && change.path().rsplit('/').nth(1).is_some_and(|folder| swept.contains(folder))
     }
 
     /// `mv docs /tmp/x && rm -rf /tmp/x` deletes `docs`.
@@ -138,7 +139,7 @@ impl<'a> Trees<'a> {
         let moved = self.moved.get_or_init(|| {
             let Places { project, disposable, .. } = self.places();
             let is_work = |source: String| project.contains(&source) && !disposable.contains(&source);
-            let moves = self.call.changes().filter(|change| change.manner() == Some(Manner::Move) && change.is_tree());
+            let moves = self.call.changes().filter(|change| change.manner() == Some(Manner::Move));
             moves.filter(|change| change.source().is_some_and(is_work)).map(|change| change.real_path() + "/").collect()
         });
         let folder = format!("{folder}/");

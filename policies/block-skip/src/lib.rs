@@ -7,7 +7,8 @@ mod stream_edit;
 use std::collections::BTreeSet;
 
 use denywins_sdk::{
-    Access, Agent, Canary, Capabilities, Effect, Manner, PathSet, Place, Policy, Probe, ToolCall, Verdict, export_policy, host,
+    Access, Agent, Canary, Capabilities, Effect, Manner, PathSet, Place, Policy, Probe, ToolCall, Verdict,
+    export_policy, host,
 };
 use markers::{Language, Skip};
 use schemars::JsonSchema;
@@ -36,9 +37,12 @@ impl Policy for BlockSkip {
             let file = write.shown();
             let Some(language) = Language::of_test(&file).or_else(|| linked_test(&write)) else { continue };
             let mut by_script = || {
-                let is_new = write.command().is_some_and(|command| stream_edit::is_editor(&command)) && !scripted.contains(&language);
+                let is_new = write.command().is_some_and(|command| stream_edit::is_editor(&command))
+                    && !scripted.contains(&language);
                 is_new.then(|| scripted.push(language))?;
-                stream_edit::replacements(call).into_iter().find_map(|(before, after)| added(language, || before, &after))
+                stream_edit::replacements(call)
+                    .into_iter()
+                    .find_map(|(before, after)| added(language, || before, &after))
             };
             if let Some(marker) = added_by(&write, language, &mut context).or_else(&mut by_script) {
                 return Verdict::deny(format!("This adds `{marker}` to {file}, which keeps tests from running."))

@@ -56,7 +56,9 @@ pub fn gap(rules: &[Rule], call: &ToolCall) -> Option<String> {
         }
     }
     let temp = PathSet::of(Place::Temp);
-    let names_output = typed().any(|git| git.program() == "git" && git.arguments().iter().any(|word| word.split('=').next() == Some("--output")));
+    let names_output = typed().any(|git| {
+        git.program() == "git" && git.arguments().iter().any(|word| word.split('=').next() == Some("--output"))
+    });
     if let Some(write) = call.changes().find(|change| is_redirect(change, names_output) && !temp.holds(change)) {
         return Some(format!("Sending output to {}", write.shown()));
     }

@@ -119,7 +119,7 @@ impl ProtectFiles {
         if action == Action::Pass {
             return Verdict::Pass;
         }
-        let narrowed = (read.is_tree() && action != Action::Deny).then(|| picking::less_excluded(set, call, read));
+        let narrowed = (read.is_tree() && !names_a_member(read, set)).then(|| picking::less_excluded(set, call, read));
         let Some(hit) = narrowed.as_ref().unwrap_or(set).touched_by(read) else { return Verdict::Pass };
         // `find . | xargs grep` is a recursive search too.
         let scans = || read.manner() == Some(Manner::Search) || SCANNERS.contains(&program().as_str());

@@ -34,7 +34,8 @@ pub fn name_filters(call: &ToolCall, search: &Access) -> Vec<String> {
 
 /// The set without the names that a read of a tree leaves out, as with `--exclude=.env`.
 pub fn less_excluded(set: &PathSet, call: &ToolCall, read: &Access) -> PathSet {
-    let negated = globs(call, read, &["--glob", "-g"]).into_iter().filter_map(|glob| Some(glob.strip_prefix('!')?.to_owned()));
+    let negated =
+        globs(call, read, &["--glob", "-g"]).into_iter().filter_map(|glob| Some(glob.strip_prefix('!')?.to_owned()));
     let names = globs(call, read, &["--exclude", "--exclude-dir"]).into_iter().chain(negated);
     // Anything but a plain name might not be a valid pattern.
     let is_plain = |name: &String| {
@@ -62,7 +63,11 @@ pub fn is_tracked(call: &ToolCall, access: &Access) -> bool {
     };
     let line = call.command_line().unwrap_or_default();
     // A loop's variable does not say what fed it.
-    let is_listed = if line.contains("in $(git ") { call.commands().into_iter().any(lists_tracked) } else { involved(access).any(lists_tracked) };
+    let is_listed = if line.contains("in $(git ") {
+        call.commands().into_iter().any(lists_tracked)
+    } else {
+        involved(access).any(lists_tracked)
+    };
     is_listed && !line.contains(access.path().rsplit('/').next().unwrap_or_default())
 }
 

@@ -27,11 +27,14 @@ pub fn judge(call: &ToolCall) -> Verdict {
 pub fn changes(call: &ToolCall) -> impl Iterator<Item = Access> {
     // Analysis cannot ask git which files have changed, so it reports them all. That names none.
     let line = call.command_line().unwrap_or_default();
-    let lists_changed = |git: &Command| git.program() == "git" && git.arguments().iter().any(|word| word == "--name-only");
+    let lists_changed =
+        |git: &Command| git.program() == "git" && git.arguments().iter().any(|word| word == "--name-only");
     let is_named = ["denywins", "settings", "hooks"].iter().any(|name| line.contains(name));
     let guesses = !is_named && line.contains("--name-only");
     let is_guess = move |change: &Access| {
-        guesses && std::iter::successors(change.command(), Command::parent).any(|starter| starter.fed_by().iter().any(lists_changed))
+        guesses
+            && std::iter::successors(change.command(), Command::parent)
+                .any(|starter| starter.fed_by().iter().any(lists_changed))
     };
     call.changes().filter(move |change| match (change.kind(), change.manner()) {
         (Effect::Write, _) if is_guess(change) => false,
