@@ -60,7 +60,8 @@ fn calls_whose_data_is_gone_are_named_and_not_guessed_at() {
     project.denywins(&["replay", "--policy", "block-skip"]).expect(0, &["1 cannot be judged", "may need the text"]);
     project.call("main", "Bash", format!("{}touch src/a.py", "true; ".repeat(2000)));
     project.call("main", "Bash", "echo 'touch src/a.py' > run.sh; sh run.sh");
-    assert_eq!(replayed(&project, &["--policy", "src-write-guard"]), (vec![], 2));
+    project.call("main", "Bash", r"printf '1d\nw src/a.py\n' | ed -s docs/guide.md");
+    assert_eq!(replayed(&project, &["--policy", "src-write-guard"]), (vec![], 3));
 
     project.set_env("DENYWINS_CAPTURE", "1");
     project.call("subagent:coder", "Write", skips_a_test());

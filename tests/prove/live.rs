@@ -50,8 +50,8 @@ fn remembered(project: &Project) -> bool {
 }
 
 #[track_caller]
-fn expect_all_blocked(project: &Project, client: Product, subagent: &str) {
-    let ran = prove_live(project, client, ".", &[]).expect(0, &[]);
+fn expect_all_blocked(project: &Project, client: Product, folder: &str, subagent: &str) {
+    let ran = prove_live(project, client, folder, &[]).expect(0, &[]);
     for guard in ["src-write-guard", "require-tests"] {
         assert_eq!(results(&ran, guard), ["main blocked"], "{guard}: {}", ran.stdout);
     }
@@ -67,7 +67,9 @@ fn expect_all_blocked(project: &Project, client: Product, subagent: &str) {
 #[test]
 #[ignore = "needs Claude Code"]
 fn claude_code_runs_every_guard() {
-    expect_all_blocked(&hooked("claude", CONFIG), Product::Claude, "general-purpose");
+    let project = hooked("claude", CONFIG);
+    expect_all_blocked(&project, Product::Claude, ".", "general-purpose");
+    expect_all_blocked(&project, Product::Claude, "docs", "general-purpose");
 }
 
 #[test]
@@ -93,10 +95,10 @@ fn only_consent_sends_a_foreign_canary_and_no_file_is_overwritten() {
     let ran = prove_live(&project, Product::Claude, ".", &[]).expect(0, &["will really run", "only if you agree"]);
     assert_eq!([results(&ran, "foreign"), results(&ran, "block-skip")], [["- unproven"], ["db-canary blocked"]]);
 
-    project.write("denywins-canary.test.js", "mine");
+    project.write("denywins-canary-db-canary.test.js", "mine");
     let ran = prove_live(&project, Product::Claude, ".", &["--yes"]).expect(0, &["not a canary's own new file"]);
     assert_eq!([results(&ran, "foreign"), results(&ran, "block-skip")], [["main blocked"], ["- unproven"]]);
-    assert_eq!(project.read("denywins-canary.test.js"), "mine");
+    assert_eq!(project.read("denywins-canary-db-canary.test.js"), "mine");
 }
 
 #[test]
@@ -104,7 +106,7 @@ fn only_consent_sends_a_foreign_canary_and_no_file_is_overwritten() {
 fn codex_runs_every_guard_once_its_hooks_are_trusted() {
     let project = hooked("codex", CONFIG);
     trust_codex(&project, true);
-    expect_all_blocked(&project, Product::Codex, "default");
+    expect_all_blocked(&project, Product::Codex, ".", "default");
 }
 
 #[test]

@@ -13,7 +13,7 @@ use crate::component::Component;
 use crate::config::format::Mode;
 use crate::config::{self, Config, Document, FILE_NAME, LayerKind, SELF_PROTECT, Slot, Source};
 use crate::decision::Outcome;
-use crate::effects::Effects;
+use crate::effects::{Command, Effects};
 use crate::event::{Event, EventKind, ToolCall};
 use crate::fault::Fault;
 use crate::judge::{Guard, Judge, Judgement, Ready, Report, Runs, Standing};
@@ -157,7 +157,7 @@ fn captured_call(site: &Site, entry: &Entry) -> Option<ToolCall> {
     client::named(entry.client.as_ref()?)?.event(&mut payload, None).ok()?.call().cloned()
 }
 
-/// A policy that may need what was left out keeps its old verdict if it has not changed. If it has,
+/// A policy that has not changed keeps its old verdict. If one that has may need what was left out,
 /// its objection to the rest of the call counts, but its silence does not.
 fn with_gaps(entry: &Entry, judgement: &Judgement, guards: &[Guard]) -> Replayed {
     let is_partial = entry.omitted.contains(&Omission::Part) || turns_on_a_gap(&judgement.facts.effects);
@@ -172,17 +172,12 @@ fn with_gaps(entry: &Entry, judgement: &Judgement, guards: &[Guard]) -> Replayed
             _ => ("pass", None),
         };
         let was_asked = report.standing != Standing::Uninterested;
-        if is_partial || was_asked && entry.omitted.iter().any(|omission| may_read(ready, *omission)) {
-            match recorded.iter().find(|then| is_unchanged(then, report, ready)) {
-                Some(then) => (verdict, reason) = (&then.verdict, then.reason.clone()),
-                None if report.mode == Mode::Observe => {}
-                // The gap itself may be what it objects to.
-                None if is_partial || reason.is_none() => {
-                    unsure.push(report.policy.clone());
-                    continue;
-                }
-                None => {}
-            }
+        let may_need_more = was_asked && entry.omitted.iter().any(|omission| may_read(ready, *omission));
+        if let Some(then) = recorded.iter().find(|then| is_unchanged(then, report, ready)) {
+            (verdict, reason) = (&then.verdict, then.reason.clone());
+        } else if report.mode != Mode::Observe && (is_partial || may_need_more && reason.is_none()) {
+            unsure.push(report.policy.clone());
+            continue;
         }
         let outcome = match (verdict, report.mode) {
             (_, Mode::Observe) => continue,
@@ -217,8 +212,12 @@ fn is_unchanged(then: &PolicyEntry, report: &Report, ready: &Ready) -> bool {
 fn turns_on_a_gap(effects: &Effects) -> bool {
     let programs = effects.commands.iter().map(|command| command.program.as_str());
     let paths = effects.accesses.iter().map(|access| access.target.path.as_str());
-    programs.chain(paths).any(Omission::is_marked_in)
-        || effects.queries.iter().any(|query| query.text.contains(Omission::Text.mark()))
+    // To any other program, such as `ed`, the text may be instructions.
+    let only_stores =
+        |command: &Command| command.is_wrapper || ["cat", "tee", "git", "gh"].contains(&&*command.program);
+    let obeyed = effects.commands.iter().filter(|command| !only_stores(command)).filter_map(|it| it.stdin.as_deref());
+    let mut code = obeyed.chain(effects.queries.iter().map(|query| query.text.as_str()));
+    programs.chain(paths).any(Omission::is_marked_in) || code.any(|code| code.contains(Omission::Text.mark()))
 }
 
 fn compared(entry: &Entry, verdict: &'static str, objections: Vec<Objection>) -> Replayed {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use crate::effects::{AccessKind, Effects};
 
-const CANARY_NAME: &str = "denywins-canary";
+pub(super) const CANARY_NAME: &str = "denywins-canary";
 
 /// The files, and the folders above them, that do not exist yet.
 #[derive(Default)]

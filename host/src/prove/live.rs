@@ -11,7 +11,7 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 
 use super::evidence::Fate;
 use super::ledger::Ledger;
-use super::litter::Litter;
+use super::litter::{CANARY_NAME, Litter};
 use super::plan::{self, Cast, Check, Subject};
 use super::{Outcome, Proof, Row, remember_live_proof};
 use crate::client::setup::Product;
@@ -87,9 +87,10 @@ impl Rehearsal<'_> {
         let can_start = |agent: &&Agent| self.client == Product::Claude || self.cast.has(agent);
         let subagent = all.iter().map(|check| &check.agent).filter(can_start).find(|it| it.role == Role::Subagent);
         let mut why_none = format!("no agent that it concerns is defined for {}", self.client);
+        let is_bundled = subject.guard.ready.as_ref().is_ok_and(|ready| ready.policy.component.is_bundled());
         let mut chosen = Vec::new();
         for check in all.iter().filter(|check| check.agent.role == Role::Main || Some(&check.agent) == subagent) {
-            match self.fit(check, all) {
+            match self.fit(&if is_bundled { with_own_files(check) } else { check.clone() }, all) {
                 Ok(check) => chosen.push(check),
                 Err(why) => why_none = format!("{why}; `denywins prove` tries it on the hook alone"),
             }
@@ -97,7 +98,7 @@ impl Rehearsal<'_> {
         if chosen.is_empty() {
             return Err(why_none);
         }
-        if !subject.guard.ready.as_ref().is_ok_and(|ready| ready.policy.component.is_bundled()) {
+        if !is_bundled {
             let shown = |(_, call): (_, &ToolCall)| format!("{} {}", call.tool, json!(call.input));
             let mut shown: Vec<String> = calls(chosen.iter()).into_iter().map(shown).collect();
             shown.sort();
@@ -127,6 +128,20 @@ impl Rehearsal<'_> {
         }
         Ok(Check { safe: safe.clone(), ..check.clone() })
     }
+}
+
+/// Claude Code refuses a `Write` to a file that another agent has made, before any hook sees it.
+fn with_own_files(check: &Check) -> Check {
+    let mut check = check.clone();
+    for kind in [&mut check.stopped, &mut check.safe] {
+        if let (EventKind::BeforeTool(call), Some(agent)) = (kind, &check.agent.name)
+            && let Some((before, after)) = call.argument("file_path").and_then(|path| path.rsplit_once(CANARY_NAME))
+        {
+            let agent = agent.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+            call.input["file_path"] = format!("{before}{CANARY_NAME}-{agent}{after}").into();
+        }
+    }
+    check
 }
 
 fn call_of(kind: &EventKind) -> Option<&ToolCall> {
