@@ -2,6 +2,7 @@
 //! they stand, and by their shape. It reads no grammar, so it also works inside quotes and on text
 //! that does not parse.
 
+use std::cell::Cell;
 use std::ops::Range;
 
 use super::{Hidden, Omission};
@@ -53,6 +54,9 @@ const TOKEN_STARTS: [&str; 25] = [
     "ya29",
 ];
 
+/// Looking ahead from every word of `A=A=A=…` would take quadratic time. The rest is then left out.
+const MAX_PASSES: usize = 8;
+
 /// How an option takes its secret.
 #[derive(Clone, Copy, PartialEq)]
 enum Takes {
@@ -86,9 +90,10 @@ const OPTIONS: [(&str, &[&str], Takes); 19] = [
 ];
 
 pub(super) fn find(text: &str) -> Vec<Hidden> {
-    let mut scan = Scan { text: text.as_bytes(), found: Vec::new(), programs: 0, previous: "", awaited: None };
+    let mut scan =
+        Scan { text: text.as_bytes(), found: Vec::new(), programs: 0, previous: "", awaited: None, read: Cell::new(0) };
     let mut at = 0;
-    while let Some(&byte) = scan.text.get(at) {
+    while let Some(&byte) = scan.text.get(at).filter(|_| scan.read.get() <= MAX_PASSES * text.len()) {
         if !is_name_byte(byte) {
             if matches!(byte, b';' | b'|' | b'\n') && scan.before(at) != b'\\' {
                 (scan.programs, scan.awaited) = (0, None);
@@ -107,7 +112,8 @@ pub(super) fn find(text: &str) -> Vec<Hidden> {
         let runs_code = scan.text[secret.clone()].windows(2).any(|pair| pair == b"$(");
         (secret, if runs_code { Omission::Part } else { Omission::Secret })
     };
-    scan.found.iter().cloned().map(described).collect()
+    let unread = (at < text.len()).then_some((at..text.len(), Omission::Part));
+    scan.found.iter().cloned().map(described).chain(unread).collect()
 }
 
 pub(super) fn is_secret_name(name: &str) -> bool {
@@ -163,6 +169,8 @@ struct Scan<'a> {
     programs: u32,
     previous: &'a str,
     awaited: Option<Awaited>,
+    /// How many bytes have been looked at.
+    read: Cell<usize>,
 }
 
 /// SQL that names a password some words ahead of it.
@@ -329,6 +337,7 @@ impl Scan<'_> {
                 None => end += if rest[0] == b'\\' && quote.len() == 1 { 2 } else { 1 },
             }
         }
+        self.read.update(|read| read + end - start);
         Some(start..end.min(self.text.len()))
     }
 
@@ -342,6 +351,8 @@ impl Scan<'_> {
     }
 
     fn until(&self, from: usize, stops: impl Fn(u8) -> bool) -> usize {
-        self.text[from..].iter().position(|byte| stops(*byte)).map_or(self.text.len(), |length| from + length)
+        let length = self.text[from..].iter().take_while(|byte| !stops(**byte)).count();
+        self.read.update(|read| read + length);
+        from + length
     }
 }

@@ -147,6 +147,7 @@ fn what_is_kept_is_small_whatever_the_call() {
     for call in [
         json!({ "command": "ls a; ".repeat(100_000) }),
         json!({ "command": "$(".repeat(100_000) }),
+        json!({ "command": "A=".repeat(2000) }),
         json!({ "sql": "é".repeat(100_000) }),
         json!({ "paths": vec![""; 100_000] }),
         json!({ "deep": deep }),
