@@ -1,6 +1,8 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
+use denywins::journal;
+use denywins::site::Site;
 use serde_json::json;
 
 use super::{GUARD, JOURNAL, entries};
@@ -131,4 +133,20 @@ fn raw_payloads_are_kept_only_on_request() {
     assert_eq!(fs::metadata(&file).unwrap().permissions().mode() & 0o777, 0o600);
     project.denywins(&["log", "last"]).expect(0, &[file.to_str().unwrap()]);
     assert!(!project.read(JOURNAL).contains("hunter2"));
+}
+
+#[test]
+fn the_last_calls_are_this_projects_own() {
+    let mut project = Project::with(GUARD);
+    let mut site = Site::new(project.path("docs").to_str()).unwrap();
+    site.folders.state = Some(project.path("~/.local/state/denywins"));
+    project.feed(&["hook"], b"not a client");
+    assert_eq!(journal::last_calls(&site), [].into());
+
+    project.call("main", "Bash", "ls");
+    project.call("main", "Stop", "");
+    project.set_env("CLAUDE_PROJECT_DIR", "/home/dev/project-two");
+    project.call("main", "Bash", "ls");
+    let stopped = humantime::parse_rfc3339(entries(&project)[2]["time"].as_str().unwrap()).unwrap();
+    assert_eq!(journal::last_calls(&site), [("claude".to_owned(), stopped)].into());
 }

@@ -131,6 +131,7 @@ fn a_missing_or_broken_hook_fails() {
         ("/missing/denywins hook", "main ran", "does not exist"),
         ("/missing/denywins hook || exit 2", "main failed", "/missing/denywins"),
         ("denywins hook --clint claude", "main failed", "no option"),
+        ("XDG_STATE_HOME=~/elsewhere denywins hook", "main failed", "keeps its journal elsewhere"),
         ("denywins hook | tail -n 0", "main ran", "the answer was lost"),
         ("~/bin/denywins hook", "main ran", "the answer was lost"),
     ] {

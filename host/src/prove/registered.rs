@@ -84,6 +84,10 @@ impl<'a> Sender<'a> {
             }
         }
         fate.entries = self.ledger.take()?;
+        if fate.entries.is_empty() && fate.said.contains(" denied this call.") {
+            let fix = "remove XDG_STATE_HOME from the client's settings";
+            fate.said = format!("the hook answered, but keeps its journal elsewhere: {fix}");
+        }
         Ok(fate)
     }
 
