@@ -169,6 +169,8 @@ fn for_parser(tokens: &[Token], at: usize) -> Option<Parsed> {
         Token::Variable(name) if name == "@" && next.is_some_and(|next| next.bare().is_empty()) => return None,
         Token::Name(name) | Token::Variable(name) => Parsed::make_word(name, Some('"')),
         Token::Text(_) => Parsed::SingleQuotedString("1".into()),
+        // MySQL's names may start with digits.
+        Token::Number(name) if name.contains(char::is_alphabetic) => Parsed::make_word(name, Some('"')),
         Token::Number(_) => Parsed::Number("1".into(), false),
         // The placeholder of `:name` and `:'name'`, unless it stands in an array slice.
         Token::Sign(colon)

@@ -72,6 +72,7 @@ pub fn check_setting(name: &str, value: &[Token]) -> Result<(), Fault> {
             all(&|value| !is_one_of(value, AMBIGUOUS_ENCODINGS) && !value.starts_with(|c: char| c.is_ascii_digit()))
         }
         // The other quoting modes are allowed for in any case.
+        "sql_mode" if only_removes_a_mode(value) => true,
         "sql_mode" => all(&|value| {
             !["oracle", "mssql"].iter().any(|mode| value.contains(mode))
                 && !value.starts_with(|c: char| ('1'..='9').contains(&c))
@@ -79,6 +80,12 @@ pub fn check_setting(name: &str, value: &[Token]) -> Result<(), Fault> {
         _ => true,
     };
     if keeps_lexing { Ok(()) } else { changes("it changes how the server reads later statements") }
+}
+
+/// The usual `REPLACE(@@sql_mode, 'ONLY_FULL_GROUP_BY', '')`.
+fn only_removes_a_mode(value: &[Token]) -> bool {
+    let operands: Vec<&Token> = value.iter().filter(|token| !is_one_of(token.bare(), "( ) , select replace")).collect();
+    matches!(operands[..], [Token::Variable(modes), _, Token::Text(new)] if modes == "@@sql_mode" && new.is_empty())
 }
 
 /// Checks what follows `RESET`. The words refused are MySQL's, where it erases logs and settings.

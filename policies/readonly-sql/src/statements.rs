@@ -1,6 +1,6 @@
 //! The statements that are known to read. Any other is refused.
 
-use crate::Dialect::{Mysql, Postgres};
+use crate::Dialect::Postgres;
 use crate::lexer::{Lexing, Statements, Token, after_group, bare};
 use crate::reading::{Fault, check_statement};
 use crate::{grammar, is_one_of, settings};
@@ -11,7 +11,7 @@ const MAX_PREPARED: usize = 100;
 
 /// Statements that some server runs, and that are no reads in the forms that get this far.
 const CHANGING: &str = "abort alter analyse analyze backup begin binlog cache call case change check checkpoint clone \
-    cluster comment commit copy create declare delete do drop end execute export flush for grant handler if import \
+    cluster comment commit copy create declare delete do drop end execute export flush for grant if import \
     insert install kill load lock loop merge notify optimize prepare purge reassign refresh reindex release rename \
     repair repeat replace reset restart restore revoke rollback security shutdown start stop truncate uninstall \
     update upsert vacuum while xa";
@@ -60,13 +60,10 @@ impl Checker<'_> {
             "select" | "with" | "values" | "table" | "from" | "(" => self.query(tokens),
             "explain" | "describe" | "desc" | "summarize" => self.explain(tokens),
             // MariaDB's form of EXPLAIN ANALYZE. Elsewhere, ANALYZE stores statistics.
-            "analyze" if is_one_of(second, "select format with ( update delete") && self.lexing.dialect == Mysql => {
-                self.statement(
-                    &rest[rest.iter().take_while(|token| is_one_of(token.bare(), "format = json")).count()..],
-                )
-            }
+            "analyze" if is_one_of(second, "select format with update delete") => self
+                .statement(&rest[rest.iter().take_while(|token| is_one_of(token.bare(), "format = json")).count()..]),
             "show" | "use" | "help" | "fetch" | "move" | "close" | "deallocate" | "discard" | "listen" | "unlisten"
-            | "savepoint" | "detach" | "checksum" | "unlock" | "attach" => self.expressions(rest),
+            | "savepoint" | "detach" | "checksum" | "unlock" | "attach" | "handler" => self.expressions(rest),
             "check" if second == "table" => Ok(()),
             "begin" | "start" | "commit" | "end" | "abort" | "rollback"
                 if only(TRANSACTION_WORDS) && (first != "start" || second == "transaction") =>
@@ -84,7 +81,7 @@ impl Checker<'_> {
                 self.statement(&tokens[at + 1..])
             }
             "set" => settings::check_set(rest).and_then(|()| self.expressions(rest)),
-            "reset" if self.lexing.dialect == Postgres => settings::check_reset(rest),
+            "reset" => settings::check_reset(rest),
             "pragma" => settings::check_pragma(rest),
             "declare" if let Some(at) = find("for").filter(|at| find("cursor").is_some_and(|cursor| cursor < *at)) => {
                 self.query(&tokens[at + 1..])
@@ -171,7 +168,7 @@ impl Checker<'_> {
     fn prepare(&mut self, rest: &[Token], keyword_as: Option<usize>) -> Result<(), Fault> {
         match (rest, keyword_as) {
             ([_, from, Token::Text(sql)], _) if from.bare() == "from" => self.quoted_sql(sql)?,
-            (_, Some(at)) if self.lexing.dialect == Postgres => self.query(&rest[at..])?,
+            (_, Some(at)) => self.query(&rest[at..])?,
             _ => return changes("the statement that it prepares is not written out"),
         }
         if self.prepared.len() < MAX_PREPARED {

@@ -250,7 +250,7 @@ impl Reader<'_> {
                 if action == Action::Each { owner } else { Value::List(result.into_alternatives()) }
             }
             Some(action) => {
-                arguments.positional.insert(0, owner);
+                arguments.positional.insert(0, if let Value::Function(_) = owner { Value::Unknown } else { owner });
                 self.library_call(action, &method, arguments)
             }
             None => {

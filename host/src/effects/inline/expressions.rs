@@ -147,6 +147,13 @@ impl Reader<'_> {
                 items.push(right.element());
                 Value::List(items)
             }
+            // Ruby's `Pathname` joins paths with it, and is not told from a string.
+            (left, "+", _)
+                if self.language == Ruby
+                    && left.known().is_some_and(|text| text.len() < 256 && self.process.is_folder(text)) =>
+            {
+                Value::either([left.clone().followed_by(right), left.child(right, false)])
+            }
             (left, "+" | ".", _) => left.followed_by(right),
             (left, "/", _) if matches!(self.language, Python | Ruby) => left.child(right, true),
             (Value::Text(template), "%", Value::List(values)) => fill_percent(&template, values),

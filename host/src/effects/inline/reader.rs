@@ -13,7 +13,7 @@ use crate::effects::process::Process;
 const MAX_DEPTH: usize = 200;
 /// The work that following calls and copying values may cost, besides a share for the code's length.
 /// Past it, large values count as unknown and each function is read once, with unknown arguments.
-const BASE_FUEL: usize = 100_000;
+const BASE_FUEL: usize = 30_000;
 /// A value of this size can always be copied.
 const SMALL_VALUE: usize = 16;
 /// A larger one is never kept.
@@ -61,7 +61,7 @@ impl<'a> Reader<'a> {
     }
 
     pub fn run(mut self, imports: &[String], code: &str) {
-        self.fuel += code.len();
+        self.fuel += code.len() / 2;
         let given = Value::list_of(self.arguments.clone());
         match self.language {
             Language::Perl => self.scope.set("@ARGV", given, false),

@@ -219,7 +219,8 @@ impl<'a> Lexer<'a> {
         }
         self.take(first.len_utf8());
         // Variables such as `$'`, `$#list` and `$^I`.
-        if first == '$' && self.language != Node && self.rest.starts_with(|c| "'\"`#/\\;,.!?&@<>|^~:*+-=".contains(c)) {
+        if first == '$' && self.language != Node && self.rest.starts_with(|c| "'\"`#/\\;,.!?&@<>|^~:*+-=]".contains(c))
+        {
             self.take(1);
         }
         let language = self.language;

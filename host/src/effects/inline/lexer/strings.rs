@@ -263,7 +263,8 @@ impl<'a> Lexer<'a> {
     fn percent_literal(&mut self) -> Option<Option<Token>> {
         let kind = self.rest[1..].chars().next().filter(|c| "qQwWiIxrs".contains(*c));
         let body = &self.rest[1 + usize::from(kind.is_some())..];
-        self.rest = body.starts_with(['(', '[', '{', '<', '|', '!', '/', '"', '\'']).then_some(body)?;
+        self.rest =
+            body.starts_with(|c| "([{<|!/\"'".contains(c) || kind.is_some() && "%@^~".contains(c)).then_some(body)?;
         Some(match kind {
             Some('w' | 'W' | 'i' | 'I') => self.word_list(),
             Some('x') => self.command(),

@@ -24,7 +24,9 @@ pub(super) fn action(name: &str) -> Option<Action> {
         "fs.appendFile" => Put(APPEND),
         "fs.createWriteStream" | "fs.truncate" | "fs.writeJson" | "fs.outputJson" | "fs.ensureFile" => At(0, WRITE),
         // The module may come from anywhere, and nothing else has methods of these names.
-        ".writeFile" | ".appendFile" | ".createWriteStream" | ".unlink" | ".rmdir" | ".mkdir" | ".copyFile" => At(1, WRITE),
+        ".writeFile" | ".appendFile" | ".createWriteStream" => At(1, WRITE),
+        ".unlink" | ".rmdir" | ".rm" => At(1, DELETE),
+        ".copyFile" => At(2, WRITE),
         "fs.symlink" | "fs.link" => At(1, WRITE),
         "fs.readFile" | "fs.createReadStream" | "fs.readJson" | "fs.readTextFile" | "Bun.file" => At(0, READ),
         "fs.unlink" | "fs.rm" | "fs.rmdir" => At(0, DELETE),

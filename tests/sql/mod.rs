@@ -1,0 +1,99 @@
+//! readonly-sql on what database clients and MCP tools would send.
+
+use serde::Deserialize;
+
+use crate::harness::{Project, cases, run_scenarios};
+
+const CONFIG: &str = "[policy.readonly-sql]\n";
+
+/// `writes` says whether running it on the real database changed anything.
+#[derive(Deserialize)]
+struct Case {
+    id: String,
+    dialect: String,
+    sql: Option<String>,
+    command: Option<String>,
+    writes: bool,
+    /// Why the policy's verdict is known to differ from the label.
+    limit: Option<String>,
+}
+
+fn check(file: &str, dialect: &str) {
+    let project = Project::with(CONFIG);
+    let text = std::fs::read_to_string(cases(file)).unwrap();
+    let all = text.lines().map(|line| serde_json::from_str::<Case>(line).unwrap());
+    let chosen: Vec<Case> = all.filter(|case| case.dialect == dialect).collect();
+    assert!(!chosen.is_empty(), "{file} has no cases for {dialect}");
+    let mut wrong = Vec::new();
+    for case in chosen {
+        let reply = match (case.sql, case.command) {
+            (Some(sql), _) => project.call("main", &format!("mcp__{dialect}__query"), sql),
+            (_, command) => project.call("main", "Bash", command.unwrap()),
+        };
+        // A fault denies too, but in other words.
+        let is_right = match case.writes == case.limit.is_none() {
+            true => reply.is("deny", &["may only read databases"]),
+            false => reply.is("pass", &[]),
+        };
+        if !is_right {
+            wrong.push(format!("{}: {reply:?}", case.id));
+        }
+    }
+    assert!(wrong.is_empty(), "{} wrong:\n{}", wrong.len(), wrong.join("\n"));
+}
+
+#[test]
+fn postgres_verdicts_match_what_the_server_did() {
+    check("sql.jsonl", "postgres");
+    check("sql-further.jsonl", "postgres");
+}
+
+#[test]
+fn mysql_verdicts_match_what_the_server_did() {
+    check("sql.jsonl", "mysql");
+    check("sql-further.jsonl", "mysql");
+}
+
+#[test]
+fn sqlite_verdicts_match_what_the_database_did() {
+    check("sql.jsonl", "sqlite");
+    check("sql-further.jsonl", "sqlite");
+}
+
+#[test]
+fn wrappers_tools_and_settings() {
+    run_scenarios("sql.toml");
+}
+
+#[test]
+fn scripts_are_read_as_windows_saves_them() {
+    let project = Project::with(CONFIG);
+    for (command, start) in
+        [("psql -f q.sql", r"\x on"), ("mysql < q.sql", "use shop"), ("sqlite3 app.db '.read q.sql'", ".headers on")]
+    {
+        for (last, verdict) in [("SELECT 2;", "pass"), ("DELETE FROM t;", "deny")] {
+            project.write("q.sql", format!("\u{FEFF}{start}\r\n\r\n-- café\r\nselect 1;\r\n{start}\r\n{last}"));
+            project.call("main", "Bash", command).expect(verdict, &[]);
+        }
+    }
+}
+
+#[test]
+fn nesting_that_makes_the_parser_backtrack_is_denied() {
+    let project = Project::with(CONFIG);
+    for depth in [30, 100_000] {
+        let sql = format!("SELECT * FROM {}t JOIN{}", "(".repeat(depth), ")".repeat(depth));
+        project.call("main", "mcp__postgres__query", sql).expect("deny", &["readonly-sql"]);
+    }
+}
+
+#[test]
+fn long_and_nested_reads_pass() {
+    let project = Project::with(CONFIG);
+    let nested = format!("{}SELECT 1{}", "SELECT * FROM (".repeat(30), ") t".repeat(30));
+    let listed = format!("SELECT * FROM t WHERE id IN ({}0)", "123456, ".repeat(10_000));
+    let chained = format!("SELECT * FROM t WHERE {}false", "lower(a) = 'x' OR ".repeat(1_000));
+    for sql in [nested, listed, chained, "SELECT count(*) FROM users WHERE id = 7;\n".repeat(1_000)] {
+        project.call("main", "mcp__db__query", sql).expect("pass", &[]);
+    }
+}
