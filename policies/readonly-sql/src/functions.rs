@@ -14,15 +14,16 @@ const READING: &str = include_str!("reading_functions.txt");
 const CHANGING: &str = "nextval setval lo_creat* lo_export lo_from_bytea lo_import lo_put lo_truncate* lo_unlink \
     lowrite dblink dblink_exec dblink_open dblink_send_query dblink_cancel_query pg_advisory_lock* pg_advisory_xact* \
     pg_try_advisory* pg_backup_* pg_start_backup pg_stop_backup pg_cancel_backend pg_terminate_backend pg_copy_* \
-    pg_create_* pg_drop_* pg_file_write pg_file_rename pg_file_unlink pg_import_* pg_log_* pg_logical_emit_message pg_logical_slot_get_* pg_nextoid \
-    pg_notify pg_promote pg_reload_conf pg_replication_origin_advance pg_replication_origin_create pg_replication_origin_drop \
-    pg_replication_origin_session_setup pg_replication_slot_advance pg_rotate_logfile* \
-    pg_stat_reset* pg_stat_statements_reset pg_stop_making_* pg_switch_* pg_sync_* pg_truncate_* pg_wal_replay_* \
-    pg_xlog_replay_* pg_restore_* pg_clear_* pg_extension_config_dump binary_upgrade_* brin_summarize_* \
-    brin_desummarize_* gin_clean_pending_list heap_force_* autoprewarm_* ts_rewrite connectby xpath_table \
-    addgeometrycolumn dropgeometry* updategeometrysrid http_post http_put http_patch http_delete \
-    get_lock sys_exec sys_eval group_replication_* asynchronous_connection_failover_* keyring_key_* spider_* \
-    load_extension writefile edit eval fts3_tokenizer optimize pragma_optimize pragma_wal_checkpoint";
+    pg_create_* pg_drop_* pg_file_write pg_file_rename pg_file_unlink pg_import_* pg_log_* pg_logical_emit_message \
+    pg_logical_slot_get_* pg_nextoid pg_notify pg_promote pg_reload_conf pg_replication_origin_advance \
+    pg_replication_origin_create pg_replication_origin_drop pg_replication_origin_session_setup \
+    pg_replication_slot_advance pg_rotate_logfile* pg_stat_reset* pg_stat_statements_reset pg_stop_making_* \
+    pg_switch_* pg_sync_* pg_truncate_* pg_wal_replay_* pg_xlog_replay_* pg_restore_* pg_clear_* \
+    pg_extension_config_dump binary_upgrade_* brin_summarize_* brin_desummarize_* gin_clean_pending_list heap_force_* \
+    autoprewarm_* ts_rewrite connectby xpath_table addgeometrycolumn dropgeometry* updategeometrysrid http_post \
+    http_put http_patch http_delete get_lock sys_exec sys_eval group_replication_* asynchronous_connection_failover_* \
+    keyring_key_* spider_* load_extension writefile edit eval fts3_tokenizer optimize pragma_optimize \
+    pragma_wal_checkpoint";
 
 /// Functions that run their first argument as SQL.
 const RUNNING: &str =

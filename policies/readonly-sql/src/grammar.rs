@@ -48,13 +48,14 @@ const RESPELLINGS: &[(&str, &str)] = &[
     ("rows examined _", ""),
     ("procedure analyse ()", ""),
     ("at local", ""),
-    ("sql_no_cache|sql_cache|sql_calc_found_rows|sql_small_result|sql_big_result|sql_buffer_result|high_priority", ""),
+    ("sql_no_cache|sql_cache|sql_calc_found_rows", ""),
+    ("sql_small_result|sql_big_result|sql_buffer_result|high_priority", ""),
 ];
 
 /// Words before a parenthesis that are syntax, though a function has the same name.
 const SYNTAX: &str = "values array row exists any all some in like not left right cube rollup sets operator system \
-    bernoulli repeatable interval varchar char nchar decimal numeric timestamp timestamptz time timetz bit varbit match \
-    against first";
+    bernoulli repeatable interval varchar char nchar decimal numeric timestamp timestamptz time timetz bit varbit \
+    match against first";
 
 pub fn check_query(tokens: &[Token], dialect: Dialect) -> Result<(), Fault> {
     let own: &dyn sqlparser::dialect::Dialect = match dialect {

@@ -10,10 +10,12 @@ enum Changes {
     WithOption(&'static str),
     /// If one of these phrases stands among its words.
     With(&'static [&'static str]),
+    /// If its first word, after any `run`, is one of these.
+    Script(&'static [&'static str]),
     /// If it has words, and none of these phrases is among them.
     Unless(&'static [&'static str]),
 }
-use Changes::{Always, Unless, With, WithOption};
+use Changes::{Always, Script, Unless, With, WithOption};
 
 /// Options with which any of them only prints.
 const ONLY_PRINTS: &str = "--help --version --dry-run --dryrun --pretend --plan --check --sql";
@@ -50,7 +52,8 @@ const RAILS: Changes = With(&[
     "db:truncate_all",
 ]);
 const UP_OR_DOWN: Changes = With(&[
-    "up*", "down*", "redo", "reset", "drop", "force", "goto", "migrate", "rollback", "load", "fresh", "refresh", "skip",
+    "up", "up-*", "down", "down-*", "redo", "reset", "drop", "force", "goto", "migrate", "rollback", "load", "fresh",
+    "refresh", "skip",
 ]);
 
 #[rustfmt::skip]
@@ -62,42 +65,62 @@ const PROGRAMS: &[(&str, Changes)] = &[
     ("mysqlimport mariadb-import mysql_upgrade mariadb-upgrade myloader", Always("-V -?")),
     ("mysqlslap pt-online-schema-change pt-archiver gh-ost", Always("-V -?")),
     ("mysqladmin mariadb-admin", With(&[
-        "create", "drop", "flush-*", "kill", "password", "old-password", "reload", "refresh", "shutdown", "start-*", "stop-*",
+        "create", "drop", "flush-*", "kill", "password", "old-password", "reload", "refresh", "shutdown",
+        "start-*", "stop-*",
     ])),
     ("mysqlcheck mariadb-check", WithOption("-r --repair --auto-repair -o --optimize -a --analyze")),
     ("sqlite-utils", With(&[
         "insert*", "upsert", "bulk", "create-*", "drop-*", "add-*", "transform", "extract", "convert", "duplicate",
-        "rename-table", "vacuum", "optimize", "analyze", "enable-*", "disable-*", "populate-fts", "rebuild-fts", "index-foreign-keys",
+        "rename-table", "vacuum", "optimize", "analyze", "enable-*", "disable-*", "populate-fts", "rebuild-fts",
+        "index-foreign-keys",
     ])),
     ("django-admin manage.py", DJANGO),
     ("alembic aerich", ALEMBIC),
     ("flask", With(&["db upgrade", "db downgrade", "db stamp"])),
     ("yoyo", With(&["apply", "rollback", "reapply", "develop", "mark", "unmark"])),
     ("rails rake", RAILS),
-    ("artisan", With(&["migrate", "migrate:fresh", "migrate:refresh", "migrate:reset", "migrate:rollback", "migrate:install", "db:seed", "db:wipe"])),
-    ("console", With(&["doctrine:migrations:migrate", "doctrine:migrations:execute", "doctrine:database:*", "doctrine:schema:drop", "doctrine:schema:create", "doctrine:fixtures:load"])),
+    ("artisan", With(&[
+        "migrate", "migrate:fresh", "migrate:refresh", "migrate:reset", "migrate:rollback", "migrate:install",
+        "db:seed", "db:wipe",
+    ])),
+    ("console", With(&[
+        "doctrine:migrations:migrate", "doctrine:migrations:execute", "doctrine:database:*", "doctrine:schema:drop",
+        "doctrine:schema:create", "doctrine:fixtures:load",
+    ])),
     ("prisma", With(&["migrate dev", "migrate deploy", "migrate reset", "migrate resolve", "db push", "db seed"])),
     ("drizzle-kit", With(&["push*", "migrate"])),
     ("knex", With(&["migrate:latest", "migrate:up", "migrate:down", "migrate:rollback", "migrate:unlock", "seed:run"])),
     ("sequelize sequelize-cli", With(&["db:migrate", "db:migrate:undo*", "db:seed*", "db:create", "db:drop"])),
-    ("typeorm typeorm-ts-node-commonjs typeorm-ts-node-esm", With(&["migration:run", "migration:revert", "schema:sync", "schema:drop", "query"])),
+    ("typeorm typeorm-ts-node-commonjs typeorm-ts-node-esm", With(&[
+        "migration:run", "migration:revert", "schema:sync", "schema:drop", "query",
+    ])),
     ("goose dbmate migrate sql-migrate node-pg-migrate db-migrate", UP_OR_DOWN),
     ("flyway", With(&["migrate", "clean", "undo", "baseline", "repair"])),
-    ("liquibase", Unless(&["status", "history", "validate", "diff*", "snapshot", "generate*", "*sql", "*SQL", "list-locks"])),
+    ("liquibase", Unless(&[
+        "status", "history", "validate", "diff*", "snapshot", "generate*", "*sql", "*SQL", "list-locks",
+    ])),
     ("sqitch", With(&["deploy", "revert", "rebase", "checkout"])),
     ("atlas", With(&["migrate apply", "migrate down", "migrate set", "schema apply", "schema clean"])),
-    ("diesel sqlx", With(&["migration run", "migration revert", "migration redo", "migrate run", "migrate revert", "database *", "db *", "setup"])),
-    ("mix", With(&["ecto.migrate", "ecto.rollback", "ecto.create", "ecto.drop", "ecto.reset", "ecto.setup", "ecto.load"])),
+    ("diesel sqlx", With(&[
+        "migration run", "migration revert", "migration redo", "migrate run", "migrate revert", "database *", "db *",
+        "setup",
+    ])),
+    ("mix", With(&[
+        "ecto.migrate", "ecto.rollback", "ecto.create", "ecto.drop", "ecto.reset", "ecto.setup", "ecto.load",
+    ])),
     ("dotnet", With(&["ef database *"])),
     ("dbt", With(&["run", "build", "seed", "snapshot", "run-operation"])),
     ("supabase", With(&["db push", "db reset", "migration up", "migration down", "migration repair"])),
     ("wrangler", With(&["d1 delete", "d1 migrations apply", "d1 time-travel restore"])),
     ("heroku", With(&["pg:reset", "pg:push", "pg:copy", "pg:kill*", "pg:backups:restore"])),
-    ("npm pnpm yarn bun make just", With(&["migrate", "db:migrate", "db:push", "db:reset", "db:seed", "db:drop", "db:rollback", "db-migrate", "db-reset", "migrate:up", "migrate:down", "migrate:deploy", "migration:run"])),
+    ("npm pnpm yarn bun make just", Script(&[
+        "migrate", "db:migrate", "db:push", "db:reset", "db:seed", "db:drop", "db:rollback", "db-migrate", "db-reset",
+        "migrate:up", "migrate:down", "migrate:deploy", "migration:run",
+    ])),
 ];
 
 /// They run the program that their first word names: `python manage.py`, `php artisan`.
-const INTERPRETERS: &str = "python python3 py php ruby";
+const INTERPRETERS: &str = "python python3 python3.10 python3.11 python3.12 python3.13 python3.14 py php ruby";
 
 /// The calls for which the policy is loaded. A test keeps the programs in step with the table.
 #[rustfmt::skip]
@@ -118,7 +141,9 @@ pub const EFFECTS: &[&str] = &[
     "command:liquibase", "command:sqitch", "command:atlas", "command:diesel", "command:sqlx", "command:mix",
     "command:dotnet", "command:dbt", "command:supabase", "command:wrangler", "command:heroku", "command:npm",
     "command:pnpm", "command:yarn", "command:bun", "command:make", "command:just", "command:python",
-    "command:python3", "command:py", "command:php", "command:ruby",
+    "command:python3",
+    "command:python3.10", "command:python3.11", "command:python3.12", "command:python3.13", "command:python3.14",
+    "command:py", "command:php", "command:ruby",
 ];
 
 /// Whether the command is known to change a database.
@@ -145,6 +170,7 @@ pub fn changes_database(program: &str, arguments: &[String]) -> bool {
             Always(unless) => !has_option(unless),
             WithOption(patterns) => has_option(patterns),
             With(phrases) => phrases.iter().any(has_phrase),
+            Script(names) => words.iter().find(|word| **word != "run").is_some_and(|word| names.contains(word)),
             Unless(phrases) => !words.is_empty() && !phrases.iter().any(has_phrase),
         }
 }

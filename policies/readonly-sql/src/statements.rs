@@ -160,7 +160,8 @@ impl Checker<'_> {
             _ if runs || first == "pragma" => self.statement(explained),
             "select" | "values" | "(" => self.query(explained),
             // Planning alone changes nothing, but it may call functions.
-            _ if self.lexing.dialect != Postgres || first == "execute" => self.calls(explained),
+            "execute" => self.calls(explained.get(2..).unwrap_or_default()),
+            _ if self.lexing.dialect != Postgres => self.calls(explained),
             _ => Ok(()),
         }
     }

@@ -164,6 +164,8 @@ fn programs_are_denied_only_when_they_change_a_database() {
         ("php artisan migrate:fresh", "php artisan migrate --pretend"),
         ("liquibase update", "liquibase update-sql"),
         ("npm run db:migrate", "npm test"),
+        ("yarn migrate", "yarn prisma migrate status"),
+        ("goose up", "goose create update_users sql"),
     ] {
         assert_eq!(verdict("{}", &testing::command(changing)), "deny", "{changing}");
         assert_eq!(verdict("{}", &testing::command(harmless)), "pass", "{harmless}");

@@ -31,11 +31,14 @@ pub(in crate::effects) fn read_mcp_call(call: &ToolCall, effects: &mut Effects) 
     let says_sql = server.iter().chain(&tool).any(|word| word.contains("sql"));
     let is_database = (dialect.is_some() || says_sql || named(DATABASES)) && !named(OTHER_STORES);
     let searches = has_any(&tool, SEARCHES) || has_any(&server, SEARCHES) && !is_database;
+    // The `query` of `list_tables` filters names.
+    let browses = has_any(&tool, "list describe schema") && !has_any(&tool, "query sql");
     let takes_sql = |name: &str, text: &str| match words_of(name).concat().as_str() {
         "sql" | "sqls" | "sqlquery" | "sqlstatement" | "sqlstatements" | "sqltext" | "sqlscript" | "rawsql"
         | "querysql" | "migrationsql" | "ddl" | "dml" => true,
         "query" | "queries" | "statement" | "statements" | "stmt" | "querystring" | "querytext" if !searches => {
-            is_database || looks_like_sql(text) && has_any(&tool, "query execute exec run statement transaction")
+            is_database && !browses
+                || looks_like_sql(text) && has_any(&tool, "query execute exec run statement transaction")
         }
         "q" | "command" | "script" | "code" | "text" | "input" => is_database && !searches && looks_like_sql(text),
         _ => false,

@@ -177,7 +177,8 @@ impl Psql<'_> {
             if length.is_none() {
                 return false;
             }
-            if token.starts_with("--") && self.buffer[self.statement..].trim_start().len() == token.len() {
+            // A statement starts after its leading comments.
+            if self.buffer.len() - self.statement == token.len() && (token.starts_with("--") || first.is_whitespace()) {
                 self.statement = self.buffer.len();
             }
             rest = after;

@@ -12,6 +12,8 @@ use crate::text::UNKNOWN;
 const PATH_NAMES: &str = "file path name filename fname path_or_buf dst";
 /// Past this many ways to combine a command's words or a copy's two ends, they are summed up.
 const MAX_COMBINATIONS: usize = 64;
+/// Further options of `argparse` count as unknown.
+const MAX_OPTIONS: usize = 64;
 
 impl Reader<'_> {
     /// `name` is the function's, for messages.
@@ -44,7 +46,13 @@ impl Reader<'_> {
             Action::Print => match at(0) {
                 Value::Output(_) if at(1).known().is_some() => self.put(name, APPEND, at(0), at(1)),
                 // Ruby's Pathname, and Python's ElementTree.
-                Value::Text(_) if self.language == Ruby => self.put(name, WRITE, at(0), at(1)),
+                path if self.language == Ruby
+                    && name == "write"
+                    && !path.is_opaque()
+                    && !matches!(path, Value::Output(_)) =>
+                {
+                    self.put(name, WRITE, at(0), at(1))
+                }
                 Value::Unknown if at(1).known().is_some_and(|text| text.ends_with(".xml")) => {
                     self.touch(name, WRITE, at(1))
                 }
@@ -79,11 +87,23 @@ impl Reader<'_> {
             Action::Evaluate => {
                 return self.evaluate(arguments.positional.last().filter(|_| self.language == Node).unwrap_or(at(0)));
             }
+            Action::RunScript => {
+                let interpreter = self.language.interpreter().to_owned();
+                self.process.run(vec![interpreter, at(0).summary()], Input::Absent);
+            }
             Action::ChangeDirectory => self.process.change_directory(&at(0).summary()),
             Action::Import if let Some(module) = at(0).known() => {
-                self.note_import(module);
+                self.import(module);
                 return Value::Name(library::canonical(self.language, module));
             }
+            Action::Include if let Value::Name(module) = at(0) => self.open_module(module),
+            Action::Attribute => match (at(0), at(1).known()) {
+                (owner, Some(member)) => return self.member(owner, member),
+                (Value::Name(module), None) if matches!(module.as_str(), "os" | "shutil" | "subprocess") => {
+                    self.process.unresolved_command("it picks a function at run time");
+                }
+                _ => {}
+            },
             Action::Connect(dialect) => {
                 return self.connect(dialect, &arguments.get(0, "database").unwrap_or(ABSENT).summary());
             }
@@ -313,7 +333,9 @@ impl Reader<'_> {
             _ if takes_several => Value::List(given),
             _ => Value::either(given),
         };
-        self.options.push((name, value));
+        if self.options.len() < MAX_OPTIONS {
+            self.options.push((name, value));
+        }
     }
 }
 

@@ -47,9 +47,11 @@ impl Arguments {
         self.option(name).is_some_and(Value::may_be_true)
     }
 
-    /// Takes out the functions that are written in place.
+    /// Takes out the functions, which the callee may call.
     fn take_callbacks(&mut self) -> Vec<Value> {
-        self.positional.extract_if(.., |value| matches!(value, Value::Function(_))).collect()
+        let is_function = |value: &Value| matches!(value, Value::Function(_));
+        let named = self.named.extract_if(.., |(_, value)| is_function(value)).map(|(_, value)| value);
+        self.positional.extract_if(.., |value| is_function(value)).chain(named).collect()
     }
 }
 
@@ -140,6 +142,11 @@ impl Reader<'_> {
                 let mapped = self.block(body);
                 Arguments::of([if name == "map" { mapped } else { items }.flattened()])
             }
+            [Token::Word(list), _, after @ ..] if self.language == Perl && matches!(name, "push" | "unshift") => {
+                *rest = after;
+                let items = self.bare_arguments(rest);
+                Arguments::of([self.push(list, items.positional)])
+            }
             _ => self.bare_arguments(rest),
         };
         if self.language == Ruby {
@@ -219,6 +226,9 @@ impl Reader<'_> {
         {
             return self.call(&Value::Name(full), arguments);
         }
+        if let Some(function @ Value::Function(_)) = qualified(&owner).and_then(|full| self.variable(&full)) {
+            return self.call(&function, arguments);
+        }
         let method = library::canonical(self.language, &format!(".{name}"));
         match &owner {
             Value::Map(_) if let function @ Value::Function(_) = owner.at(&Value::text(name)) => {
@@ -254,7 +264,8 @@ impl Reader<'_> {
                 self.library_call(action, &method, arguments)
             }
             None => {
-                self.call_back(arguments.take_callbacks(), &Value::Unknown);
+                let first = if name == "then" { &owner } else { &Value::Unknown };
+                self.call_back(arguments.take_callbacks(), first);
                 // Cursors, transactions and pooled clients all lead to the same database.
                 Value::either(
                     owner

@@ -27,8 +27,8 @@ pub(super) struct Invocation {
 }
 
 /// Node's options that take the next word.
-const NODE_VALUED: &str = "-r --require --import --loader --experimental-loader --env-file --input-type -C --conditions \
-    --title --tsconfig -P --project --config -O --compiler-options";
+const NODE_VALUED: &str = "-r --require --import --loader --experimental-loader --env-file --input-type -C \
+    --conditions --title --tsconfig -P --project --config -O --compiler-options";
 
 impl Invocation {
     /// `None` where the interpreter acts as another tool: `python -m X`, `bun install`.

@@ -7,6 +7,7 @@ mod actions;
 mod calls;
 mod command_line;
 mod expressions;
+mod imports;
 mod lexer;
 mod library;
 mod reader;
@@ -28,6 +29,15 @@ enum Language {
 }
 
 impl Language {
+    fn interpreter(self) -> &'static str {
+        match self {
+            Self::Python => "python3",
+            Self::Node => "node",
+            Self::Perl => "perl",
+            Self::Ruby => "ruby",
+        }
+    }
+
     fn of(program: &str) -> Option<Self> {
         match program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.') {
             "python" | "pythonw" | "py" | "pypy" | "ipython" => Some(Self::Python),

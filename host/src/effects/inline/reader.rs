@@ -28,6 +28,8 @@ pub(super) struct Reader<'a> {
     pub arguments: Vec<String>,
     /// Modules whose names were imported with `*`.
     pub open_modules: Vec<String>,
+    /// The project's modules that have been followed, by path.
+    pub modules: Vec<String>,
     /// What `argparse` will return.
     pub options: Vec<(Value, Value)>,
     /// Whether the code uses a database driver, and its dialect.
@@ -37,6 +39,8 @@ pub(super) struct Reader<'a> {
     /// Functions that are yet to be read, unless a call has been followed into them.
     pub functions: Vec<Rc<Function>>,
     pub fuel: usize,
+    /// How many more tokens the bodies of functions may hold.
+    room: usize,
     depth: usize,
     is_too_deep: bool,
 }
@@ -50,18 +54,20 @@ impl<'a> Reader<'a> {
             script: script.to_owned(),
             arguments: arguments.to_vec(),
             open_modules: Vec::new(),
+            modules: Vec::new(),
             options: Vec::new(),
             driver: None,
             returned: Vec::new(),
             functions: Vec::new(),
             fuel: BASE_FUEL,
+            room: 8 * BASE_FUEL,
             depth: 0,
             is_too_deep: false,
         }
     }
 
     pub fn run(mut self, imports: &[String], code: &str) {
-        self.fuel += code.len() / 2;
+        self.make_room(code.len());
         let given = Value::list_of(self.arguments.clone());
         match self.language {
             Language::Perl => self.scope.set("@ARGV", given, false),
@@ -69,7 +75,7 @@ impl<'a> Reader<'a> {
             Language::Python | Language::Node => {}
         }
         for module in imports {
-            self.note_import(module);
+            self.import(module);
         }
         self.code(code);
         while let Some(function) = self.functions.pop() {
@@ -83,6 +89,16 @@ impl<'a> Reader<'a> {
         if self.is_too_deep {
             self.process.unresolved_command("its code nests too deeply");
         }
+    }
+
+    /// Allows for so many more bytes of code.
+    pub fn make_room(&mut self, length: usize) {
+        self.fuel += length / 2;
+        self.room += 4 * length;
+    }
+
+    pub fn is_inline(&self) -> bool {
+        matches!(self.script.as_str(), "-c" | "-")
     }
 
     pub fn code(&mut self, code: &str) -> Value {
@@ -107,6 +123,13 @@ impl<'a> Reader<'a> {
         let value = read(self, rest);
         self.depth -= 1;
         value
+    }
+
+    /// In `a => b => c => …` each body holds all the later ones.
+    pub fn may_copy(&mut self, tokens: usize) -> bool {
+        self.room = self.room.saturating_sub(tokens);
+        self.is_too_deep |= self.room == 0;
+        self.room > 0
     }
 
     pub fn can_follow_calls(&self) -> bool {
@@ -156,7 +179,9 @@ impl<'a> Reader<'a> {
 
     /// The value of a library's name, where it has one that matters.
     pub fn constant(&mut self, name: String) -> Value {
-        let is_inline = matches!(self.script.as_str(), "-c" | "-");
+        if let Some(value) = self.variable(&name) {
+            return value;
+        }
         let argv = |first: &[&str]| Value::list_of(first.iter().map(|&word| word.into()).chain(self.arguments.clone()));
         let script = || Value::text(self.process.directory()).child(&Value::text(&self.script), true);
         let value = match name.as_str() {
@@ -164,14 +189,12 @@ impl<'a> Reader<'a> {
             "process.argv" | "Bun.argv" if self.script == "-c" => argv(&["node"]),
             "process.argv" | "Bun.argv" => argv(&["node", &self.script]),
             "Deno.args" => argv(&[]),
-            "sys.executable" => Value::text("python3"),
-            "process.execPath" => Value::text("node"),
-            "$^X" => Value::text("perl"),
+            "sys.executable" | "process.execPath" | "$^X" => Value::text(self.language.interpreter()),
             "os.sep" | "os.path.sep" | "path.sep" => Value::text("/"),
             "os.curdir" => Value::text("."),
             "os.pardir" => Value::text(".."),
             "os.devnull" | "File.NULL" => Value::text("/dev/null"),
-            "__dirname" | "__dir__" if is_inline => Value::text("."),
+            "__dirname" | "__dir__" if self.is_inline() => Value::text("."),
             "__file__" | "__filename" | "__FILE__" | "$0" | "import.meta.url" | "import.meta.filename" => script(),
             "__dirname" | "__dir__" | "import.meta.dirname" | "import.meta.dir" | "$FindBin::Bin" => {
                 script().map_text(super::transforms::parent)
@@ -189,12 +212,5 @@ impl<'a> Reader<'a> {
 
     pub fn environment(&self, name: &str) -> Value {
         self.process.variable(name).map_or(Value::Unknown, Value::Text)
-    }
-
-    pub fn note_import(&mut self, module: &str) {
-        if let Some(dialect) = library::driver(module) {
-            // With drivers for two dialects, a connection that is not followed could be to either.
-            self.driver = Some(if self.driver.is_none_or(|known| known == dialect) { dialect } else { None });
-        }
     }
 }

@@ -51,6 +51,14 @@ impl Scope {
         self.values.get_mut(name)
     }
 
+    /// Adds a module's variables as `module.name`, and under the bare names that its functions use.
+    pub fn import(&mut self, module: &str, exported: Self) {
+        for (name, value) in exported.values {
+            self.values.insert(format!("{module}.{name}"), value.clone());
+            self.values.entry(name).or_insert(value);
+        }
+    }
+
     pub fn enter(&mut self, kind: Kind) {
         self.frames.push(Frame { kind, replaced: HashMap::new() });
     }

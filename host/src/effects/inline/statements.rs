@@ -4,7 +4,6 @@ use std::rc::Rc;
 
 use super::Language::{Node, Perl, Python, Ruby};
 use super::lexer::{BLOCK, Token};
-use super::library;
 use super::reader::Reader;
 use super::scope::Kind;
 use super::value::{Function, NOTHING, Value};
@@ -107,6 +106,9 @@ impl Reader<'_> {
     }
 
     pub fn define(&mut self, parameters: &[Token], body: &[Token]) -> Value {
+        if !self.may_copy(body.len()) {
+            return Value::Unknown;
+        }
         let (parameters, body) = (parameters.to_vec(), body.to_vec());
         let function = Rc::new(Function { parameters, body, ..Function::default() });
         self.functions.push(function.clone());
@@ -125,7 +127,7 @@ impl Reader<'_> {
                 self.node_import(std::mem::take(rest));
             }
             (_, "use", Perl) => {
-                self.note_import(bare(after, 0));
+                self.import(bare(after, 0));
                 *rest = after.get(1..).unwrap_or_default();
             }
             (_, "global" | "nonlocal", Python) => {
@@ -151,6 +153,10 @@ impl Reader<'_> {
                 *rest = after;
                 self.for_loop(rest);
             }
+            (_, "if" | "elif" | "while" | "with" | "except" | "case", Python) => {
+                *rest = after;
+                self.statements(take_until(rest, |token| token.bare() == ":"));
+            }
             (_, "return" | "yield", _) => {
                 *rest = after;
                 let value = self.values(rest);
@@ -175,7 +181,7 @@ impl Reader<'_> {
             rest.iter().take(16).take_while(|token| matches!(token, Token::Word(_) | Token::Sign("," | "*"))).count();
         let annotated = rest.iter().take(16).position(|token| token.bare() == "=").filter(|_| bare(rest, 1) == ":");
         let (targets, sign) = match annotated {
-            Some(sign) if !matches!(bare(rest, 0), "finally" | "except" | "default") => (&rest[..1], sign),
+            Some(sign) if self.language == Python && bare(rest, 0) != "finally" => (&rest[..1], sign),
             _ if bare(rest, 1) == "," && bare(rest, names) == "=" => (&rest[..names], names),
             _ => return self.expression(rest),
         };
@@ -305,35 +311,6 @@ impl Reader<'_> {
         };
         self.scope.set(&format!(".{}", name.bare()), function.clone(), false);
         self.scope.set(name.bare(), function, false);
-    }
-
-    fn python_import(&mut self, mut line: &[Token]) {
-        let spelt = |tokens: &[Token]| tokens.iter().map(Token::bare).collect::<String>();
-        let package = skip(&mut line, "from").then(|| spelt(take_until(&mut line, |token| token.bare() == "import")));
-        let items = match line {
-            [_, Token::Group(_, items)] => items,
-            _ => line.get(1..).unwrap_or_default(),
-        };
-        for mut item in items.split(|token| token.bare() == ",") {
-            let name = spelt(take_until(&mut item, |token| token.bare() == "as"));
-            let full = package.as_ref().map_or_else(|| name.clone(), |package| format!("{package}.{name}"));
-            self.note_import(&full);
-            if name == "*" && self.open_modules.len() < 16 {
-                self.open_modules.extend(package.clone());
-            } else if package.is_some() || !item.is_empty() {
-                let value = self.constant(full);
-                self.scope.set(if item.is_empty() { &name } else { bare(item, 1) }, value, false);
-            }
-        }
-    }
-
-    fn node_import(&mut self, mut line: &[Token]) {
-        let clauses = take_until(&mut line, |token| matches!(token, Token::Text(_)));
-        let module = self.expression(&mut line).summary();
-        self.note_import(&module);
-        for target in clauses.iter().filter(|token| !matches!(token.bare(), "import" | "from" | "as" | "type")) {
-            self.bind(std::slice::from_ref(target), Value::Name(library::canonical(Node, &module)), false);
-        }
     }
 }
 

@@ -28,6 +28,8 @@ impl Reader<'_> {
         };
         match transform {
             Transform::Same => all.first().cloned().unwrap_or(Value::List(Vec::new())),
+            Transform::Trim if rest.is_empty() || matches!(at(1).known(), Some("/" | "\n")) => at(0).clone(),
+            Transform::Trim => Value::Unknown,
             Transform::Listed => Value::List(all.to_vec()),
             Transform::Join(restarts) => {
                 rest.iter().fold(folder.map_text(str::to_owned), |path, name| path.child(name, restarts))
@@ -58,6 +60,9 @@ impl Reader<'_> {
             Transform::Temporary => {
                 let folder = arguments.option("dir DIR").filter(|folder| **folder != NOTHING).cloned();
                 let path = folder.unwrap_or_else(|| self.temp_folder()).child(&Value::text(RANDOM), false);
+                if arguments.option("dir DIR").is_some() {
+                    self.touch("a temporary file", super::library::WRITE, &path);
+                }
                 path.map(|path| Value::Output(path.summary()))
             }
             Transform::Unique => at(0).clone().followed_by(&Value::text(RANDOM)),
@@ -152,11 +157,12 @@ impl Reader<'_> {
 
 /// `printf`'s format.
 pub(super) fn fill_percent(template: &str, values: &[Value]) -> Value {
+    let is_plain = !template.contains("%%");
     let mut parts = template.split('%');
     let start = Value::text(parts.next().unwrap_or_default());
     parts.enumerate().fold(start, |text, (count, part)| {
         let after = part.split_once(char::is_alphabetic).map_or("", |(_, after)| after);
-        let value = values.get(count).filter(|_| part.starts_with(['s', 'd']) && !template.contains("%%"));
+        let value = values.get(count).filter(|_| part.starts_with(['s', 'd']) && is_plain);
         text.followed_by(value.unwrap_or(&Value::Unknown)).followed_by(&Value::text(after))
     })
 }

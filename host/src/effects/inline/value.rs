@@ -9,6 +9,8 @@ use crate::text::UNKNOWN;
 
 /// Past this many, the texts that a value may be are summed up as their common start.
 const MAX_ALTERNATIVES: usize = 256;
+/// So are those that joining would make larger than this in all.
+const MAX_JOINED_SIZE: usize = 4096;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Value {
@@ -125,11 +127,12 @@ impl Value {
 
     /// Each text of `self` joined with each text of `other`.
     pub fn joined(self, other: &Self, join: impl Fn(&mut String, &str)) -> Self {
-        let ends = if self.alternatives().len() * other.alternatives().len() > MAX_ALTERNATIVES {
-            vec![other.summary()]
-        } else {
-            other.texts()
-        };
+        let is_long = self.size() * other.alternatives().len() > MAX_JOINED_SIZE;
+        if self.alternatives().len() > 1 && self.size() > MAX_JOINED_SIZE {
+            return Self::Text(self.summary()).joined(other, join);
+        }
+        let count = self.alternatives().len() * other.alternatives().len();
+        let ends = if count > MAX_ALTERNATIVES || is_long { vec![other.summary()] } else { other.texts() };
         // Appending in place keeps a long chain of `+` linear.
         if let (Self::Text(_), [end]) = (&self, ends.as_slice())
             && let Self::Text(mut start) = self

@@ -118,10 +118,11 @@ const CMDLETS: &[Cmdlet] = &[
 ];
 
 /// By PowerShell's conventions, cmdlets with these verbs change no file.
-const READING_VERBS: &str = "compare convertfrom convertto find format get group join measure read resolve search select show sort split test wait write";
-const OTHER_VERBS: &str = "add backup block build clear compress convert copy deploy disable dismount edit enable enter \
-    expand export grant import initialize install invoke merge mount move new optimize out protect publish receive \
-    register remove rename repair reset restart restore revoke save send set start stop sync unblock uninstall \
+const READING_VERBS: &str = "compare convertfrom convertto find format get group join measure read resolve search \
+    select show sort split test wait write";
+const OTHER_VERBS: &str = "add backup block build clear compress convert copy deploy disable dismount edit enable \
+    enter expand export grant import initialize install invoke merge mount move new optimize out protect publish \
+    receive register remove rename repair reset restart restore revoke save send set start stop sync unblock uninstall \
     unregister update";
 /// Aliases of cmdlets that are not understood, which would pass for programs.
 const OTHER_ALIASES: &str = "icm ii ipmo sal nal sv set nv sajb cli clp cpp mp rp rnp ndr mount epal ipal ihy r";

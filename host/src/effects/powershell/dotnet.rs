@@ -7,9 +7,9 @@ use crate::effects::{AccessKind, Manner};
 use crate::text;
 
 /// Types none of whose methods touch a file. Each covers the names below it.
-const PURE_TYPES: &str = "array bitconverter bool byte char collections console convert datetime datetimeoffset decimal \
-    diagnostics.stopwatch double enum environment globalization guid int int32 int64 io.path linq long math object \
-    psobject pscustomobject random regex runtime.interopservices.runtimeinformation security.cryptography \
+const PURE_TYPES: &str = "array bitconverter bool byte char collections console convert datetime datetimeoffset \
+    decimal diagnostics.stopwatch double enum environment globalization guid int int32 int64 io.path linq long math \
+    object psobject pscustomobject random regex runtime.interopservices.runtimeinformation security.cryptography \
     security.principal string text timespan uri version";
 /// Methods of strings, numbers, dates and collections, and the starts of such names.
 const PURE_METHODS: &str = "add append clear close compare compute contains count dispose endswith equals foreach \

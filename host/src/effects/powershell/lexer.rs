@@ -3,6 +3,9 @@
 /// How deep brackets and interpolations may nest.
 const MAX_NESTING: usize = 64;
 
+/// The keywords that only conditions and blocks follow.
+pub(super) const COMPOUND: &str = "if elseif else while do for try catch finally switch default trap begin process end";
+
 #[derive(Debug, PartialEq)]
 pub(super) enum Token {
     Word(Vec<Part>),
@@ -37,6 +40,10 @@ pub(super) enum Part {
 }
 
 impl Token {
+    pub fn is_one_of(&self, keywords: &str) -> bool {
+        self.bare().is_some_and(|word| keywords.split(' ').any(|keyword| keyword.eq_ignore_ascii_case(word)))
+    }
+
     /// The word, if it is plain text without quotes.
     pub fn bare(&self) -> Option<&str> {
         match self {
@@ -48,6 +55,8 @@ impl Token {
 
 /// `None` if a string or bracket is left open, or they nest too deeply.
 pub(super) fn tokens(script: &str) -> Option<Vec<Token>> {
+    // It is no text that can be read here, such as UTF-16.
+    (!script.contains('\0')).then_some(())?;
     // PowerShell takes typographic quotes and dashes for plain ones.
     let plain = script.replace(['‘', '’', '‚', '‛'], "'").replace(['“', '”', '„'], "\"").replace(['–', '—'], "-");
     Lexer { rest: &plain.trim_start_matches('\u{FEFF}').replace("\r\n", "\n"), depth: 0 }.sequence(None, false)
@@ -79,6 +88,7 @@ impl<'a> Lexer<'a> {
         self.depth += 1;
         (self.depth <= MAX_NESTING).then_some(())?;
         let mut tokens = Vec::new();
+        let mut is_compound = false;
         loop {
             self.take_while(|c| c.is_whitespace() && !matches!(c, '\n' | '\r'));
             if close.map_or(self.rest.is_empty(), |close| self.skip(close)) {
@@ -120,6 +130,15 @@ impl<'a> Lexer<'a> {
                 _ if assigns && (self.skip("+=") || self.skip("-=") || self.skip("??=")) => Token::Assign(true),
                 _ => Token::Word(Some(self.word(has_keys, close == Some("]"))?).filter(|parts| !parts.is_empty())?),
             };
+            // A compound statement needs no semicolon after its last block.
+            let follows_block =
+                matches!(tokens.last(), Some(Token::Word(parts)) if matches!(parts.last(), Some(Part::Block(_))));
+            if is_compound && follows_block && !token.is_one_of("else elseif catch finally while until") {
+                tokens.push(Token::End);
+            }
+            if matches!(tokens.last(), None | Some(Token::End)) {
+                is_compound = token.is_one_of(COMPOUND) || token.is_one_of("foreach function filter");
+            }
             tokens.push(token);
         }
     }

@@ -162,33 +162,20 @@ impl<'a> Script<'a> {
             }
             ("param" | "using", _) => Vec::new(),
             ("return" | "throw" | "exit" | "break" | "continue", [_, rest @ ..]) => self.pipeline(rest),
-            (
-                "if" | "elseif" | "else" | "while" | "do" | "for" | "try" | "catch" | "finally" | "switch" | "default"
-                | "trap" | "begin" | "process" | "end",
-                [_, rest @ ..],
-            ) => self.clauses(rest),
+            (_, [first, rest @ ..]) if first.is_one_of(lexer::COMPOUND) => self.clauses(rest),
             _ => self.pipeline(tokens),
         }
     }
 
-    /// The conditions and blocks of a compound statement, and any statement that follows on its line.
+    /// The conditions and blocks of a compound statement.
     fn clauses(&mut self, tokens: &[Token]) -> Items {
         let mut output = Vec::new();
-        let mut follows_block = false;
-        for (at, token) in tokens.iter().enumerate() {
-            let goes_on = |word: &str| {
-                ["else", "elseif", "catch", "finally", "while", "until"].iter().any(|k| k.eq_ignore_ascii_case(word))
-            };
-            if follows_block && !token.bare().is_some_and(goes_on) {
-                self.blocks += 1;
-                output.extend(self.pipeline(&tokens[at..]));
-                self.blocks -= 1;
-                break;
-            }
+        for token in tokens {
             let Token::Word(parts) = token else { continue };
-            follows_block = matches!(parts.last(), Some(Part::Block(_)));
             let value = self.word(parts);
-            output.extend(if follows_block { value } else { Vec::new() });
+            if matches!(parts.last(), Some(Part::Block(_))) {
+                output.extend(value);
+            }
         }
         output
     }

@@ -60,8 +60,14 @@ pub(super) enum Action {
     Spawn,
     /// Runs text as code.
     Evaluate,
+    /// Runs a file in the same language.
+    RunScript,
     ChangeDirectory,
     Import,
+    /// Ruby's `include`.
+    Include,
+    /// Python's `getattr`.
+    Attribute,
     Connect(Option<Dialect>),
     /// Sends SQL if the object is a connection. With `true`, also if it may be one.
     Sql(bool),
@@ -80,6 +86,8 @@ pub(super) enum Action {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Transform {
     Same,
+    /// The same text, unless it is told which characters to remove.
+    Trim,
     /// All arguments as a list.
     Listed,
     /// Joins paths, and starts again at an absolute one if `true`.

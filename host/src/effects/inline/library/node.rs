@@ -39,6 +39,7 @@ pub(super) fn action(name: &str) -> Option<Action> {
         "child_process.exec" | "shelljs.exec" | "execa.execaCommand" => Shell,
         "child_process.spawn" | "child_process.execFile" | "execa" | "execa.execa" | "Bun.spawn" => Spawn,
         "eval" | "Function" | "vm.runInThisContext" => Evaluate,
+        "child_process.fork" => RunScript,
         "process.chdir" | "fs.chdir" => ChangeDirectory,
         "require" | "import" => Import,
 

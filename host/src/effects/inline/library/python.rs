@@ -12,7 +12,7 @@ pub(super) fn action(name: &str) -> Option<Action> {
         | "tarfile.open" | "zipfile.ZipFile" | "aiofiles.open" | "h5py.File" => Open,
         ".write_text" | ".write_bytes" => Put(WRITE),
         ".write" => Print,
-        ".read_text" | ".read_bytes" | "pandas.read_csv" | "pandas.read_json" | "runpy.run_path"
+        ".read_text" | ".read_bytes" | "pandas.read_csv" | "pandas.read_json"
         | "dotenv.dotenv_values" | "dotenv.load_dotenv" => At(0, READ),
         "os.remove" | "os.unlink" | "os.rmdir" | "os.removedirs" | ".unlink" | ".rmdir" => At(0, DELETE),
         "shutil.rmtree" | "send2trash.send2trash" => At(0, DELETE_TREE),
@@ -22,7 +22,7 @@ pub(super) fn action(name: &str) -> Option<Action> {
         "shutil.copymode" | "shutil.copystat" => At(1, PERMISSIONS),
         "os.truncate" | "os.mkfifo" | ".symlink_to" | ".hardlink_to" | "shelve.open" | "shutil.make_archive"
         | "numpy.save" | "numpy.savez" | "numpy.savetxt" | "cv2.imwrite" | "logging.FileHandler"
-        | "pandas.ExcelWriter" | "dotenv.set_key" => At(0, WRITE),
+        | "logging.basicConfig" | "pandas.ExcelWriter" | "dotenv.set_key" => At(0, WRITE),
         "os.symlink" | "os.link" | "urllib.request.urlretrieve" | "torch.save" | "joblib.dump" | "nbformat.write"
         | ".to_csv" | ".to_json" | ".to_excel" | ".to_parquet" | ".to_pickle" | ".to_html" | ".to_markdown"
         | ".write_csv" | ".write_parquet" | ".savefig" => At(1, WRITE),
@@ -37,8 +37,10 @@ pub(super) fn action(name: &str) -> Option<Action> {
         "subprocess.run" | "subprocess.call" | "subprocess.check_call" | "subprocess.check_output" | "subprocess.Popen"
         | "asyncio.create_subprocess_exec" | "os.execv" | "os.execvp" | "os.execl" | "os.execlp" | "pty.spawn" => Spawn,
         "exec" | "eval" => Evaluate,
+        "runpy.run_path" => RunScript,
         "os.chdir" | "contextlib.chdir" => ChangeDirectory,
         "__import__" | "importlib.import_module" => Import,
+        "getattr" => Attribute,
 
         "sqlite3.connect" | "aiosqlite.connect" | "apsw.Connection" => Connect(Some(Sqlite)),
         "psycopg.connect" | "psycopg2.connect" | "asyncpg.connect" | "pg8000.connect" => Connect(Some(Postgres)),
@@ -56,7 +58,8 @@ pub(super) fn action(name: &str) -> Option<Action> {
         ".pop" => Shift,
         "str" | "list" | "tuple" | "set" | "sorted" | "reversed" | "iter" | "os.fspath" | "os.path.normpath"
         | "shlex.quote" | "textwrap.dedent" | "sqlalchemy.text" | "contextlib.closing" | "compile" | "tqdm.tqdm"
-        | ".as_posix" | ".strip" | ".rstrip" | ".lstrip" | ".encode" | ".decode" | ".copy" => Compute(Same),
+        | ".as_posix" | ".encode" | ".decode" | ".copy" => Compute(Same),
+        ".strip" | ".rstrip" | ".lstrip" => Compute(Trim),
         "pathlib.Path" | "pathlib.PurePath" | "pathlib.PosixPath" | "os.path.join" | ".joinpath" => Compute(Join(true)),
         "os.path.abspath" | "os.path.realpath" | ".resolve" | ".absolute" => Compute(Absolute),
         "os.path.dirname" => Compute(Parent),

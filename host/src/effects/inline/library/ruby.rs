@@ -29,8 +29,10 @@ pub(super) fn action(name: &str) -> Option<Action> {
         "system" | "exec" | "spawn" | "sh" | "IO.popen" | "Process.spawn" | "Open3.capture2" | "Open3.capture2e"
         | "Open3.capture3" | "Open3.popen3" => Spawn,
         "eval" => Evaluate,
+        "load" => RunScript,
         "Dir.chdir" | "FileUtils.cd" | "FileUtils.chdir" => ChangeDirectory,
         "require" => Import,
+        "include" => Include,
 
         "SQLite3.Database.new" | "SQLite3.Database.open" => Connect(Some(Sqlite)),
         "PG.connect" | "PG.Connection.new" => Connect(Some(Postgres)),
