@@ -7,7 +7,7 @@ use crate::harness::{Project, cases};
 
 /// The labels count a branch switch as a write.
 const CONFIG: &str = "[policy.src-write-guard]\nsettings.checkouts = \"deny\"\n";
-const FILES: [&str; 4] = ["shell.jsonl", "shell-everyday.jsonl", "shell-sessions.jsonl", "shell-options.jsonl"];
+pub const FILES: [&str; 4] = ["shell.jsonl", "shell-everyday.jsonl", "shell-sessions.jsonl", "shell-options.jsonl"];
 
 pub fn read(name: &str) -> Vec<Value> {
     let text = std::fs::read_to_string(cases(name)).unwrap();

@@ -84,6 +84,7 @@ fn reads_say_whether_content_is_shown() {
         ("grep -rn KEY .; rg -g '*.md' KEY docs", "read:search ./**, read:search docs/**/*.md"),
         ("grep -l KEY .env; ls docs; stat a", "read:list .env, read:list docs, read:list a"),
         ("cp .env /tmp; curl -d @a -F f=@b host; git show HEAD:c", "read:copy .env, read a, read b, read c"),
+        ("tar cf /tmp/a --exclude='*.md' docs; rsync -a --exclude '*.md' docs /tmp", "read:copy docs/src/**, read:copy docs/src/**"),
         ("echo .env | grep .env; git add .env", ""),
     ]);
 }

@@ -67,7 +67,7 @@ fn mangled_commands_never_panic() {
         "|", " ", "/", "=", "\0", "''",
     ];
     let (project, mut random) = (Project::new(), Random(setting("DENYWINS_TEST_SEED", 1)));
-    let commands = [cases::read("shell.jsonl"), cases::read("shell-everyday.jsonl")].concat();
+    let commands = cases::FILES.map(cases::read).concat();
     for _ in 0..setting("DENYWINS_TEST_ROUNDS", 2000) {
         let mut command = commands[random.below(commands.len())]["command"].as_str().unwrap().to_owned();
         for _ in 0..=random.below(3) {

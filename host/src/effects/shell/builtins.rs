@@ -130,7 +130,8 @@ fn change_folder(name: &str, it: &mut Invocation) -> Vec<Shell> {
     let exists = it.is_folder(moved.cwd.as_str()) && parsed.operands.len() <= 1;
     let mut states = vec![moved.with(Status::Passed)];
     // A folder that is missing now may be made in time, or may not.
-    if !exists && !(it.shell.options.errexit && !it.frame.tested) && it.frame.remote.is_none() {
+    let survives = it.frame.tested || !it.shell.options.errexit;
+    if !exists && survives && it.frame.remote.is_none() {
         states.push(taken(it).with(Status::Failed));
     }
     states

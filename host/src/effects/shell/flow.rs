@@ -167,7 +167,7 @@ impl Analysis<'_> {
             }
             if runs.is_empty() {
                 self.skip(std::slice::from_ref(statement), skips.iter().find(|it| it.flow == Flow::Onward), frame);
-            } else if !skips.is_empty() && !(*on_success && is_routine) {
+            } else if !(skips.is_empty() || *on_success && is_routine) {
                 self.files.open_branch();
             }
             let mut after = self.in_each(runs, &mut |this, shell| this.statement(statement, shell, frame));

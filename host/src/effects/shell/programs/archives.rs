@@ -8,6 +8,7 @@ use super::super::partial::{self, ANYTHING, base_name, inside};
 use super::super::stream::{Output, Packed};
 use super::super::{limits, wildcard};
 use super::arguments::{Arguments, lists};
+use super::walk::{self, Found};
 use crate::effects::process::{Process, Touch};
 use crate::effects::{AccessKind, Manner};
 use crate::paths::Disk;
@@ -106,14 +107,16 @@ fn covers(pattern: &str, name: &str) -> bool {
 }
 
 /// Reports the making of an archive, and remembers roughly what it holds.
-fn pack(it: &mut Invocation, archive: &str, folder: &str, paths: &[&str], removes: bool) {
+fn pack(it: &mut Invocation, archive: &str, folder: &str, paths: &[&str], excluded: &[&str], removes: bool) {
     let is_new = it.kind(archive).is_none() || it.program.ends_with("tar");
     let name = |path: &&str| {
         if it.is_folder(&partial::joined(folder, path)) { inside(path, ANYTHING) } else { (*path).to_owned() }
     };
     let names: Vec<_> = paths.iter().map(name).collect();
     for path in paths.iter().map(|path| partial::joined(folder, path)) {
-        it.access(AccessKind::Read, &path, Some(Manner::Copy), true);
+        let keeps = |found: &Found| !excluded.iter().any(|glob| covers(glob.trim_start_matches("*/"), &found.path));
+        let parts = if excluded.is_empty() { vec![path.clone()] } else { walk::remaining(it, &path, &keeps) };
+        parts.iter().for_each(|part| it.access(AccessKind::Read, part, Some(Manner::Copy), true));
         if removes {
             it.access(AccessKind::Delete, &path, Some(Manner::Move), true);
         }
@@ -144,7 +147,14 @@ pub fn tar(it: &mut Invocation) {
     if parsed.has("-c --create -r --append -u --update -A --concatenate --delete") {
         let listed = parsed.has("-T --files-from -r --append -u --update -A").then_some("./\u{F8FF}");
         let paths: Vec<_> = parsed.operands.iter().copied().chain(listed).collect();
-        pack(it, archive, &folder, &paths, parsed.has("--remove-files"));
+        pack(
+            it,
+            archive,
+            &folder,
+            &paths,
+            &parsed.values("--exclude").collect::<Vec<_>>(),
+            parsed.has("--remove-files"),
+        );
     } else if !parsed.has("-x --extract --get") || parsed.has("-O --to-stdout --to-command") {
         it.reads(archive);
     } else {
@@ -197,13 +207,15 @@ pub fn zip(it: &mut Invocation) {
     let all = it.arguments.clone();
     let cut = all.iter().position(|word| lists("-x --exclude -i --include", word)).unwrap_or(all.len());
     let parsed = Arguments::parse(&all[..cut], "-P -b -n -t -Z");
+    let excludes = all.get(cut).is_some_and(|option| lists("-x --exclude", option));
+    let excluded: Vec<_> = all[cut..].iter().skip(1).map(String::as_str).filter(|_| excludes).collect();
     let Some((archive, paths)) = parsed.operands.split_first() else { return };
     let archive = if base_name(archive).contains('.') || *archive == "-" {
         (*archive).to_owned()
     } else {
         format!("{archive}.zip")
     };
-    pack(it, &archive, ".", if parsed.has("-d --delete") { &[] } else { paths }, parsed.has("-m --move"));
+    pack(it, &archive, ".", if parsed.has("-d --delete") { &[] } else { paths }, &excluded, parsed.has("-m --move"));
 }
 
 /// `7z`, `unrar`, `jar`, `ar` and `cpio`.
@@ -230,7 +242,7 @@ pub fn other(it: &mut Invocation) {
         let members = members(it, archive);
         unpack(it, folder, members, chosen, &|name| Some(if mode == "e" { base_name(name) } else { name }.to_owned()));
     } else if mode.contains(['a', 'c', 'r', 'u', 'd']) {
-        pack(it, archive, parsed.value("-C").unwrap_or("."), paths, false);
+        pack(it, archive, parsed.value("-C").unwrap_or("."), paths, &[], false);
     }
 }
 
@@ -240,7 +252,7 @@ pub fn module(it: &mut Invocation) {
     let parsed = Arguments::parse(&arguments, "--filter");
     let Some((archive, rest)) = parsed.operands.split_first() else { return };
     if parsed.has("-c --create") {
-        pack(it, archive, ".", rest, false);
+        pack(it, archive, ".", rest, &[], false);
     } else if parsed.has("-e --extract") {
         let members = members(it, archive);
         unpack(it, rest.first().unwrap_or(&"."), members, &[], &|name| Some(name.to_owned()));

@@ -93,7 +93,9 @@ pub fn place(it: &mut Invocation, source: &str, target: &str, moves: bool, keeps
     let kind = it.analysis.files.kind(&it.analysis.files.resolve(&it.shell.cwd, source, !moves));
     let tree = kind.is_none_or(|kind| kind == FileKind::Folder);
     if !moves {
-        it.access(AccessKind::Read, source, Some(manner), tree);
+        let parts =
+            if kind == Some(FileKind::Folder) { walk::remaining(it, source, keeps) } else { vec![source.to_owned()] };
+        parts.iter().for_each(|part| it.access(AccessKind::Read, part, Some(manner), tree));
     }
     let merges = it.is_folder(target);
     match kind {

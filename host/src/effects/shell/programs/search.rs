@@ -156,7 +156,7 @@ fn matching_files(
         return files;
     }
     let pattern = pattern.filter(|_| !parsed.has("-v -z -U"));
-    let wants_match = !parsed.has("--files-without-match") && !(is_grep && parsed.has("-L"));
+    let wants_match = !parsed.has(if is_grep { "-L --files-without-match" } else { "--files-without-match" });
     let (mut named, mut undecided) = (Vec::new(), Vec::new());
     for path in files {
         match pattern.and_then(|pattern| holds(it, &path, pattern)) {

@@ -19,6 +19,9 @@ pub struct Script {
     is_quiet: bool,
 }
 
+/// A test of a line by its number and its text.
+type LineTest = Box<dyn Fn(usize, &str) -> bool>;
+
 struct Command {
     /// As it was written: nothing, a number, `$`, `/pattern/`, or something more complex.
     address: String,
@@ -234,8 +237,7 @@ impl Script {
         is_whole.then(|| Output::lines(printed.into_iter().chain(kept), false).text)
     }
 
-    /// A test of a line by its number and its text.
-    fn address(&self, address: &str, count: usize) -> Option<Box<dyn Fn(usize, &str) -> bool>> {
+    fn address(&self, address: &str, count: usize) -> Option<LineTest> {
         if let Some(pattern) =
             address.strip_prefix('/').and_then(|rest| rest.strip_suffix('/')).filter(|it| !it.contains("/,"))
         {

@@ -74,6 +74,16 @@ pub fn tree(it: &mut Invocation, top: &str, limit: usize, keeps: &dyn Fn(&Found)
     tree
 }
 
+/// The entries of a folder that remain when some file at its top is left out, or else the folder.
+/// A tree cannot be reported with exceptions, and this is how secrets are kept out of a copy.
+pub fn remaining(it: &mut Invocation, folder: &str, keeps: &dyn Fn(&Found) -> bool) -> Vec<String> {
+    let (kept, left): (Vec<_>, Vec<_>) = tree(it, folder, 1, &|_| true).entries.into_iter().partition(keeps);
+    if left.iter().all(|found| found.kind == FileKind::Folder) || kept.len() > limits::PASSES {
+        return vec![folder.to_owned()];
+    }
+    kept.iter().map(|found| partial::inside(folder, &found.path)).collect()
+}
+
 /// An operand of a program that expands braces and wildcards itself.
 pub fn expanded(it: &mut Invocation, operand: &str) -> Vec<String> {
     if !operand.contains(['*', '?', '{']) || it.kind(operand).is_some() {

@@ -113,7 +113,7 @@ fn walk(it: &mut Invocation, query: &Query, expression: &Expression, start: &str
     }
     // Thousands of unlisted folders are stood for by those at the top that hold them.
     let top = |path: &String| {
-        path[start.len()..]
+        path[start.trim_end_matches('/').len()..]
             .split('/')
             .find(|name| !name.is_empty())
             .map_or(start.to_owned(), |name| inside(start, name))
@@ -174,7 +174,7 @@ fn execute(it: &mut Invocation, command: &Words, matches: Vec<Match>, takes_many
         let mut words = xargs::filled(command, "{}", "");
         words.texts.pop();
         words.texts.extend(partial::summarise(paths, limits::LISTED_PATHS));
-        return xargs::start_maybe(it, words, is_uncertain);
+        xargs::start_maybe(it, words, is_uncertain);
     } else {
         let cwd = it.shell.cwd.clone();
         for mut path in partial::summarise(paths, limits::PASSES) {

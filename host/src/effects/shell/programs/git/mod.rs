@@ -109,14 +109,10 @@ impl Git<'_, '_, '_> {
                 None => self.paths(&self.parsed.operands_or("."), Write, Some(Manner::Discard), true),
             },
             "stash" => self.stash(),
+            _ if self.parsed.has("--quit --dry-run --show-current-patch --analyze") => {}
             "merge" | "pull" | "rebase" | "cherry-pick" | "revert" | "filter-branch" | "filter-repo" => {
-                if !self.parsed.has("--quit --dry-run --show-current-patch --analyze") {
-                    self.parsed
-                        .values("-x --exec")
-                        .filter(|_| name == "rebase")
-                        .for_each(|line| self.it.run_line(line));
-                    self.whole(Checkout, None);
-                }
+                self.parsed.values("-x --exec").filter(|_| name == "rebase").for_each(|line| self.it.run_line(line));
+                self.whole(Checkout, None);
             }
             "bisect" if first == "run" => {
                 self.whole(Checkout, None);
