@@ -95,6 +95,8 @@ fn code_is_read_as_windows_saves_it() {
     let project = Project::with("[policy.src-write-guard]\n");
     for (command, file, code) in [
         ("python3 s.py", "s.py", "# café\r\nif True:\r\n\r\n\topen('PATH', \\\r\n 'w')\r\n"),
+        ("python3 s.py", "s.py", "# café\ropen('PATH', 'w')\r"),
+        ("pwsh s.ps1", "s.ps1", "# café\rSet-Content PATH x\r"),
         ("node s.js", "s.js", "// café\r\nconst p = 'PATH'\r\n\r\nfs.writeFileSync(p, '')\r\n"),
         ("ruby s.rb", "s.rb", "# café\r\nFile.write 'PATH', <<END\r\nit's\r\nEND\r\n"),
         ("pwsh -File s.ps1", "s.ps1", "# café\r\n@'\r\nit's\r\n'@ |\r\n SET-CONTENT `\r\n 'PATH'\r\n"),

@@ -59,7 +59,8 @@ pub(super) fn tokens(script: &str) -> Option<Vec<Token>> {
     (!script.contains('\0')).then_some(())?;
     // PowerShell takes typographic quotes and dashes for plain ones.
     let plain = script.replace(['‘', '’', '‚', '‛'], "'").replace(['“', '”', '„'], "\"").replace(['–', '—'], "-");
-    Lexer { rest: &plain.trim_start_matches('\u{FEFF}').replace("\r\n", "\n"), depth: 0 }.sequence(None, false)
+    let plain = plain.replace("\r\n", "\n").replace('\r', "\n");
+    Lexer { rest: plain.trim_start_matches('\u{FEFF}'), depth: 0 }.sequence(None, false)
 }
 
 struct Lexer<'a> {

@@ -59,6 +59,8 @@ impl Token {
 /// `None` if a string or bracket is left open, or they nest too deeply.
 pub(super) fn tokens(code: &str, language: Language) -> Option<Vec<Token>> {
     let code = code.strip_prefix('\u{FEFF}').unwrap_or(code).replace("\r\n", "\n");
+    // Perl and Ruby take a lone carriage return for a space.
+    let code = if matches!(language, Python | Node) { code.replace('\r', "\n") } else { code };
     let code = if code.starts_with("#!") { code.find('\n').map_or("", |end| &code[end..]) } else { &code };
     Lexer::new(code, language, 0).whole()
 }
