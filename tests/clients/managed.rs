@@ -86,8 +86,15 @@ fn no_project_switches_off_codexs_managed_hook() {
 
 #[test]
 #[ignore = "needs Gemini CLI and bwrap"]
-fn no_project_switches_off_geminis_managed_hook() {
-    holds_against_the_project(Product::Gemini, &["--approval-mode", "yolo"]);
+fn geminis_managed_hook_outranks_a_projects_switch_but_not_its_list() {
+    let project = holds_against_the_project(Product::Gemini, &["--approval-mode", "yolo"]);
+    let managed: Value = serde_json::from_str(&project.read("~/etc/gemini-cli/settings.json")).unwrap();
+    let command = &managed["hooks"]["BeforeTool"][0]["hooks"][0]["command"];
+    project.write(".gemini/settings.json", format!(r#"{{ "hooksConfig": {{ "disabled": [{command}] }} }}"#));
+    doctor(&project).expect(1, &["hooksConfig.disabled"]);
+    let gemini = with_private_etc(&project, &project.client_command(Product::Gemini, "."));
+    play(Product::Gemini, gemini, &["--approval-mode", "yolo"], &[project.step("main", "Write", "src/new.py")]);
+    assert!(project.path("src/new.py").exists());
 }
 
 #[test]

@@ -165,6 +165,15 @@ fn an_approval_reaches_only_a_client_that_takes_one() {
 }
 
 #[test]
+fn copilot_gets_a_notice_only_in_place_of_silence() {
+    let project = Project::with("[policy.src-write-guard]\n[policy.block-skip]");
+    project.denywins(&["pause", "5m", "--policy", "block-skip"]).expect(0, &[]);
+    assert_eq!(shape(reply(&project, &payload("copilot/shell"))), json!({ "type": "progress", "message": "why" }));
+    let denial = reply(&project, &with("copilot/shell", "/toolArgs/command", "touch src/x"));
+    assert_eq!(shape(denial), json!({ "permissionDecision": "deny", "permissionDecisionReason": "why" }));
+}
+
+#[test]
 fn a_stop_is_refused_in_each_clients_form() {
     let block = json!({ "decision": "block", "reason": "why" });
     for (payload, expected) in [

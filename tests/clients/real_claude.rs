@@ -1,7 +1,7 @@
 //! The real Claude Code, after `denywins init`.
 
 use super::{edit, guarded, install_script, remove_binary};
-use crate::harness::Project;
+use crate::harness::{BINARY, Project};
 
 #[test]
 #[ignore = "needs Claude Code"]
@@ -105,4 +105,15 @@ fn a_hang_blocks() {
     edit_hook(&project, |hook| hook["timeout"] = 2.into());
     install_script(&mut project, "denywins", "case \"$*\" in *--event*) ;; *) exec sleep 60 ;; esac");
     expect_blocked(&project, "timed out");
+}
+
+#[test]
+#[ignore = "needs Claude Code"]
+fn our_own_deadline_blocks_where_on_failure_is_ignored() {
+    let mut project = guarded("claude");
+    edit_hook(&project, |hook| _ = hook.remove("onFailure").unwrap());
+    project.sh("mkfifo ~/silence");
+    let stuck = format!("case \"$*\" in *--event*) ;; *) exec {BINARY} \"$@\" 0<> ~/silence ;; esac");
+    install_script(&mut project, "denywins", &stuck);
+    expect_blocked(&project, "did not finish sending");
 }

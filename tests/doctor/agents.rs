@@ -44,6 +44,7 @@ fn misspelt_frontmatter() {
         ("hooks:\n  PreToolUse:\n    - command: exit 2", "off", "malformed-hook", "hooks"),
         ("hooks:\n  PreToolUse: exit 2", "off", "malformed-hook", "matcher"),
         ("tools: [Read", "warning", "broken-frontmatter", "YAML"),
+        (&format!("x:\n{}a", "- ".repeat(100_000)), "warning", "broken-frontmatter", "levels"),
     ] {
         define(&project, file, lines);
         expect(&project, level, kind, &["db-reader.md", fix]);

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::{expect, expect_in, expect_only, report_in};
 use crate::clients::{edit, guarded, install_script, remove_binary};
 use crate::harness::Project;
+use crate::harness::claude::clients_folder;
 
 const SETTINGS: &str = ".claude/settings.json";
 const LOCAL: &str = ".claude/settings.local.json";
@@ -168,6 +169,29 @@ fn hooks_are_listed_wherever_they_are() {
     expect_only(&project, &[]);
     edit(&project, USER, |settings| settings["enabledPlugins"] = json!({ "lint@market": true }));
     expect(&project, "off", "missing-program", &["lint/1/run"]);
+}
+
+#[test]
+#[ignore = "needs Claude Code"]
+fn a_new_version_since_the_last_live_proof() {
+    let mut project = guarded("claude");
+    install_script(&mut project, "claude", &format!("exec {} \"$@\"", clients_folder().join("claude").display()));
+    project.denywins(&["prove", "--live", "--yes"]).expect(0, &[]);
+    expect_only(&project, &[]);
+    install_script(&mut project, "claude", "echo '99.0.0 (Claude Code)'");
+    expect(&project, "warning", "version-changed", &["to 99.0.0", "prove --live"]);
+}
+
+#[test]
+#[ignore = "needs Claude Code"]
+fn doctor_agrees_with_the_client_on_which_files_are_void() {
+    for (event, runs) in [("PreToolUse", false), ("Stop", true)] {
+        let project = guarded("claude");
+        let bad = json!({ "hooks": [{ "type": "command", "command": "true", "timeout": "5" }] });
+        edit_hooks(&project, |hooks| hooks[event].as_array_mut().unwrap().push(bad.clone()));
+        project.claude(&[project.step("main", "Write", "src/new.py")]);
+        assert_eq!((!project.path("src/new.py").exists(), report_in(&project, ".")["ok"] == true), (runs, runs));
+    }
 }
 
 #[test]

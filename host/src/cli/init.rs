@@ -144,7 +144,7 @@ fn print_managed(site: &Site, clients: &[Product], shared: Shared) -> Result<Sta
     for &client in clients {
         let (path, text) = (managed::file(client), managed::text(client, &program)?);
         if shared.json {
-            files.push(json!({ "client": client, "path": path, "text": text }));
+            files.push(json!({ "client": client, "path": path, "text": text, "caveat": managed::caveat(client) }));
             continue;
         }
         // With one client, stdout is the file itself.
@@ -155,6 +155,7 @@ fn print_managed(site: &Site, clients: &[Product], shared: Shared) -> Result<Sta
             say(heading)
         }
         print_raw(text.as_bytes());
+        managed::caveat(client).iter().for_each(|caveat| note(format!("# {caveat}")));
     }
     if shared.json {
         print_json(&json!({ "files": files, "program": program, "config": config }))?;

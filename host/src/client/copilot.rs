@@ -1,6 +1,6 @@
 //! GitHub Copilot CLI, in its own format and in the Claude-like one that VS Code shares.
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::payload::{self, Stage, owned, required};
 use super::vocabulary::{self, Arguments, PATH, Tool};
@@ -62,7 +62,7 @@ impl Client for Copilot {
 
     fn reply(&self, answer: &Answer) -> String {
         if answer.event.call().is_none() {
-            return ruling::silent_if_empty(&answer.stop_reply("block"));
+            return or_notices(answer, &answer.stop_reply("block"));
         }
         let (mut reply, mut rewritten) = (ruling::permission(answer), None);
         if let Some(changes) = &answer.decision.rewrite {
@@ -86,7 +86,18 @@ impl Client for Copilot {
         {
             reply["hookSpecificOutput"] = output.clone();
         }
-        ruling::silent_if_empty(&reply)
+        or_notices(answer, &reply)
+    }
+}
+
+/// A progress line is its only way to tell the user something. One never goes beside a verdict,
+/// since a version that does not know such lines would discard both.
+fn or_notices(answer: &Answer, reply: &Value) -> String {
+    match ruling::silent_if_empty(reply) {
+        text if text.is_empty() && !answer.notices.is_empty() => {
+            json!({ "type": "progress", "message": answer.notices.join("\n") }).to_string()
+        }
+        text => text,
     }
 }
 

@@ -37,8 +37,8 @@ pub(super) fn check(agent: &Definition) -> Vec<Finding> {
         found(
             false,
             "broken-frontmatter",
-            format!("its frontmatter is not valid YAML: {flaw}"),
-            "correct the YAML".to_owned(),
+            format!("its frontmatter cannot be read: {flaw}"),
+            "make it valid YAML, saved as UTF-8".to_owned(),
         );
     }
     for typed in keys(&agent.settings).filter(|typed| KEYS.iter().all(|(key, _)| key != typed)) {

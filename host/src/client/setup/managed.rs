@@ -45,6 +45,13 @@ pub fn file(client: Product) -> PathBuf {
     })
 }
 
+/// What can still switch the managed hook off.
+pub fn caveat(client: Product) -> Option<&'static str> {
+    (client == Product::Gemini).then_some(
+        "Gemini CLI still skips the hook in an untrusted folder, and where any settings file lists it in `hooksConfig.disabled`. `denywins doctor` finds both.",
+    )
+}
+
 /// The text of that file. `program` is absolute, since a project can change the PATH of hooks.
 pub fn text(client: Product, program: &str) -> Result<String> {
     let events = client.events().iter();

@@ -14,6 +14,8 @@ use crate::site::Site;
 
 /// Bounds what the aliases in a frontmatter can expand to.
 const MAX_ALIASES: usize = 16;
+/// The YAML parser recurses, and limits only the nesting of brackets.
+const MAX_DEPTH: usize = 64;
 
 pub struct Definition {
     pub client: Product,
@@ -100,11 +102,16 @@ fn roles(scope: Scope, folder: &Path) -> Vec<Definition> {
 
 /// `None` for a file without frontmatter, such as a README.
 fn markdown(scope: Scope, file: &Path, prefix: &str) -> Option<Definition> {
-    let text = Document::read(file).ok()??.text;
-    let mut lines = text.trim_start_matches(BYTE_ORDER_MARK).trim_start().lines();
-    lines.next().filter(|line| line.trim_end() == "---")?;
-    let lines: Vec<&str> = lines.take_while(|line| line.trim_end() != "---").collect();
-    let (settings, flaw) = match frontmatter(&lines) {
+    let read = match Document::read(file) {
+        Ok(document) => {
+            let text = document?.text;
+            let mut lines = text.trim_start_matches(BYTE_ORDER_MARK).trim_start().lines();
+            lines.next().filter(|line| line.trim_end() == "---")?;
+            frontmatter(&lines.take_while(|line| line.trim_end() != "---").collect::<Vec<_>>())
+        }
+        Err(fault) => Err(fault.problem.trim_start_matches(&format!("{}: ", file.display())).to_owned()),
+    };
+    let (settings, flaw) = match read {
         Ok(settings) => (settings, None),
         Err(flaw) => (Value::Null, Some(flaw)),
     };
@@ -118,8 +125,8 @@ fn name_of(settings: &Value, file: &Path) -> String {
 
 fn frontmatter(lines: &[&str]) -> Result<Value, String> {
     let parse = |text: String| {
-        if aliases(&text) > MAX_ALIASES {
-            return Err("it has too many aliases".to_owned());
+        if is_too_involved(&text) {
+            return Err("it has too many aliases or levels".to_owned());
         }
         let documents = YamlLoader::load_from_str(&text).map_err(|error| error.to_string())?;
         documents.first().map(json).filter(Value::is_object).ok_or_else(|| "it is not a mapping".to_owned())
@@ -132,8 +139,17 @@ fn frontmatter(lines: &[&str]) -> Result<Value, String> {
     parse(lines.join("\n")).or_else(|_| parse(quoted.collect::<Vec<_>>().join("\n")))
 }
 
-fn aliases(text: &str) -> usize {
-    Scanner::new(text.chars()).filter(|token| matches!(token.1, TokenType::Alias(_))).count()
+fn is_too_involved(yaml: &str) -> bool {
+    let (mut aliases, mut depth) = (0, 0usize);
+    Scanner::new(yaml.chars()).any(|token| {
+        match token.1 {
+            TokenType::Alias(_) => aliases += 1,
+            TokenType::BlockSequenceStart | TokenType::BlockMappingStart => depth += 1,
+            TokenType::BlockEnd => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        aliases > MAX_ALIASES || depth > MAX_DEPTH
+    })
 }
 
 fn json(yaml: &Yaml) -> Value {
