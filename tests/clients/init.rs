@@ -126,8 +126,10 @@ fn a_file_that_the_client_would_discard_is_refused_before_any_is_written() {
     let string_timeout = THEIRS.replace("1.50", "\"5\"");
     for (file, text, cause) in [
         (SETTINGS, "{ \"model\": ", "cannot parse"),
-        (SETTINGS, "{\n\"model\": \"opus\",\n}", "line 2"),
-        (SETTINGS, "// Mine.\n{}", "Comments"),
+        (SETTINGS, "{\n\"model\": \"opus\",\n}", "trailing comma at line 3"),
+        (SETTINGS, "// Mine.\n{}", "a comment on line 1"),
+        (SETTINGS, "{\u{a0}}", "cannot parse"),
+        (".gemini/settings.json", "/* é\n */ { 'ui': {} }", "line 2"),
         (SETTINGS, "[]", "not an object"),
         (SETTINGS, r#"{ "hooks": [] }"#, "`hooks` is not an object"),
         (SETTINGS, &string_timeout, "hooks.PreToolUse[0].hooks[0].timeout"),

@@ -4,7 +4,6 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstObjectProp, CstRootNode};
 use serde_json::Value;
 
@@ -51,7 +50,7 @@ impl Change {
 pub fn register(file: &SettingsFile, program: &str) -> Result<Change, Fault> {
     // A file that the client would discard guards nothing, however well our entry is written.
     file.check()?;
-    let tree = file.tree(&ParseOptions::default())?;
+    let tree = file.tree()?;
     let root = tree.object_value_or_set();
     if !file.client.groups_handlers() && root.get("version").is_none() {
         root.insert(0, "version", 1usize.into());
@@ -82,7 +81,7 @@ pub fn register(file: &SettingsFile, program: &str) -> Result<Change, Fault> {
 
 /// Also removes the lists, objects and file that held nothing else.
 pub fn unregister(file: &SettingsFile) -> Result<Change, Fault> {
-    let tree = file.tree(&ParseOptions::default())?;
+    let tree = file.tree()?;
     let mut change = Change { path: file.path.clone(), before: file.text.clone(), after: file.text.clone() };
     let Some(member) = tree.object_value().and_then(|root| member(&root, "hooks")) else { return Ok(change) };
     let Some(hooks) = member.object_value() else { return Ok(change) };

@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::CstRootNode;
+use jsonc_parser::tokens::Token;
+use jsonc_parser::{ParseOptions, Scanner, ScannerOptions};
 use serde_json::{Value, json};
 
 use super::{Product, validity};
@@ -28,11 +29,11 @@ impl SettingsFile {
         let mut file = Self { client, path: path.to_owned(), text, value: Value::Null };
         file.value = if file.is_toml() {
             toml::from_str(file.body()).map_err(|error| {
-                let line = file.body().get(..error.span().map_or(0, |span| span.start)).unwrap_or_default();
-                file.unparsable(format_args!("{} on line {}", error.message().trim(), line.matches('\n').count() + 1))
+                let line = file.line_at(error.span().map_or(0, |span| span.start));
+                file.unparsable(format_args!("{} on line {line}", error.message().trim()))
             })?
         } else {
-            file.tree(&ParseOptions::default())?.to_serde_value().unwrap_or_else(|| json!({}))
+            file.tree()?.to_serde_value().unwrap_or_else(|| json!({}))
         };
         if !file.value.is_object() {
             return Err(file.unparsable("it is not an object"));
@@ -43,22 +44,7 @@ impl SettingsFile {
     /// Fails if the client would discard the file, or its hooks.
     pub fn check(&self) -> Result<(), Fault> {
         if !self.is_toml() {
-            if self.has_mark() && matches!(self.client, Product::Codex | Product::Gemini) {
-                let problem = format!("{} cannot parse a file that starts with a byte-order mark", self.client);
-                return Err(Fault::new(problem, "save it as UTF-8 without one").at(self.path.display()));
-            }
-            self.tree(&ParseOptions {
-                allow_comments: self.client == Product::Gemini,
-                allow_loose_object_property_names: false,
-                allow_trailing_commas: false,
-                allow_missing_commas: false,
-                allow_single_quoted_strings: false,
-                allow_hexadecimal_numbers: false,
-                allow_unary_plus_numbers: false,
-                allow_bare_decimal_point_numbers: false,
-                allow_non_finite_numbers: false,
-                allow_extended_string_escapes: false,
-            })?;
+            self.check_syntax()?;
         }
         validity::check(self).map_err(|fault| {
             let problem = format!("{} would ignore this file's hooks, because {}", self.client, fault.problem);
@@ -66,8 +52,35 @@ impl SettingsFile {
         })
     }
 
-    pub(super) fn tree(&self, options: &ParseOptions) -> Result<CstRootNode, Fault> {
-        CstRootNode::parse(self.body(), options).map_err(|error| self.unparsable(error))
+    /// Every client wants plain JSON, except that Gemini CLI takes comments.
+    fn check_syntax(&self) -> Result<(), Fault> {
+        if self.has_mark() && matches!(self.client, Product::Codex | Product::Gemini) {
+            let problem = format!("{} cannot parse a file that starts with a byte-order mark", self.client);
+            return Err(Fault::new(problem, "save it as UTF-8 without one").at(self.path.display()));
+        }
+        let (mut scanner, mut plain) = (Scanner::new(self.body(), &ScannerOptions::default()), self.body().to_owned());
+        while let Ok(Some(token)) = scanner.scan() {
+            if matches!(token, Token::CommentLine(_) | Token::CommentBlock(_)) {
+                let span = scanner.token_start()..scanner.token_end();
+                if self.client != Product::Gemini {
+                    return Err(self.unparsable(format_args!("it has a comment on line {}", self.line_at(span.start))));
+                }
+                let blank = |byte| if byte == b'\n' { '\n' } else { ' ' };
+                plain.replace_range(span.clone(), &self.body()[span].bytes().map(blank).collect::<String>());
+            }
+        }
+        if plain.trim().is_empty() {
+            return Ok(());
+        }
+        serde_json::from_str::<Value>(&plain).map(drop).map_err(|error| self.unparsable(error))
+    }
+
+    fn line_at(&self, offset: usize) -> usize {
+        self.body().get(..offset).unwrap_or_default().matches('\n').count() + 1
+    }
+
+    pub(super) fn tree(&self) -> Result<CstRootNode, Fault> {
+        CstRootNode::parse(self.body(), &ParseOptions::default()).map_err(|error| self.unparsable(error))
     }
 
     pub(super) fn body(&self) -> &str {
