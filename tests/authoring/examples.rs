@@ -40,6 +40,12 @@ fn a_wrong_verdict_is_a_finding_that_shows_what_the_policy_said() {
 }
 
 #[test]
+fn a_tool_is_known_in_any_letter_case() {
+    let guest = Guest::denying("Never.").declaring("effects", json!(["command:ls"]));
+    test(guest, json!([case("deny", json!({ "tool": "bash " }))])).expect(0, &["1 passed"]);
+}
+
+#[test]
 fn a_crash_does_not_count_as_a_denial() {
     test(Guest::judging("unreachable"), json!([case("deny", json!({}))])).expect(1, &["got error", "it trapped"]);
 }

@@ -7,18 +7,20 @@ use std::fs;
 
 use serde_json::json;
 
-use super::{with_rust, with_tools};
+use super::{cargo_home, with_rust, with_tools};
 use crate::harness::Project;
 
 #[track_caller]
 fn assert_new_policy_works(project: &Project) {
+    let as_saved_on_windows = format!("\u{FEFF}{}", project.read("frozen/examples.json").replace('\n', "\r\n"));
+    project.write("frozen/examples.json", as_saved_on_windows);
     let built = project.denywins(&["policy", "build", "frozen", "--json"]).expect(0, &[]);
     assert!(!built.stderr.contains("UNRESOLVED") && !built.stderr.contains("warning"), "{built:?}");
     project.denywins(&["policy", "test", "frozen"]).expect(0, &["6 passed, 0 failed"]);
     let component = fs::read(project.path("frozen/frozen.wasm")).unwrap();
     assert_eq!(built.json()["digest"], denywins::component::digest(&component), "testing built it again");
     let text = String::from_utf8_lossy(&component);
-    for builders in [project.home.to_str().unwrap(), "/registry/src/", "node_modules/"] {
+    for builders in [project.home.to_str().unwrap(), &cargo_home(), "node_modules/@bytecodealliance/jco-std"] {
         assert!(!text.contains(builders), "it holds {builders}");
     }
 

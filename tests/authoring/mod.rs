@@ -19,14 +19,20 @@ fn with_tools(first: &[&Path]) -> Project {
     project
 }
 
+fn tool_home(variable: &str, default: &str) -> String {
+    env::var(variable).unwrap_or_else(|_| env::home_dir().unwrap().join(default).display().to_string())
+}
+
+fn cargo_home() -> String {
+    tool_home("CARGO_HOME", ".cargo")
+}
+
 /// A project in which cargo builds for WebAssembly: that of `DENYWINS_WASM_TOOLCHAIN`, else rustup's.
 fn with_rust() -> Project {
     let bin = env::var_os("DENYWINS_WASM_TOOLCHAIN").map(|toolchain| Path::new(&toolchain).join("bin"));
     let mut project = with_tools(bin.as_deref().as_slice());
-    for (name, default) in [("CARGO_HOME", ".cargo"), ("RUSTUP_HOME", ".rustup")] {
-        let folder = env::var(name).unwrap_or_else(|_| env::home_dir().unwrap().join(default).display().to_string());
-        project.env.push((name.to_owned(), folder));
-    }
+    project.env.push(("CARGO_HOME".to_owned(), cargo_home()));
+    project.env.push(("RUSTUP_HOME".to_owned(), tool_home("RUSTUP_HOME", ".rustup")));
     let is_for_downloads =
         |name: &str| ["CARGO_HTTP", "CARGO_NET", "SSL_CERT"].iter().any(|start| name.starts_with(start));
     project

@@ -7,8 +7,8 @@ from frozen import Frozen
 
 @denywins.export_policy
 class Wrapper(Frozen):
-    EVENTS = denywins.Policy.EVENTS
-    EFFECTS = ()
+    EVENTS = denywins.Policy.EVENTS  # type: ignore[assignment]
+    EFFECTS = ()  # type: ignore[assignment]
     CAPABILITIES = denywins.Capabilities(read=("note",), run=True, approve=True, rewrite=True)
 
     max_size: int = 1000

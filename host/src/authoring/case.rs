@@ -11,6 +11,20 @@ use crate::event::{Agent, Event, EventKind, ToolCall};
 use crate::text;
 
 const VERDICTS: [&str; 5] = ["pass", "approve", "rewrite", "ask", "deny"];
+const TOOLS: [&str; 12] = [
+    "Stop",
+    "Bash",
+    "Monitor",
+    "PowerShell",
+    "Read",
+    "Write",
+    "Edit",
+    "NotebookEdit",
+    "Grep",
+    "Glob",
+    "WebFetch",
+    "Agent",
+];
 const MAX_FILES: usize = 50;
 const MAX_PATH_NAMES: usize = 16;
 
@@ -35,7 +49,10 @@ pub(super) struct Case {
 impl Case {
     pub fn read(typed: &Value) -> Result<Self> {
         let mut case = Self::deserialize(typed)?;
-        case.verdict.make_ascii_lowercase();
+        case.verdict = case.verdict.trim().to_ascii_lowercase();
+        // A slip in a tool's name would make a call with no effects, which passes without testing anything.
+        let known = TOOLS.iter().find(|tool| tool.eq_ignore_ascii_case(case.tool.trim()));
+        case.tool = known.map_or(case.tool.trim(), |tool| tool).to_owned();
         ensure!(
             VERDICTS.contains(&case.verdict.as_str()),
             "`{}` is not a verdict: they are {}",

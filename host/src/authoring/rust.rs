@@ -22,7 +22,7 @@ pub(super) fn build(folder: &Path, name: &str) -> Result<Vec<u8>> {
     let messages = CARGO.run(
         (CARGO.command(folder))
             .args(["build", "--release", "--lib", "--target", TARGET, "--message-format", "json-render-diagnostics"])
-            .env("CARGO_ENCODED_RUSTFLAGS", remapping_flags(folder, sysroot).join("\x1f")),
+            .env("CARGO_ENCODED_RUSTFLAGS", remapping_flags(sysroot).join("\x1f")),
     )?;
     let module = built_module(&messages).with_context(|| {
         format!(
@@ -45,9 +45,9 @@ pub(super) fn build(folder: &Path, name: &str) -> Result<Vec<u8>> {
 }
 
 /// Panic messages hold source paths, which would name the builder and change the digest from one
-/// machine to the next. The last flag that matches a path wins.
-fn remapping_flags(folder: &Path, sysroot: &Path) -> Vec<String> {
-    let mut places = vec![(folder.to_owned(), "."), (sysroot.to_owned(), "rust")];
+/// machine to the next. Cargo already makes the project's own relative. The last flag that matches wins.
+fn remapping_flags(sysroot: &Path) -> Vec<String> {
+    let mut places = vec![(sysroot.to_owned(), "rust")];
     if let Some(home) = env::var_os("CARGO_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".cargo"))) {
         // These folders are named after the mirror that the builder uses.
         let registries = fs::read_dir(home.join("registry/src")).into_iter().flatten().flatten();

@@ -1,2 +1,9 @@
-// How jco bundles the policy. The host supplies the interface, and debug comments would hold the builder's paths.
-export default { external: [/^denywins:/], experimental: { attachDebugInfo: "none" } };
+// How jco bundles the policy.
+export default {
+  // The host supplies the interface.
+  external: [/^denywins:/],
+  // Debug comments would hold the builder's paths.
+  experimental: { attachDebugInfo: "none" },
+  // The bundler refuses JSON that starts with a byte-order mark.
+  plugins: [{ name: "without-bom", transform: (code) => (code.startsWith("\ufeff") ? code.slice(1) : null) }],
+};
