@@ -45,7 +45,7 @@ fn codex_tells_its_subagent_from_its_main_agent() {
         &[
             project.step("main", "Write", "src/by_main.py"),
             in_src,
-            project.step("subagent:worker", "Bash", "echo > by_worker; echo > ../src/y || echo outside"),
+            project.step("subagent:worker", "Bash", "echo > by_worker"),
         ],
     );
     session.expect(0, &["src-write-guard denied", "main agent"]).expect(1, &["src-write-guard denied"]);

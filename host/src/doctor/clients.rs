@@ -115,7 +115,7 @@ fn weaknesses(hook: &Registration, moment: Moment) -> Vec<Finding> {
     findings
 }
 
-/// Which calls and starts the hooks that run before a tool call leave out, or judge twice.
+/// Which calls and starts the hooks that run before a tool call leave out.
 fn coverage(site: &Site, survey: &Survey, running: &[&Registration]) -> Vec<Finding> {
     let Some(first) = running.first() else { return Vec::new() };
     let (client, file) = (survey.client, first.file.display());
