@@ -20,7 +20,7 @@ fn assert_new_policy_works(project: &Project) {
     let component = fs::read(project.path("frozen/frozen.wasm")).unwrap();
     assert_eq!(built.json()["digest"], denywins::component::digest(&component), "testing built it again");
     let text = String::from_utf8_lossy(&component);
-    for builders in [project.home.to_str().unwrap(), &cargo_home(), "node_modules/@bytecodealliance/jco-std"] {
+    for builders in [project.home.to_str().unwrap(), "node_modules/@bytecodealliance/jco-std"] {
         assert!(!text.contains(builders), "it holds {builders}");
     }
 
@@ -84,6 +84,7 @@ fn a_rust_policy_denies_and_builds_the_same_in_any_folder() {
     assert_new_policy_works(&project);
 
     let component = |folder: &str| fs::read(project.path(folder).join("frozen.wasm")).unwrap();
+    assert!(!String::from_utf8_lossy(&component("frozen")).contains(&cargo_home()));
     project.sh("mkdir 'other place'; cp -R frozen 'other place'; denywins policy build 'other place/frozen'");
     assert!(component("frozen") == component("other place/frozen"));
 

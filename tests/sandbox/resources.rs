@@ -47,8 +47,8 @@ fn bulk_operations_pay_for_their_size() {
     let fill = "(memory.fill (i32.const 0x800000) (i32.const 1) (i32.const 0x4000000))";
     let guest = Guest::judging(&format!("(drop (memory.grow (i32.const 1024))) (loop {fill} (br 0))"));
     assert_contained(&guest.build(), RAN_OUT);
-    let copy = endlessly("(table.copy (i32.const 0) (i32.const 1) (i32.const 999999))");
-    assert_contained(&copy.with("ITEMS", "(table 1000000 funcref)").build(), RAN_OUT);
+    let copy = endlessly("(table.copy (i32.const 0) (i32.const 1) (i32.const 199999))");
+    assert_contained(&copy.with("ITEMS", "(table 200000 funcref)").build(), RAN_OUT);
     assert_contained(&endlessly("(drop (memory.grow (i32.const 0)))").build(), RAN_OUT);
 }
 
@@ -57,10 +57,10 @@ fn memory_and_tables_stop_growing() {
     let grow_and_use =
         "(memory.fill (i32.shl (memory.grow (i32.const 256)) (i32.const 16)) (i32.const 1) (i32.const 0x1000000))";
     assert_contained(&endlessly(grow_and_use).build(), MEMORY);
-    let grow_table = endlessly("(drop (table.grow (ref.null func) (i32.const 1000000)))");
+    let grow_table = endlessly("(drop (table.grow (ref.null func) (i32.const 10000)))");
     assert_contained(&grow_table.with("ITEMS", "(table 0 funcref)").build(), MEMORY);
     assert_contained(&Guest::new().with("ITEMS", "(memory 65536)").build(), MEMORY);
-    assert_contained(&Guest::new().with("ITEMS", &"(table 9000000 funcref)".repeat(2)).build(), MEMORY);
+    assert_contained(&Guest::new().with("ITEMS", &"(table 200000 funcref)".repeat(2)).build(), MEMORY);
 }
 
 #[test]

@@ -13,6 +13,8 @@ const FUEL: u64 = 400_000_000;
 const FUEL_PER_BYTE: u64 = 2_000;
 const MEMORY_BYTES: usize = 128 << 20;
 const MEMORY_PER_BYTE: usize = 16;
+/// Far more than it takes, because nothing interrupts the copying of a table, which is slow.
+const BYTES_PER_TABLE_ELEMENT: usize = 512;
 const OUTPUT_BYTES: usize = 1 << 20;
 const TIME: Duration = Duration::from_millis(600);
 const MICROSECONDS_PER_BYTE: u64 = 1;
@@ -103,7 +105,7 @@ impl ResourceLimiter for Limits {
     }
 
     fn table_growing(&mut self, current: usize, desired: usize, _maximum: Option<usize>) -> Result<bool> {
-        self.allocate(desired.saturating_sub(current).saturating_mul(size_of::<usize>())).map(|()| true)
+        self.allocate(desired.saturating_sub(current).saturating_mul(BYTES_PER_TABLE_ELEMENT)).map(|()| true)
     }
 
     fn instances(&self) -> usize {

@@ -5,5 +5,5 @@ export default {
   // Debug comments would hold the builder's paths.
   experimental: { attachDebugInfo: "none" },
   // The bundler refuses JSON that starts with a byte-order mark.
-  plugins: [{ name: "without-bom", transform: (code) => (code.startsWith("\ufeff") ? code.slice(1) : null) }],
+  plugins: [{ name: "without-bom", transform: (/** @type {string} */ code) => code.replace(/^\ufeff/, "") }],
 };
