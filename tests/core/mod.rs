@@ -5,8 +5,10 @@ mod config;
 mod faults;
 mod grants;
 mod install_script;
+mod invariants;
 mod paths;
 mod payloads;
+mod properties;
 mod stops;
 
 use crate::harness::run_scenarios;
