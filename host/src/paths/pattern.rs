@@ -18,7 +18,8 @@ pub struct Pattern {
 enum Glob {
     /// `**`: any number of folders.
     Folders,
-    Plain(String),
+    /// A name whose only wildcard is `*`, if it has any. Most are, and these need no compiling.
+    Stars(String),
     Name(glob::Pattern),
 }
 
@@ -78,7 +79,9 @@ impl Pattern {
                 "" | "." => {}
                 ".." => return Err("`..` cannot follow a wildcard"),
                 "**" => pattern.globs.push(Glob::Folders),
-                _ if !name.contains(['*', '?', '[']) => pattern.globs.push(Glob::Plain(name.to_owned())),
+                _ if !name.contains(['?', '[']) && !name.contains("**") => {
+                    pattern.globs.push(Glob::Stars(name.to_owned()))
+                }
                 _ => pattern.globs.push(Glob::Name(glob::Pattern::new(name).map_err(|error| error.msg)?)),
             }
         }
@@ -114,13 +117,25 @@ impl Pattern {
             let step = |(at, glob): (usize, &Glob)| match glob {
                 _ if reached & bit(at) == 0 => 0,
                 Glob::Folders => bit(at),
-                Glob::Plain(plain) if style.same_name(plain, name) => bit(at + 1),
+                Glob::Stars(glob) if stars_match(glob, name, style) => bit(at + 1),
                 Glob::Name(glob) if name_matches(glob, name, style) => bit(at + 1),
                 _ => 0,
             };
             reached = self.globs.iter().enumerate().map(step).fold(0, |all, next| all | next);
         }
     }
+}
+
+fn stars_match(glob: &str, name: &str, style: Style) -> bool {
+    if style.folds_case() {
+        return stars_match(&glob.to_lowercase(), &name.to_lowercase(), Style::Posix);
+    }
+    let Some((start, after)) = glob.split_once('*') else { return glob == name };
+    let (middle, end) = after.rsplit_once('*').unwrap_or(("", after));
+    let between = name.strip_prefix(start).and_then(|rest| rest.strip_suffix(end));
+    between
+        .and_then(|between| middle.split('*').try_fold(between, |rest, piece| Some(rest.split_once(piece)?.1)))
+        .is_some()
 }
 
 /// A glob also matches its own text, since folders such as `[id]` are common in web projects.

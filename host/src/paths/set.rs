@@ -46,20 +46,17 @@ pub struct PathSet {
 
 impl PathSet {
     pub fn new<T: AsRef<str>>(anchor: Rc<Anchor>, patterns: &[T]) -> Result<Self, String> {
-        let style = anchor.disk.style;
-        let mut placed = Vec::new();
-        for typed in patterns {
-            for pattern in Pattern::parse(typed.as_ref())? {
-                let folder = match (pattern.literal.strip_prefix("~/"), &anchor.disk.home) {
-                    (Some(rest), Some(home)) => home.join(rest, style),
-                    (Some(_), None) => continue,
-                    (None, _) => anchor.folder.join(&pattern.literal, style),
-                };
-                placed.push(Placed { pattern, folder, real: OnceCell::new() });
-            }
-        }
-        let (excluded, included) = placed.into_iter().partition(|placed| placed.pattern.excludes);
-        Ok(Self { anchor, included, excluded, searchable: Cell::new(MAX_SEARCHED_ENTRIES) })
+        let parsed: Result<Vec<_>, _> = patterns.iter().map(|typed| Pattern::parse(typed.as_ref())).collect();
+        Ok(Self::of_parsed(anchor, parsed?.into_iter().flatten().collect()))
+    }
+
+    pub fn of_parsed(anchor: Rc<Anchor>, patterns: Vec<Pattern>) -> Self {
+        // Without a home, nothing lies under `~`.
+        let placed = (patterns.into_iter())
+            .filter(|pattern| anchor.disk.home.is_some() || !pattern.literal.starts_with("~/"))
+            .map(|pattern| Placed { folder: anchor.locate(&pattern.literal), pattern, real: OnceCell::new() });
+        let (excluded, included) = placed.partition(|placed| placed.pattern.excludes);
+        Self { anchor, included, excluded, searchable: Cell::new(MAX_SEARCHED_ENTRIES) }
     }
 
     pub fn pattern_count(&self) -> usize {

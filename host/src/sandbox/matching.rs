@@ -96,11 +96,12 @@ impl State {
 impl wit::HostPathSet for State {
     fn new(&mut self, patterns: Vec<String>) -> Result<Resource<wit::PathSet>> {
         let (_, context) = self.enter()?;
-        let mut glob_bytes = 0;
+        let (mut parsed, mut glob_bytes) = (Vec::new(), 0);
         for pattern in &patterns {
             self.limits.charge(cost_to_parse(pattern))?;
-            let alternatives =
-                if pattern.contains('{') { Pattern::parse(pattern).map_err(Error::msg)?.len() } else { 1 };
+            let expanded = Pattern::parse(pattern).map_err(Error::msg)?;
+            let alternatives = expanded.len();
+            parsed.extend(expanded);
             let glob = pattern.find(['*', '?', '[']).map_or(0, |start| pattern.len() - start);
             glob_bytes += alternatives * glob;
             let kept = BYTES_PER_PATTERN + bytes_to_follow(pattern) + glob * BYTES_PER_GLOB_BYTE;
@@ -108,7 +109,7 @@ impl wit::HostPathSet for State {
             self.limits
                 .charge((alternatives as u64 - 1) * (CALL_COST + pattern.len() as u64 * COST_PER_PATTERN_BYTE))?;
         }
-        let set = PathSet::new(context.anchor.clone(), &patterns).map_err(Error::msg)?;
+        let set = PathSet::of_parsed(context.anchor.clone(), parsed);
         self.path_sets.push(WeighedSet { set, glob_bytes });
         Ok(Resource::new_own(self.path_sets.len() as u32 - 1))
     }
