@@ -5,7 +5,7 @@ use std::fmt::Write;
 /// Stands for a part of a word, path or query that is only known at run time.
 pub const UNKNOWN: char = '\u{F8FF}';
 
-/// One line of at most `limit` characters, with control characters spelt out.
+/// One line of at most `limit` characters, with control characters spelt out and invisible ones left out.
 pub fn line(text: &str, limit: usize) -> String {
     inert(text, limit, false)
 }
@@ -21,6 +21,7 @@ fn inert(text: &str, limit: usize, keep_lines: bool) -> String {
         match c {
             _ if count == limit => return shown + "…",
             UNKNOWN => shown.push('…'),
+            _ if is_invisible(c) => {}
             '\n' | '\t' if keep_lines => shown.push(c),
             _ if c.is_control() || changes_layout(c) => _ = write!(shown, "{}", c.escape_default()),
             _ => shown.push(c),
@@ -32,6 +33,12 @@ fn inert(text: &str, limit: usize, keep_lines: bool) -> String {
 /// Direction overrides and line separators, which make text read as something else.
 fn changes_layout(c: char) -> bool {
     matches!(c, '\u{061C}' | '\u{200E}' | '\u{200F}' | '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Characters that a model reads and a person does not see: zero-width ones, tags and the
+/// variation selectors after them.
+fn is_invisible(c: char) -> bool {
+    matches!(c, '\u{200B}' | '\u{2060}'..='\u{2064}' | '\u{FEFF}' | '\u{E0000}'..='\u{E01EF}')
 }
 
 /// The candidate that `typed` is probably a slip for.
@@ -61,6 +68,7 @@ mod tests {
     #[test]
     fn escapes_and_overrides_are_spelt_out() {
         assert_eq!(line("a\x1b[2J\n\u{202E}b", 80), r"a\u{1b}[2J\n\u{202e}b");
+        assert_eq!(line("a\u{200B}\u{E0041}b", 80), "ab");
         assert_eq!(block("a\r\n\tb\r", 80), "a\n\tb\\r");
     }
 

@@ -12,7 +12,7 @@ use crate::config::{Config, Grants, Instance, pins};
 use crate::decision::Verdict;
 use crate::event::{Event, EventKind};
 use crate::fault::Fault;
-use crate::sandbox::{Capabilities, Context, Machine, Policy, Refusal, Sandbox};
+use crate::sandbox::{Capabilities, Context, Facts, Machine, Policy, Refusal, Sandbox};
 use crate::site::Site;
 use crate::text;
 
@@ -102,6 +102,18 @@ fn unknown_setting(instance: &Instance, setting: &str, known: &[String]) -> Faul
 }
 
 impl Guard<'_> {
+    /// The policy, if it is to judge this event, or else why not.
+    pub(super) fn asked_about(&self, facts: &Facts) -> Result<&Ready, Standing> {
+        match &self.ready {
+            _ if self.pause.is_some() => Err(Standing::Paused),
+            // A broken policy is a broken config, whoever calls.
+            Err(fault) => Err(Standing::Failed(fault.clone())),
+            Ok(_) if !self.instance.judges(&facts.event) => Err(Standing::OutOfScope),
+            Ok(ready) if !ready.policy.summary.wants(&facts.event, &facts.effects) => Err(Standing::Uninterested),
+            Ok(ready) => Ok(ready),
+        }
+    }
+
     /// What a standing counts for, given the instance's mode and grants.
     pub(super) fn effective(&self, standing: &Standing, event: &Event, notices: &mut Vec<String>) -> Verdict {
         let Instance { name, table, .. } = self.instance;

@@ -105,6 +105,8 @@ impl<'a> Judge<'a> {
         let reports = RefCell::new(Vec::new());
         let notices = RefCell::new(message::standing_notices(&facts.event, &self.guards));
         let round = |facts: &Rc<Facts>, rewritten| {
+            let asked = self.guards.iter().filter_map(|guard| guard.asked_about(facts).ok());
+            self.sandbox.prefetch(asked.map(|ready| &*ready.policy));
             let mut opinions = Vec::new();
             for guard in &self.guards {
                 let started = Instant::now();
@@ -176,20 +178,10 @@ impl<'a> Judge<'a> {
     }
 
     fn consult(&self, guard: &Guard, facts: &Rc<Facts>, notices: &mut Vec<String>) -> Standing {
-        if guard.pause.is_some() {
-            return Standing::Paused;
-        }
-        // A broken policy is a broken config, whoever calls.
-        let Ready { policy, settings, context, .. } = match &guard.ready {
+        let Ready { policy, settings, context, .. } = match guard.asked_about(facts) {
             Ok(ready) => ready,
-            Err(fault) => return Standing::Failed(fault.clone()),
+            Err(standing) => return standing,
         };
-        if !guard.instance.judges(&facts.event) {
-            return Standing::OutOfScope;
-        }
-        if !policy.summary.wants(&facts.event, &facts.effects) {
-            return Standing::Uninterested;
-        }
         match self.sandbox.judge(policy, settings, facts.clone(), context.clone()) {
             Ok(answer) => {
                 notices.extend(

@@ -15,7 +15,7 @@ const PRIVILEGE_WORDS: [&str; 2] = ["sandbox", "permission"];
 
 pub(super) fn worded(objection: Objection) -> String {
     let parts = [(objection.reason, MAX_REASON_CHARS), (objection.instead, MAX_ADVICE_CHARS)];
-    let said = parts.map(|(part, limit)| text::block(&visible(&part), limit)).join("\n");
+    let said = parts.map(|(part, limit)| text::block(&part, limit)).join("\n");
     if said.trim().is_empty() {
         return "The policy gave no reason.\nAsk the user how to go on.".to_owned();
     }
@@ -24,13 +24,7 @@ pub(super) fn worded(objection: Objection) -> String {
 }
 
 pub(super) fn notice(said: &str) -> String {
-    text::line(&visible(said), MAX_NOTICE_CHARS)
-}
-
-/// Without the characters that a model reads and a person does not see: zero-width ones, tags and
-/// the variation selectors after them.
-fn visible(said: &str) -> String {
-    said.replace(|c| matches!(c, '\u{200B}' | '\u{2060}'..='\u{2064}' | '\u{FEFF}' | '\u{E0000}'..='\u{E01EF}'), "")
+    text::line(said, MAX_NOTICE_CHARS)
 }
 
 /// The host's own lines start with "denywins:" or "denywins blocked".

@@ -23,6 +23,7 @@ const MAX_ACCEPTED_SETTINGS: usize = 512;
 const KEPT_UNUSED: Duration = Duration::from_secs(30 * 24 * 3600);
 const KEPT_DRAFTS: Duration = Duration::from_secs(3600);
 
+#[derive(Clone)]
 pub struct Cache {
     folder: PathBuf,
 }

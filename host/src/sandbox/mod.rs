@@ -15,6 +15,7 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 use std::path::Path;
 use std::rc::Rc;
+use std::sync::{Arc, OnceLock};
 
 use answer::worded;
 use cache::{Cache, Record};
@@ -47,7 +48,9 @@ pub struct Policy {
     pub component: Component,
     pub summary: Summary,
     record: RefCell<Record>,
-    code: OnceCell<Code>,
+    /// What the cache gave, to whichever thread asked first.
+    cached: Arc<OnceLock<Option<Code>>>,
+    compiled: OnceCell<Code>,
 }
 
 /// Why settings cannot be used.
@@ -106,14 +109,39 @@ impl Sandbox {
         if let Some(policy) = self.loaded.borrow().get(&component.digest) {
             return Ok(policy.clone());
         }
-        let (record, code) = match self.cache.as_ref().and_then(|cache| cache.record(&component.digest)) {
+        let (record, compiled) = match self.cache.as_ref().and_then(|cache| cache.record(&component.digest)) {
             Some(record) => (record, OnceCell::new()),
             None => self.compile(component).map(|(record, code)| (record, code.into()))?,
         };
         let summary = record.summary.clone();
-        let policy = Rc::new(Policy { component: component.clone(), summary, record: record.into(), code });
+        let policy = Rc::new(Policy {
+            component: component.clone(),
+            summary,
+            record: record.into(),
+            cached: Arc::default(),
+            compiled,
+        });
         self.loaded.borrow_mut().insert(component.digest.clone(), policy.clone());
         Ok(policy)
+    }
+
+    /// Loads the code of all but the first of these on another thread, while the first is at work.
+    /// Loading takes as long as judging.
+    pub fn prefetch<'a>(&self, policies: impl Iterator<Item = &'a Policy>) {
+        let mut wanted: Vec<(Arc<OnceLock<Option<Code>>>, Record)> = Vec::new();
+        for policy in policies.filter(|policy| policy.cached.get().is_none() && policy.compiled.get().is_none()) {
+            if !wanted.iter().any(|(cached, _)| Arc::ptr_eq(cached, &policy.cached)) {
+                wanted.push((policy.cached.clone(), policy.record.borrow().clone()));
+            }
+        }
+        let (Some(cache), 2..) = (self.cache.clone(), wanted.len()) else { return };
+        let Ok(engine) = self.runtime().map(|runtime| runtime.engine.clone()) else { return };
+        // Without the thread, each is loaded when its turn comes.
+        _ = std::thread::Builder::new().spawn(move || {
+            for (cached, mut record) in wanted.into_iter().skip(1) {
+                cached.get_or_init(|| cache.load(&engine, &mut record));
+            }
+        });
     }
 
     /// Also makes sure that the cached code is whole, so it serves to compile ahead.
@@ -153,7 +181,7 @@ impl Sandbox {
         context: Rc<Context>,
     ) -> Result<Answer, Fault> {
         let state = State::new(settings, Some((facts.clone(), context)));
-        let (verdict, state) = self
+        let (verdict, notices) = self
             .runtime()?
             .call(self.code(policy)?, state, |guest, store| guest.call_judge(store, settings, Resource::new_own(0)))?;
         let verdict = match verdict {
@@ -167,7 +195,7 @@ impl Sandbox {
             runtime::Verdict::Ask(objection) => Verdict::Ask(worded(objection)),
             runtime::Verdict::Deny(objection) => Verdict::Deny(worded(objection)),
         };
-        Ok(Answer { verdict, notices: state.notices })
+        Ok(Answer { verdict, notices })
     }
 
     /// The policy's canaries for the agent of `facts`, as it gives them.
@@ -193,20 +221,18 @@ impl Sandbox {
     }
 
     fn code<'a>(&self, policy: &'a Policy) -> Result<&'a Code, Fault> {
-        if let Some(code) = policy.code.get() {
+        if let Some(code) = policy.compiled.get() {
             return Ok(code);
         }
         let engine = &self.runtime()?.engine;
-        let cached = self.cache.as_ref().and_then(|cache| cache.load(engine, &mut policy.record.borrow_mut()));
-        let code = match cached {
-            Some(code) => code,
-            None => {
-                let (record, code) = self.compile(&policy.component)?;
-                policy.record.replace(record);
-                code
-            }
-        };
-        Ok(policy.code.get_or_init(|| code))
+        if let Some(code) =
+            policy.cached.get_or_init(|| self.cache.as_ref()?.load(engine, &mut policy.record.borrow_mut()))
+        {
+            return Ok(code);
+        }
+        let (record, code) = self.compile(&policy.component)?;
+        policy.record.replace(record);
+        Ok(policy.compiled.get_or_init(|| code))
     }
 
     fn compile(&self, component: &Component) -> Result<(Record, Code), Fault> {
