@@ -18,9 +18,10 @@ use serde::Deserialize;
 const CLIENTS: &str = "psql pgcli mysql mariadb mycli sqlite3 litecli dropdb pg_restore mysqladmin";
 const LEAVE_IT: &str = "Use a query that only reads, or leave the change to the user.";
 
+// Public for the fuzzer.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-struct ReadonlySql {
+pub struct ReadonlySql {
     /// The dialect of SQL whose call does not show one. Without it, such SQL must only read in all three.
     dialect: Option<Dialect>,
     /// Globs on the names of further MCP tools that take SQL, such as `mcp__reports__run`.

@@ -70,6 +70,10 @@ fn own_command(command: &Command) -> Verdict {
         ["init", ..] if has("--managed") => false,
         ["sync", ..] => has("--system"),
         ["policy", "vet", ..] => true,
+        ["prove", ..] if has("--live") => {
+            return Verdict::ask(format!("`{shown}` starts another client, which runs the policies' canaries."))
+                .instead("Use `denywins prove`, or ask the user to run it in their own terminal.");
+        }
         ["hook", ..] => {
             return Verdict::ask(format!("`{shown}` can feed denywins events that never happened."))
                 .instead("Use `denywins check COMMAND` to see how a call would be judged.");

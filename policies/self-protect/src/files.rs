@@ -67,8 +67,16 @@ fn judge_change(change: &Access, ours: &PathSet) -> Verdict {
         Verdict::deny(format!("{what} belongs to denywins, and no agent may change it (`{}`).", change.origin()))
             .instead(LEAVE_IT)
     };
+    // A copy of the project carries its config along, which loosens nothing.
+    let is_carried_along = || {
+        let same_name = |source: String| source.rsplit('/').next() == paths[0].rsplit('/').next();
+        change.manner() == Some(Manner::Copy)
+            && !is_our_program(&spellings[0])
+            && change.source().is_some_and(|source| ours.contains(&source) && same_name(source))
+            && !change.exists()
+    };
     if paths.iter().any(|path| ours.contains(path))
-        || spellings.iter().any(|path| would_be_ours(path)) && !is_scratch(change)
+        || spellings.iter().any(|path| would_be_ours(path)) && !is_scratch(change) && !is_carried_along()
     {
         return refuse(&change.shown());
     }

@@ -48,7 +48,8 @@ impl Policy for SrcWriteGuard {
             return Verdict::Pass;
         }
         let changes = call.changes().map(|change| self.judge_change(&change, agent));
-        let unread = call.unresolved().into_iter().filter(|doubt| doubt.kind() == Effect::Command);
+        let is_local = |code: &Unresolved| code.command().is_none_or(|command| command.remote().is_none());
+        let unread = call.unresolved().into_iter().filter(|doubt| doubt.kind() == Effect::Command && is_local(doubt));
         Verdict::strictest(changes.chain(unread.map(|code| self.judge_unread(&code, agent))))
     }
 

@@ -48,7 +48,8 @@ pub fn run(it: &mut Invocation) {
         "merge-file" => "-L",
         _ => "-m -F -X -x",
     };
-    let parsed = Arguments::parse(rest, &format!("{VALUED} {short}"));
+    let parsed =
+        Arguments::parse(rest, &format!("{VALUED} {short}")).completing("--hard --force --worktree --discard-changes");
     let work_tree = global.value("--work-tree").map(str::to_owned).or_else(|| it.variable("GIT_WORK_TREE"));
     if let Some(folder) =
         work_tree.as_ref().filter(|folder| !it.shell.cwd.is_within(&it.locate(folder), it.analysis.style()))
@@ -198,7 +199,7 @@ impl Git<'_, '_, '_> {
         let is_path = |name: &&str| {
             let branch = format!("{}/.git/refs/heads/{name}", self.top());
             (self.it.kind(name).is_some() || name.contains('*') || name.starts_with(':'))
-                && self.it.kind(&branch).is_none()
+                && self.it.kind(&branch) != Some(FileKind::File)
         };
         let revisions = match self.parsed.before_dashes {
             _ if is_switch => operands.len(),
