@@ -131,6 +131,7 @@ impl Config {
             }
             config.layers.push(layer);
         }
+        vetting::requirements(&config)?;
         config.instances.push(Instance::self_protect(config.project(site).clone()));
         Ok(config)
     }

@@ -17,10 +17,6 @@ const ALWAYS_HASHED_BYTES: u64 = 64 << 10;
 
 /// The component of `instance`, if it is pinned, intact, vetted and not revoked.
 pub fn admit(site: &Site, config: &Config, instance: &Instance) -> Result<Component, Fault> {
-    // self-protect is in every config, so a mistake in `[vetting]` shows before anything relies on it.
-    if instance.layer.kind == LayerKind::BuiltIn {
-        vetting::requirements(config)?;
-    }
     let admitted = match instance.source {
         Source::Bundled(name) => Component::bundled(name)
             .ok_or_else(|| Fault::new(format!("this build lacks {name}"), "reinstall denywins"))

@@ -4,7 +4,6 @@
 //! results show. The hook reports each policy's own verdict to a `ledger`, in place of the journal.
 
 mod evidence;
-mod feed;
 mod history;
 mod ledger;
 mod litter;

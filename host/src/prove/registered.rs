@@ -7,11 +7,11 @@ use serde_json::Value;
 
 use super::Proof;
 use super::evidence::Fate;
-use super::feed::feed;
 use super::ledger::Ledger;
 use super::plan::{self, Cast};
 use crate::client::mimic;
 use crate::client::setup::Product;
+use crate::client::setup::program;
 use crate::client::survey::{self, Obstacle, Registration, Scope, Survey, agents};
 use crate::event::{Agent, EventKind};
 use crate::judge::Judge;
@@ -130,10 +130,11 @@ impl<'a> Sender<'a> {
         }
         let mut process = hook.process(self.site);
         self.ledger.attach(&mut process);
-        let Some(finished) = feed(&mut process, format!("{payload}\n"), wait)? else {
+        let finished = program::feed(&mut process, &format!("{payload}\n"), wait)?;
+        if finished.timed_out {
             self.hung = Some(&hook.command);
             return Ok(late);
-        };
+        }
         let (stops, how) = match mimic::verdict(self.client, finished.status, &finished.stdout, &finished.stderr) {
             Ok(verdict) => match verdict.reason() {
                 Some(reason) => (true, format!("blocks it: {reason}")),

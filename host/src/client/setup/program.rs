@@ -75,6 +75,14 @@ pub fn run(command: &mut Command, timeout: Duration) -> io::Result<Finished> {
     run_until(command.stdin(Stdio::null()), b"", timeout, |_| false)
 }
 
+/// Like [`run`], with all of `input` and then its end.
+pub fn feed(command: &mut Command, input: &str, timeout: Duration) -> io::Result<Finished> {
+    let mut file = tempfile::tempfile()?;
+    io::Write::write_all(&mut file, input.as_bytes())?;
+    file.rewind()?;
+    run_until(command.stdin(file), b"", timeout, |_| false)
+}
+
 /// Like [`run`], for a server: its input stays open until `is_enough` is content with its output.
 pub fn converse(
     command: &mut Command,
