@@ -237,3 +237,40 @@ fn a_payload_of_forty_megabytes_is_judged() {
     let input = serde_json::json!({ "file_path": "src/big.txt", "content": "x".repeat(40 << 20) });
     project.call("main", "Write", input).expect("deny", &["may not change src/big.txt"]);
 }
+
+#[test]
+#[ignore = "needs strace"]
+fn a_kill_before_any_write_of_init_or_add_loses_nothing() {
+    let component = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/released/0.1.0/project/frozen.wasm");
+    for arguments in
+        [&["init", "--client", "claude", "--policy", "block-skip", "--yes"][..], &["add", "./frozen.wasm", "--yes"]]
+    {
+        let mut kills = 0;
+        loop {
+            let project = Project::with(&format!("# Mine.\n{GUARD}"));
+            project.write(".claude/settings.json", r#"{"model": "mine"}"#);
+            project.write("frozen.wasm", fs::read(component).unwrap());
+            // Every file is written to a draft and then renamed.
+            let inject = format!("inject=/^rename:signal=KILL:when={}", kills + 1);
+            let ran = project
+                .command("strace")
+                .args(["-o", "/dev/null", "-e", &inject, BINARY])
+                .args(arguments)
+                .output()
+                .unwrap();
+            if ran.status.code().is_some() {
+                Ran::from(ran).expect(0, &[]);
+                break;
+            }
+            kills += 1;
+            assert!(project.read("denywins.toml").starts_with("# Mine.\n"));
+            assert_eq!(
+                serde_json::from_str::<serde_json::Value>(&project.read(".claude/settings.json")).unwrap()["model"],
+                "mine"
+            );
+            judges_rightly(&project);
+            project.denywins(arguments).expect(0, &[]);
+        }
+        assert!(kills >= 2, "{arguments:?}");
+    }
+}

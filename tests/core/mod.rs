@@ -9,6 +9,7 @@ mod invariants;
 mod paths;
 mod payloads;
 mod properties;
+mod released;
 mod stops;
 
 use crate::harness::run_scenarios;

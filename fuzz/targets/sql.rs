@@ -1,0 +1,12 @@
+#![no_main]
+
+use denywins_sdk::{Policy, Verdict, testing};
+
+libfuzzer_sys::fuzz_target!(|sql: &str| {
+    let policy: sql_policy::ReadonlySql = testing::configured("{}").unwrap();
+    for dialect in [Some("postgres"), Some("mysql"), Some("sqlite"), None] {
+        let passes = |sql: &str| policy.before_tool(&testing::sql(sql, dialect), &testing::main_agent()) == Verdict::Pass;
+        // A text that only reads ends outside any quote or comment, so it cannot hide what follows.
+        assert!(!passes(sql) || !passes(&format!("{sql}\n;\nDELETE FROM t")), "{dialect:?}");
+    }
+});
