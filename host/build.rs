@@ -1,4 +1,5 @@
-//! Lists the bundled components with their digests, so that the hook never hashes them.
+//! Lists the bundled components with their digests, so that the hook never hashes them, and links
+//! the binary for a quick start.
 
 use std::fmt::Write;
 use std::path::Path;
@@ -20,12 +21,11 @@ fn main() -> Result<(), Box<dyn error::Error>> {
     }
     fs::write(Path::new(&env::var("OUT_DIR")?).join("bundled.rs"), table + "]")?;
 
-    choose_link_options(&env::var("CARGO_CFG_TARGET_OS")?, &env::var("CARGO_CFG_TARGET_ENV")?);
-    Ok(())
+    choose_link_options(&env::var("CARGO_CFG_TARGET_OS")?, &env::var("CARGO_CFG_TARGET_ENV")?)
 }
 
 /// These stand here because `cargo install` reads no `.cargo/config.toml`.
-fn choose_link_options(os: &str, libc: &str) {
+fn choose_link_options(os: &str, libc: &str) -> Result<(), Box<dyn error::Error>> {
     let is_static = env::var("CARGO_CFG_TARGET_FEATURE").is_ok_and(|features| features.contains("crt-static"));
     match (os, libc) {
         // Windows gives the main thread 1 MB, and the limits on nesting assume 8.
@@ -34,7 +34,27 @@ fn choose_link_options(os: &str, libc: &str) {
         ("linux", "gnu") if !is_static => {
             println!("cargo::rustc-link-arg-bins=-no-pie");
             println!("cargo::rustc-link-lib=static:-bundle=gcc_eh");
+            // Linkers that people configure, such as mold, may not take the script.
+            let own_linker =
+                env::var_os("RUSTC_LINKER").is_some() || env::var("CARGO_ENCODED_RUSTFLAGS")?.contains("fuse-ld");
+            if env::var("PROFILE")? == "release" && !own_linker {
+                gather_hot_code()?;
+            }
         }
         _ => {}
     }
+    Ok(())
+}
+
+/// Lays the functions that the hook runs side by side. `cargo xtask hot-code` lists them.
+fn gather_hot_code() -> Result<(), Box<dyn error::Error>> {
+    println!("cargo::rerun-if-changed=host/hot-functions.txt");
+    let mut script = String::from("SECTIONS { .text.hot : { *(\n");
+    for name in fs::read_to_string("host/hot-functions.txt")?.lines() {
+        writeln!(script, ".text.{name} .text.unlikely.{name}")?;
+    }
+    let file = Path::new(&env::var("OUT_DIR")?).join("hot.ld");
+    fs::write(&file, script + ") } } INSERT BEFORE .text;\n")?;
+    println!("cargo::rustc-link-arg-bins=-T{}", file.display());
+    Ok(())
 }

@@ -13,3 +13,13 @@ fn main() -> ExitCode {
     }
     cli::run()
 }
+
+/// Progress bars call this one function of the system's maths library, which every hook call would
+/// otherwise load.
+#[cfg(all(target_os = "linux", target_env = "gnu", not(target_feature = "crt-static")))]
+#[allow(unsafe_code)]
+// SAFETY: it has the signature and the meaning of the C function that it replaces.
+#[unsafe(no_mangle)]
+extern "C" fn pow(base: f64, exponent: f64) -> f64 {
+    libm::pow(base, exponent)
+}

@@ -14,6 +14,7 @@ const USAGE: &str = "usage: cargo xtask CHORE
   bench-journal [--quick] [BINARY]   time the journal's part of a call, log and replay
   components [NAME]...   rebuild the stale bundled components, or the named ones
   components --check     rebuild them all, and fail if one differs from the committed bytes
+  hot-code               list the functions that the hook runs, for the linker (needs valgrind)
   sdk-archive            pack the SDK for `denywins policy new`";
 
 fn main() -> Result<()> {
@@ -23,6 +24,7 @@ fn main() -> Result<()> {
         "bench" => bench::run(arguments),
         "bench-journal" => bench_journal::run(arguments),
         "components" => components::run(arguments),
+        "hot-code" => bench::hot_code::run(),
         "sdk-archive" => sdk_archive::run(),
         _ => bail!(USAGE),
     }

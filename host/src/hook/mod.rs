@@ -12,8 +12,9 @@ use crate::event::{Event, EventKind};
 use crate::fault::Fault;
 use crate::journal;
 use crate::judge::{Guard, Judge, Judgement};
-use crate::sandbox::Sandbox;
+use crate::sandbox::{self, Sandbox};
 use crate::site::Site;
+use crate::watchdog;
 
 pub const MAX_PAYLOAD_BYTES: u64 = 64 << 20;
 const INPUT_DEADLINE: Duration = Duration::from_secs(5);
@@ -57,6 +58,7 @@ impl Options {
 pub fn run(options: Options) -> ! {
     exit::catch_crashes();
     exit::block_on_fault(!options.event.as_deref().is_some_and(client::must_not_block));
+    watchdog::start_with(sandbox::start_runtime);
     exit::fail_after(INPUT_DEADLINE, "the client did not finish sending its payload");
     let raw = read_input().unwrap_or_else(|fault| exit::fail(&fault));
     exit::fail_after(DEADLINE, "the call was not judged");

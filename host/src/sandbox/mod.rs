@@ -35,8 +35,6 @@ use crate::text;
 pub const MAX_HURRIED_COMPILE_BYTES: usize = 4 << 20;
 
 pub struct Sandbox {
-    /// Started on first need: a call that no policy wants never pays for it.
-    runtime: OnceCell<Runtime>,
     cache: Option<Cache>,
     cache_trouble: RefCell<Option<String>>,
     hurried: bool,
@@ -79,6 +77,11 @@ impl From<Fault> for Refusal {
     }
 }
 
+/// Starts wasmtime ahead of need, which another thread can do while this one reads the config.
+pub fn start_runtime() {
+    _ = Runtime::get();
+}
+
 impl Sandbox {
     /// Without a usable cache folder, components are compiled on every run.
     pub fn new(cache_folder: Option<&Path>) -> Self {
@@ -86,7 +89,6 @@ impl Sandbox {
             Cache::open(folder).map_err(|error| format!("{}: {error}", folder.display()))
         });
         Self {
-            runtime: OnceCell::new(),
             cache_trouble: RefCell::new(cache.as_ref().err().cloned()),
             cache: cache.ok(),
             hurried: false,
@@ -135,7 +137,7 @@ impl Sandbox {
             }
         }
         let (Some(cache), 2..) = (self.cache.clone(), wanted.len()) else { return };
-        let Ok(engine) = self.runtime().map(|runtime| runtime.engine.clone()) else { return };
+        let Ok(engine) = Runtime::get().map(|runtime| runtime.engine.clone()) else { return };
         // Without the thread, each is loaded when its turn comes.
         _ = std::thread::Builder::new().spawn(move || {
             for (cached, mut record) in wanted.into_iter().skip(1) {
@@ -163,8 +165,7 @@ impl Sandbox {
                 known: known.into_iter().map(str::to_owned).collect(),
             });
         }
-        let (checked, _) = self
-            .runtime()?
+        let (checked, _) = Runtime::get()?
             .call(self.code(policy)?, State::new(&json, None), |guest, store| guest.call_validate(store, &json))?;
         checked.map_err(|error| Refusal::Invalid { setting: error.setting, message: error.message })?;
         policy.record.borrow_mut().accept(&json);
@@ -181,8 +182,7 @@ impl Sandbox {
         context: Rc<Context>,
     ) -> Result<Answer, Fault> {
         let state = State::new(settings, Some((facts.clone(), context)));
-        let (verdict, notices) = self
-            .runtime()?
+        let (verdict, notices) = Runtime::get()?
             .call(self.code(policy)?, state, |guest, store| guest.call_judge(store, settings, Resource::new_own(0)))?;
         let verdict = match verdict {
             runtime::Verdict::Pass => Verdict::Pass,
@@ -207,24 +207,17 @@ impl Sandbox {
         context: Rc<Context>,
     ) -> Result<Vec<Value>, Fault> {
         let state = State::new(settings, Some((facts, context)));
-        let (json, _) = self.runtime()?.call(self.code(policy)?, state, |guest, store| {
+        let (json, _) = Runtime::get()?.call(self.code(policy)?, state, |guest, store| {
             guest.call_canaries(store, settings, Resource::new_own(0))
         })?;
         serde_json::from_str(&json).map_err(malformed("list of canaries"))
-    }
-
-    fn runtime(&self) -> Result<&Runtime, Fault> {
-        match self.runtime.get() {
-            Some(runtime) => Ok(runtime),
-            None => Runtime::new().map(|runtime| self.runtime.get_or_init(|| runtime)),
-        }
     }
 
     fn code<'a>(&self, policy: &'a Policy) -> Result<&'a Code, Fault> {
         if let Some(code) = policy.compiled.get() {
             return Ok(code);
         }
-        let engine = &self.runtime()?.engine;
+        let engine = &Runtime::get()?.engine;
         if let Some(code) =
             policy.cached.get_or_init(|| self.cache.as_ref()?.load(engine, &mut policy.record.borrow_mut()))
         {
@@ -243,7 +236,7 @@ impl Sandbox {
                 "run `denywins sync`",
             ));
         }
-        let runtime = self.runtime()?;
+        let runtime = Runtime::get()?;
         let _lock = self.cache.as_ref().and_then(|cache| cache.lock(&component.digest));
         if let Some(cache) = &self.cache
             && let Some(mut record) = cache.record(&component.digest)
@@ -258,7 +251,7 @@ impl Sandbox {
     }
 
     fn read_manifest(&self, code: &Code) -> Result<Manifest, Fault> {
-        let (json, _) = self.runtime()?.call(code, State::new("", None), |guest, store| guest.call_manifest(store))?;
+        let (json, _) = Runtime::get()?.call(code, State::new("", None), |guest, store| guest.call_manifest(store))?;
         Manifest::parse(&json).map_err(|why| {
             Fault::new(format!("its manifest is not valid: {why}"), "tell its author, or upgrade denywins")
         })

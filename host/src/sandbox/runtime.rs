@@ -1,5 +1,7 @@
 //! wasmtime, set up for code that nobody trusts.
 
+use std::sync::LazyLock;
+
 use wasmtime::component::{Component, HasSelf, Linker};
 use wasmtime::{Config, Engine, Store, Trap, UpdateDeadline};
 
@@ -18,8 +20,10 @@ pub(super) struct Runtime {
 }
 
 impl Runtime {
-    pub fn new() -> Result<Self, Fault> {
-        Self::build().map_err(|error| {
+    /// The process's one runtime, started by whichever thread asks first.
+    pub fn get() -> Result<&'static Self, Fault> {
+        static RUNTIME: LazyLock<wasmtime::Result<Runtime>> = LazyLock::new(Runtime::build);
+        RUNTIME.as_ref().map_err(|error| {
             Fault::new(
                 format!("the sandbox cannot start: {error:#}"),
                 "check this machine's limits on memory and threads",

@@ -3,6 +3,7 @@
 //! All subjects take turns within one run, so that a noisy machine slows them alike.
 
 mod calls;
+pub mod hot_code;
 mod subject;
 
 use std::path::{Path, PathBuf};
@@ -33,7 +34,8 @@ line=$(jq -r '.tool_input.command // empty' <<< "$input")
 if grep -q src/ <<< "$line" && grep -qE '\b(rm|mv|cp|tee|sed -i)\b|>' <<< "$line"; then echo Blocked >&2; exit 2; fi"#;
 
 /// Other guards, measured if they are on the PATH.
-const PEERS: [&[&str]; 2] = [&["cc-safety-net", "hook", "--claude-code"], &["moat", "guard", "--host", "claude-code"]];
+const PEERS: [&[&str]; 2] =
+    [&["cc-safety-net", "hook", "--claude-code"], &["openmoat", "guard", "--host", "claude-code"]];
 
 struct Options {
     binary: PathBuf,

@@ -47,8 +47,9 @@ impl Subject {
             cold: false,
         };
         subject.prepare(&["git", "init", "--quiet"])?;
-        if subject.words[0] == "moat" {
-            subject.prepare(&["moat", "init", "--yes"])?;
+        if subject.words[0] == "openmoat" {
+            fs::create_dir(subject.home.join(".claude"))?;
+            subject.prepare(&["openmoat", "init", "--hosts", "claude-code"])?;
         }
         Ok(subject)
     }
@@ -74,6 +75,11 @@ impl Subject {
         fs::copy(component, self.project.join("policy.wasm"))?;
         self.prepare(&["denywins", "add", "./policy.wasm", "--yes"])?;
         Ok(self)
+    }
+
+    pub fn under(mut self, wrapper: &[&str]) -> Self {
+        self.words.splice(..0, wrapper.iter().map(|word| (*word).to_owned()));
+        self
     }
 
     pub fn once_in(self, every: usize) -> Self {
