@@ -31,7 +31,7 @@ fn payloads() -> Vec<String> {
 
 /// One sample with a stretch of it replaced by a stretch of another, or by awkward characters.
 fn spliced(samples: Vec<String>) -> impl Strategy<Value = String> {
-    let graft = prop_oneof![select(samples.clone()), r#"[\\'"`$(){}\[\]<>|&;*~#\n\0 é日\u{F8FF}-]{0,4}"#];
+    let graft = prop_oneof![select(samples.clone()), r#"[\\'"`$(){}\[\]<>|&;*~#\n\x00 é日\u{F8FF}-]{0,4}"#];
     (select(samples), graft, any::<[Index; 2]>(), 0..8_usize, 0..40_usize).prop_map(
         |(base, graft, [at, from], cut, length)| {
             let (at, from) = (at.index(base.chars().count() + 1), from.index(graft.chars().count() + 1));

@@ -143,7 +143,7 @@ fn patterns_that_are_slow_to_match_are_refused() {
     // Here each is quick enough, and no loop or function gives the sandbox a place to look at the time.
     let question = "(drop (call $contains (local.get $handle) @path))";
     let guest = Guest::judging(&format!("(local.set $handle (call $path-set @slow)) {}", question.repeat(2000)));
-    let slow = format!("*{}b", "a".repeat(500));
+    let slow = format!("*{}?b", "a".repeat(500));
     assert_contained(&guest.list("slow", &slow, 10).text("path", &path[..1000]).build(), RAN_OUT);
 }
 
