@@ -103,7 +103,10 @@ mod guest {
                 setting: error.setting,
                 message: error.message,
             };
-            configure::<E::Policy>(&settings).map(drop).map_err(refused)
+            if let Some(effects) = configure::<E::Policy>(&settings).map_err(refused)?.narrowed_effects() {
+                bindings::denywins::policy::host::narrow(&effects);
+            }
+            Ok(())
         }
 
         fn judge(settings: String, event: bindings::Event) -> bindings::Verdict {

@@ -20,7 +20,7 @@ pub trait Policy: DeserializeOwned + JsonSchema {
     /// | Name | The call has |
     /// |---|---|
     /// | `read`, `write`, `delete`, `checkout` | such an access, resolved or not |
-    /// | `command`, `command:NAME` | any command, or one of that program |
+    /// | `command`, `command:NAME` | any command, or one of that program; `python*` is any that starts so |
     /// | `sql` | a query |
     /// | `mcp`, `tool:NAME` | any MCP tool, or that tool |
     /// | `unresolved-command`, `unresolved-query` | code or SQL that cannot be read |
@@ -45,6 +45,13 @@ pub trait Policy: DeserializeOwned + JsonSchema {
     /// Checks what the types cannot. The error is shown with its line in the config.
     fn validate(&self) -> Result<(), SettingsError> {
         Ok(())
+    }
+
+    /// Like [`Policy::EFFECTS`], for these settings: the policy is loaded only for tool calls that
+    /// also have one of these effects. Any other call passes unseen, so leave it at `None` unless
+    /// the list is certainly complete.
+    fn narrowed_effects(&self) -> Option<Vec<String>> {
+        None
     }
 
     /// Judges a tool call before it runs.

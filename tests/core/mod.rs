@@ -25,3 +25,8 @@ fn identity_scoping_and_deny_wins() {
 fn file_tools_in_their_many_spellings() {
     run_scenarios("file-tools.toml");
 }
+
+#[test]
+fn settings_that_narrow_a_policy_lose_no_verdict() {
+    run_scenarios("narrowing.toml");
+}

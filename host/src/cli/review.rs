@@ -135,7 +135,7 @@ impl<'a> Review<'a> {
     pub fn check_settings(&self, settings: &Map<String, Value>, help: &str) -> Result<(), Fault> {
         let name = &self.manifest.summary.name;
         let problem = match self.sandbox.validate(&*self.sandbox.load(&self.artifact.component)?, settings) {
-            Ok(()) => return Ok(()),
+            Ok(_) => return Ok(()),
             Err(Refusal::Fault(fault)) => return Err(fault),
             Err(Refusal::Unknown { setting, .. }) => format!("{name} has no setting `{setting}`"),
             Err(Refusal::Invalid { setting, message }) if setting.is_empty() => {

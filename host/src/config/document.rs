@@ -21,16 +21,13 @@ pub struct Document {
 impl Document {
     /// `None` if there is no such file.
     pub fn read(file: &Path) -> Result<Option<Self>, Fault> {
-        let bytes = match Disk::read(file, MAX_CONFIG_BYTES) {
-            Ok(bytes) => bytes,
-            // A dangling symlink is a config that someone meant to apply.
-            Err(error) if storage::is_absent(&error) && !file.is_symlink() => return Ok(None),
-            Err(error) => {
-                return Err(
-                    Fault::new(format!("cannot read it: {error}"), "repair or remove the file").at(file.display())
-                );
-            }
-        };
+        // A dangling symlink is a config that someone meant to apply.
+        if file.symlink_metadata().is_err_and(|error| storage::is_absent(&error)) {
+            return Ok(None);
+        }
+        let bytes = Disk::read(file, MAX_CONFIG_BYTES).map_err(|error| {
+            Fault::new(format!("cannot read it: {error}"), "repair or remove the file").at(file.display())
+        })?;
         let text = String::from_utf8(bytes)
             .map_err(|_| Fault::new("it is not UTF-8", "save it as UTF-8").at(file.display()))?;
         Ok(Some(Self { file: file.to_owned(), text }))

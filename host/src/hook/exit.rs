@@ -4,8 +4,11 @@
 use std::io::{self, Write};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::thread;
 use std::time::Duration;
-use std::{process, thread};
+
+// Every reply ends in a newline and so is flushed already, and tidying up takes time.
+use signal_hook::low_level::exit;
 
 use crate::fault::Fault;
 use crate::{journal, text, watchdog};
@@ -54,7 +57,7 @@ pub fn fail(fault: &Fault) -> ! {
     let notice = format!("denywins could not judge this event.\n{report}");
     _ = writeln!(io::stderr(), "{notice}");
     _ = writeln!(io::stdout(), "{}", serde_json::json!({ "systemMessage": notice }));
-    process::exit(0)
+    exit(0)
 }
 
 /// `objection` is the reason, if the reply stops the call.
@@ -63,13 +66,13 @@ pub fn reply(text: &str, objection: Option<&str>) -> ! {
     let delivered = text.is_empty() || writeln!(io::stdout(), "{text}").is_ok();
     match objection {
         Some(reason) if BLOCKS.load(SeqCst) && (!delivered || stdout_is_discarded()) => block(reason),
-        _ => process::exit(0),
+        _ => exit(0),
     }
 }
 
 fn block(reason: &str) -> ! {
     _ = writeln!(io::stderr(), "{reason}");
-    process::exit(BLOCKED)
+    exit(BLOCKED)
 }
 
 /// Lets only one of the main thread and the watchdog speak.
@@ -77,7 +80,7 @@ fn claim_the_end() {
     if ENDING.swap(true, SeqCst) {
         // The other is about to exit, unless it is stuck on a client that does not read.
         thread::sleep(Duration::from_secs(1));
-        process::exit(if BLOCKS.load(SeqCst) { BLOCKED } else { 0 });
+        exit(if BLOCKS.load(SeqCst) { BLOCKED } else { 0 });
     }
 }
 

@@ -12,7 +12,7 @@ use crate::config::{Config, Grants, Instance, pins};
 use crate::decision::Verdict;
 use crate::event::{Event, EventKind};
 use crate::fault::Fault;
-use crate::sandbox::{Capabilities, Context, Facts, Machine, Policy, Refusal, Sandbox};
+use crate::sandbox::{Capabilities, Context, Facts, Machine, Narrowed, Policy, Refusal, Sandbox};
 use crate::site::Site;
 use crate::text;
 
@@ -26,6 +26,7 @@ pub struct Ready {
     pub policy: Rc<Policy>,
     /// As JSON.
     pub settings: String,
+    narrowed: Narrowed,
     pub context: Rc<Context>,
     /// It has grants that nobody has trusted.
     pub untrusted: bool,
@@ -61,7 +62,7 @@ impl Ready {
     ) -> Result<Self, Fault> {
         let placed = |fault: Fault| fault.at(format_args!("{}: {}", instance.place(&["use"]), instance.uses()));
         let policy = sandbox.load(component).map_err(placed)?;
-        sandbox.validate(&policy, &instance.table.settings).map_err(|refusal| match refusal {
+        let narrowed = sandbox.validate(&policy, &instance.table.settings).map_err(|refusal| match refusal {
             Refusal::Unknown { setting, known } => unknown_setting(instance, &setting, &known),
             Refusal::Invalid { setting, message } => instance.settings_fault(&setting, &message),
             Refusal::Fault(fault) => placed(fault),
@@ -74,6 +75,7 @@ impl Ready {
         let context = Rc::new(Context { anchor: instance.layer.anchor.clone(), grants, machine });
         Ok(Self {
             policy,
+            narrowed,
             settings: serde_json::to_string(&instance.table.settings).unwrap_or_default(),
             context,
             untrusted,
@@ -109,7 +111,9 @@ impl Guard<'_> {
             // A broken policy is a broken config, whoever calls.
             Err(fault) => Err(Standing::Failed(fault.clone())),
             Ok(_) if !self.instance.judges(&facts.event) => Err(Standing::OutOfScope),
-            Ok(ready) if !ready.policy.summary.wants(&facts.event, &facts.effects) => Err(Standing::Uninterested),
+            Ok(ready) if !ready.policy.summary.wants(ready.narrowed.as_deref(), &facts.event, &facts.effects) => {
+                Err(Standing::Uninterested)
+            }
             Ok(ready) => Ok(ready),
         }
     }

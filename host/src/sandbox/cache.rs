@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use wasmtime::Engine;
 use wasmtime::component::Component;
 
-use super::Summary;
+use super::{Narrowed, Summary};
 use crate::component::digest;
 use crate::paths::Disk;
 use crate::storage;
@@ -31,7 +31,7 @@ pub struct Cache {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Record {
     pub summary: Summary,
-    accepted: Vec<u64>,
+    accepted: Vec<(u64, Narrowed)>,
     /// Of the component, so that one entry cannot be passed off as another.
     component: String,
     stamp: String,
@@ -49,12 +49,13 @@ impl Record {
         }
     }
 
-    pub fn has_accepted(&self, settings: &str) -> bool {
-        self.accepted.contains(&settings_key(settings))
+    pub fn accepted(&self, settings: &str) -> Option<Narrowed> {
+        let key = settings_key(settings);
+        self.accepted.iter().find(|(accepted, _)| *accepted == key).map(|(_, narrowed)| narrowed.clone())
     }
 
-    pub fn accept(&mut self, settings: &str) {
-        self.accepted.insert(0, settings_key(settings));
+    pub fn accept(&mut self, settings: &str, narrowed: Narrowed) {
+        self.accepted.insert(0, (settings_key(settings), narrowed));
         self.accepted.truncate(MAX_ACCEPTED_SETTINGS);
     }
 }

@@ -10,6 +10,7 @@ use super::state::{RunOutcome, State};
 use crate::paths::{Disk, PathSet};
 use crate::{storage, text};
 
+const MAX_NARROWING_BYTES: usize = 2048;
 const MAX_READ_BYTES: u64 = 8 << 20;
 const MAX_NOTICES: usize = 4;
 /// For a call that goes to the disk.
@@ -30,6 +31,15 @@ impl wit::Host for State {
         // The last is always kept: a policy that fails may leave its cause in it.
         self.notices.truncate(MAX_NOTICES - 1);
         self.notices.push(answer::notice(&notice));
+        Ok(())
+    }
+
+    fn narrow(&mut self, effects: Vec<String>) -> Result<()> {
+        let bytes: usize = effects.iter().map(|effect| effect.len() + 1).sum();
+        self.limits.charge(CALL_COST + bytes as u64)?;
+        // Ignoring a list only costs time. Following one that is not understood could lose a verdict.
+        let is_usable = bytes <= MAX_NARROWING_BYTES && effects.iter().all(|effect| super::manifest::is_effect(effect));
+        self.narrowed = is_usable.then_some(effects);
         Ok(())
     }
 

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::effects::{Doubt, Effects};
-use crate::event::Event;
+use crate::event::{Event, ToolCall};
 use crate::paths::Pattern;
 use crate::text;
 
@@ -51,6 +51,10 @@ pub struct Capabilities {
     pub rewrite: bool,
 }
 
+pub(super) fn is_effect(name: &str) -> bool {
+    EFFECTS.contains(&name) || name.starts_with("command:") || name.starts_with("tool:")
+}
+
 fn all_events() -> Vec<String> {
     EVENTS.map(str::to_owned).into()
 }
@@ -67,8 +71,6 @@ impl Manifest {
                 return Err(format!("its {key} must be 1 to 64 letters, digits, `-`, `_`, `.` or `+`"));
             }
         }
-        let is_effect =
-            |name: &str| EFFECTS.contains(&name) || name.starts_with("command:") || name.starts_with("tool:");
         let unknown_event = events.iter().find(|event| !EVENTS.contains(&event.as_str()));
         if let Some(unknown) = unknown_event.or_else(|| effects.iter().find(|effect| !is_effect(effect))) {
             return Err(format!("it wants `{}`, which this denywins does not know", text::line(unknown, 80)));
@@ -95,28 +97,34 @@ impl Manifest {
 }
 
 impl Summary {
-    pub fn wants(&self, event: &Event, effects: &Effects) -> bool {
-        if !self.events.iter().any(|wanted| wanted == event.kind.name()) {
-            return false;
-        }
-        let Some(call) = event.call().filter(|_| !self.effects.is_empty()) else { return true };
-        let doubts = || effects.unresolved.iter().map(|unresolved| &unresolved.doubt);
-        self.effects.iter().any(|wanted| match wanted.split_once(':').unwrap_or((wanted, "")) {
-            ("command", "") => call.command_line().is_some() || !effects.commands.is_empty(),
-            ("command", program) => {
-                effects.commands.iter().any(|command| command.program.eq_ignore_ascii_case(program))
-            }
-            ("tool", tool) => call.tool.eq_ignore_ascii_case(tool),
-            ("sql", _) => !effects.queries.is_empty(),
-            ("mcp", _) => call.tool.starts_with("mcp__"),
-            ("unresolved-command", _) => doubts().any(|doubt| matches!(doubt, Doubt::Command)),
-            ("unresolved-query", _) => doubts().any(|doubt| matches!(doubt, Doubt::Query)),
-            (kind, _) => {
-                effects.accesses.iter().any(|access| access.kind.name() == kind)
-                    || doubts().any(|doubt| matches!(doubt, Doubt::Access(access) if access.kind.name() == kind))
-            }
-        })
+    /// `narrowed` is what the policy said of its settings.
+    pub fn wants(&self, narrowed: Option<&[String]>, event: &Event, effects: &Effects) -> bool {
+        let declared = Some(self.effects.as_slice()).filter(|declared| !declared.is_empty());
+        self.events.iter().any(|wanted| wanted == event.kind.name())
+            && event
+                .call()
+                .is_none_or(|call| declared.iter().chain(&narrowed).all(|wanted| has_any(wanted, call, effects)))
     }
+}
+
+fn has_any(wanted: &[String], call: &ToolCall, effects: &Effects) -> bool {
+    let doubts = || effects.unresolved.iter().map(|unresolved| &unresolved.doubt);
+    wanted.iter().any(|wanted| match wanted.split_once(':').unwrap_or((wanted, "")) {
+        ("command", "") => call.command_line().is_some() || !effects.commands.is_empty(),
+        ("command", name) => effects.commands.iter().any(|command| match name.strip_suffix('*') {
+            Some(start) => command.program.get(..start.len()).is_some_and(|own| own.eq_ignore_ascii_case(start)),
+            None => command.program.eq_ignore_ascii_case(name),
+        }),
+        ("tool", tool) => call.tool.eq_ignore_ascii_case(tool),
+        ("sql", _) => !effects.queries.is_empty(),
+        ("mcp", _) => call.tool.get(..5).is_some_and(|start| start.eq_ignore_ascii_case("mcp__")),
+        ("unresolved-command", _) => doubts().any(|doubt| matches!(doubt, Doubt::Command)),
+        ("unresolved-query", _) => doubts().any(|doubt| matches!(doubt, Doubt::Query)),
+        (kind, _) => {
+            effects.accesses.iter().any(|access| access.kind.name() == kind)
+                || doubts().any(|doubt| matches!(doubt, Doubt::Access(access) if access.kind.name() == kind))
+        }
+    })
 }
 
 impl Capabilities {

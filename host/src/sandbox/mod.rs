@@ -51,6 +51,9 @@ pub struct Policy {
     compiled: OnceCell<Code>,
 }
 
+/// The effects to which a policy limits itself under some settings, if it does.
+pub type Narrowed = Option<Vec<String>>;
+
 /// Why settings cannot be used.
 pub enum Refusal {
     /// The policy has no such setting, and these are the ones that it has.
@@ -152,10 +155,10 @@ impl Sandbox {
     }
 
     /// Settings that the policy has accepted before are not checked again.
-    pub fn validate(&self, policy: &Policy, settings: &Map<String, Value>) -> Result<(), Refusal> {
+    pub fn validate(&self, policy: &Policy, settings: &Map<String, Value>) -> Result<Narrowed, Refusal> {
         let json = serde_json::to_string(settings).unwrap_or_default();
-        if policy.record.borrow().has_accepted(&json) {
-            return Ok(());
+        if let Some(narrowed) = policy.record.borrow().accepted(&json) {
+            return Ok(narrowed);
         }
         if let Some(known) = self.manifest(policy)?.setting_names()
             && let Some(setting) = settings.keys().find(|setting| !known.contains(&setting.as_str()))
@@ -165,12 +168,13 @@ impl Sandbox {
                 known: known.into_iter().map(str::to_owned).collect(),
             });
         }
-        let (checked, _) = Runtime::get()?
-            .call(self.code(policy)?, State::new(&json, None), |guest, store| guest.call_validate(store, &json))?;
+        let (checked, State { narrowed, .. }) =
+            Runtime::get()?
+                .call(self.code(policy)?, State::new(&json, None), |guest, store| guest.call_validate(store, &json))?;
         checked.map_err(|error| Refusal::Invalid { setting: error.setting, message: error.message })?;
-        policy.record.borrow_mut().accept(&json);
+        policy.record.borrow_mut().accept(&json, narrowed.clone());
         self.keep(|cache| cache.save_record(&policy.record.borrow()));
-        Ok(())
+        Ok(narrowed)
     }
 
     /// `settings` is the JSON of settings that [`Sandbox::validate`] has accepted.
@@ -182,7 +186,7 @@ impl Sandbox {
         context: Rc<Context>,
     ) -> Result<Answer, Fault> {
         let state = State::new(settings, Some((facts.clone(), context)));
-        let (verdict, notices) = Runtime::get()?
+        let (verdict, State { notices, .. }) = Runtime::get()?
             .call(self.code(policy)?, state, |guest, store| guest.call_judge(store, settings, Resource::new_own(0)))?;
         let verdict = match verdict {
             runtime::Verdict::Pass => Verdict::Pass,

@@ -86,7 +86,7 @@ impl Runtime {
         component: &Component,
         state: State,
         work: impl FnOnce(&Policy, &mut Store<State>) -> wasmtime::Result<T>,
-    ) -> Result<(T, Vec<String>), Fault> {
+    ) -> Result<(T, State), Fault> {
         let mut store = Store::new(&self.engine, state);
         store.limiter(|state| &mut state.limits);
         store.set_hostcall_fuel(store.data().limits.output_bytes);
@@ -96,7 +96,7 @@ impl Runtime {
             .and_then(|()| Policy::instantiate(&mut store, component, &self.linker))
             .and_then(|policy| work(&policy, &mut store));
         match result {
-            Ok(value) => Ok((value, store.into_data().notices)),
+            Ok(value) => Ok((value, store.into_data())),
             Err(error) => Err(Fault::new(
                 format!("the policy failed: {}{}", explain(&error), last_notice(store.data())),
                 "tell its author; until it is fixed, `denywins pause` it or take it out of denywins.toml",

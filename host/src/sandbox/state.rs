@@ -57,6 +57,7 @@ pub(super) struct State {
     /// A command runs at most once for an instance, however often it is asked for.
     pub outcomes: Vec<(String, RunOutcome)>,
     pub notices: Vec<String>,
+    pub narrowed: super::Narrowed,
 }
 
 impl Facts {
@@ -84,7 +85,15 @@ fn size_of_json(value: &serde_json::Value) -> usize {
 impl State {
     pub fn new(settings: &str, scene: Option<(Rc<Facts>, Rc<Context>)>) -> Self {
         let limits = Limits::for_input(settings.len() + scene.as_ref().map_or(0, |(facts, _)| facts.size));
-        Self { limits, scene, path_sets: Vec::new(), readable: None, outcomes: Vec::new(), notices: Vec::new() }
+        Self {
+            limits,
+            scene,
+            path_sets: Vec::new(),
+            readable: None,
+            outcomes: Vec::new(),
+            notices: Vec::new(),
+            narrowed: None,
+        }
     }
 
     /// Every host call starts here, and pays for itself.

@@ -132,6 +132,16 @@ fn bare(path: &str) -> &str {
     path.rsplit(['/', '\\']).next().unwrap_or(path)
 }
 
+/// How the name of every program starts that these rules may catch, unless one names a glob.
+pub fn programs_to_catch<'a>(rules: impl Iterator<Item = &'a Rule>) -> Option<Vec<&'a str>> {
+    let start = |rule: &'a Rule| {
+        Some(rule.program.text())
+            .filter(|own| own.is_ascii() && !own.contains(['*', '?', '[']))
+            .map(|own| family(bare(own)))
+    };
+    rules.map(start).chain(INTERPRETERS.iter().copied().map(Some)).collect()
+}
+
 impl Rule {
     /// The loose match: any path to the program, and the rule's options anywhere among the arguments.
     pub fn catches(&self, words: &Words) -> Match {

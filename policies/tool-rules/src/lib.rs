@@ -8,6 +8,9 @@ use pattern::{ToolPattern, Use};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+/// A rule against the second tool would be idle if the first did the same job.
+const TWINS: [(&str, &str); 3] = [("Monitor", "Bash"), ("PowerShell", "Bash"), ("MultiEdit", "Edit")];
+
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 struct ToolRules {
@@ -24,6 +27,14 @@ struct ToolRules {
 impl Policy for ToolRules {
     const EVENTS: &[&str] = &["before-tool"];
     const EXAMPLES: &str = include_str!("../examples.json");
+
+    fn narrowed_effects(&self) -> Option<Vec<String>> {
+        let listed: Vec<_> = self.deny.iter().chain(&self.ask).map(ToolPattern::effect).collect::<Option<_>>()?;
+        let twins = TWINS.iter().filter(|(_, twin)| listed.contains(&format!("tool:{}", twin.to_lowercase())));
+        self.only
+            .is_none()
+            .then(|| twins.map(|(tool, _)| format!("tool:{tool}")).chain(listed.iter().cloned()).collect())
+    }
 
     fn before_tool(&self, call: &ToolCall, agent: &Agent) -> Verdict {
         self.judge(&Use { tool: call.tool(), delegate: call.delegate() }, agent)
@@ -55,12 +66,7 @@ impl ToolRules {
                 if names.is_empty() { "Use no tools".to_owned() } else { format!("Use only {}", names.join(", ")) };
             return refusal().instead(format!("{permitted}, and report what you could not do."));
         }
-        // A rule against a tool would be idle if its twin did the same job.
-        let twin = match used.tool.as_str() {
-            "Monitor" | "PowerShell" => Some(Use::of("Bash")),
-            "MultiEdit" => Some(Use::of("Edit")),
-            _ => None,
-        };
+        let twin = TWINS.iter().find(|(tool, _)| *tool == used.tool).map(|(_, twin)| Use::of(twin));
         let stops = |list| {
             !lists(&self.except, used)
                 && (lists(list, used) || twin.iter().any(|twin| lists(list, twin) && !lists(&self.except, twin)))

@@ -65,6 +65,14 @@ impl ToolPattern {
             && (self.delegates.is_empty() || self.delegates.iter().any(|glob| glob.matches(&delegate)))
     }
 
+    /// An effect that every matching call has, if there is one.
+    pub fn effect(&self) -> Option<String> {
+        match self.tool.as_str() {
+            name if name.is_ascii() && !name.contains(['*', '?', '[']) => Some(format!("tool:{name}")),
+            glob => glob.starts_with("mcp__").then(|| "mcp".to_owned()),
+        }
+    }
+
     /// A call that the pattern probably matches.
     pub fn sample(&self) -> Use {
         let fill = |glob: &str| glob.replace('*', "denywins-canary");
