@@ -9,6 +9,9 @@ fn a_mistake_denies_every_call_with_its_line_and_fix() {
     for (config, phrases) in [
         ("[policy.src-write-guard", &["denywins.toml:1:"][..]),
         ("\n[policies.src-write-guard]", &["denywins.toml:2:2", "policies", "[policy."]),
+        ("[policy.src-write-guard]\nmode\u{A0}= \"ask\"", &[":2:", "no-break space"]),
+        ("[policy.src-write-guard]\nmode = “ask”", &[":2:", "curly quote"]),
+        ("[policy.src-write-guard]\rmode = \"ask\"", &[":1:", "carriage return"]),
         ("version = 2\nnovelty = 1", &["denywins.toml:1:1", "upgrade denywins"]),
         ("[policy.src-write-guard]\nexcept_agents = []", &[":2:1", "did you mean `except-agents`?"]),
         ("[policy.src-write-guard]\npaths = []", &[":2:1", "settings.paths"]),

@@ -84,14 +84,29 @@ impl Document {
         format!("{}:{}:{column}", self.file.display(), before.matches('\n').count() + 1)
     }
 
+    /// Text copied from a page can hold characters that look right and are not.
+    fn lookalike_near(&self, offset: usize) -> Option<String> {
+        let line = self.text.lines().nth(self.text.get(..offset)?.matches('\n').count())?;
+        let found = line.chars().find_map(|c| match c {
+            '\u{A0}' => Some("a no-break space"),
+            '\u{2018}' | '\u{2019}' | '\u{201C}' | '\u{201D}' => Some("a curly quote"),
+            '\r' => Some("a carriage return without a line feed"),
+            _ => None,
+        })?;
+        Some(format!("type that line again: it holds {found}"))
+    }
+
     fn explain(&self, error: &toml::de::Error) -> Fault {
         let message = text::line(error.message().trim(), 400);
-        let help = suggestion(&message).unwrap_or_else(|| "correct that line".to_owned());
+        let offset = error.span().map_or(0, |span| span.start);
+        let help = suggestion(&message)
+            .or_else(|| self.lookalike_near(offset))
+            .unwrap_or_else(|| "correct that line".to_owned());
         Fault::new(
             message.replacen("unknown field", "unknown key", 1).replacen("unknown variant", "unknown value", 1),
             help,
         )
-        .at(self.place_of(error.span().map_or(0, |span| span.start)))
+        .at(self.place_of(offset))
     }
 }
 
