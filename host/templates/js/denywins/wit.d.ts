@@ -87,6 +87,7 @@ declare module "denywins:policy/host@1.0.0" {
     output(): string;
   }
   export function notify(text: string): void;
+  export function narrow(effects: string[]): void;
   export function readFile(path: string): string | undefined;
   export function grantedCommands(): string[];
   export function run(name: string): Outcome;
