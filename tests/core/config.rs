@@ -47,7 +47,7 @@ fn a_mistake_denies_every_call_with_its_line_and_fix() {
         ("[policy.require-tests]\ngrant.run.t = { comand = \"true\" }", &[":2:", "expected a command"]),
     ] {
         project.write("denywins.toml", config);
-        project.call("subagent:coder", "Read", "README.md").expect("deny", phrases).expect("deny", &["help:"]);
+        project.call("subagent:coder", "Read", "README.md").expect("fault", phrases).expect("FAUL", &["help:"]);
         project.call("main", "Stop", "").expect("pass", phrases);
         project.denywins(&["list"]).expect(2, phrases);
     }
@@ -55,7 +55,7 @@ fn a_mistake_denies_every_call_with_its_line_and_fix() {
 
 #[test]
 fn no_config_denies_and_says_how_to_make_one() {
-    Project::new().call("main", "Read", "README.md").expect("deny", &["denywins init"]);
+    Project::new().call("main", "Read", "README.md").expect("fault", &["denywins init"]);
 }
 
 #[test]
@@ -69,7 +69,7 @@ fn a_config_that_cannot_be_read_is_never_skipped() {
         let project = Project::new();
         project.write("~/.config/denywins/denywins.toml", GUARD);
         project.sh(make);
-        project.call("main", "Read", "README.md").expect("deny", &["denywins.toml", cause]);
+        project.call("main", "Read", "README.md").expect("fault", &["denywins.toml", cause]);
     }
 }
 

@@ -207,7 +207,7 @@ fn input_that_never_ends_is_denied() {
     let project = Project::with(GUARD);
     let mut child = start(&project, r#"exec "$0" hook"#);
     let _held_open = child.stdin.take();
-    finish(child).expect("deny", &["did not finish sending"]);
+    finish(child).expect("fault", &["did not finish sending"]);
 }
 
 #[test]
@@ -236,7 +236,7 @@ fn a_stack_overflow_in_the_host_blocks() {
 fn a_panic_in_the_host_blocks_a_call_and_never_loops_a_stop() {
     let mut project = Project::with(GUARD);
     project.set_env("DENYWINS_DEBUG_PANIC", "1");
-    project.call("main", "Read", "README.md").expect("deny", &["panicked", "bug"]);
+    project.call("main", "Read", "README.md").expect("fault", &["panicked", "bug"]);
     project.call("main", "Stop", "").expect("pass", &["panicked"]);
 }
 
@@ -246,7 +246,7 @@ fn too_much_input_is_denied_under_a_cap_on_memory() {
     let project = Project::with(GUARD);
     let capped =
         |input: &str| finish(start(&project, &format!(r#"ulimit -d 400000; {{ {input}; }} 2>/dev/null | "$0" hook"#)));
-    capped("cat /dev/zero").expect("deny", &["larger than the limit of 64 MiB"]);
+    capped("cat /dev/zero").expect("fault", &["larger than the limit of 64 MiB"]);
     capped(r#"printf '{"a":['; yes 0, | head -c 30000000"#).expect("deny", &[]);
 }
 

@@ -49,7 +49,7 @@ fn a_malformed_payload_is_denied_with_its_cause() {
         (with("tool_input", json!(7)), "tool_input"),
         (with("agent_id", json!(true)), "agent_id"),
     ] {
-        Reply::from(project.feed(&["hook"], &payload)).expect("deny", &[cause, "help:"]);
+        Reply::from(project.feed(&["hook"], &payload)).expect("fault", &[cause, "help:"]);
     }
 }
 
@@ -76,7 +76,7 @@ fn a_wrong_flag_denies_a_call_and_never_loops_a_stop() {
             project.feed(&["hook", "--client", "clod"], Project::payload("main", tool, "x").to_string().as_bytes()),
         )
     };
-    send("Read").expect("deny", &["clod", "denywins init"]);
+    send("Read").expect("fault", &["clod", "denywins init"]);
     send("Stop").expect("pass", &["clod"]);
     project.feed(&["hook", "--event", "Stop"], b"{").expect(0, &["malformed"]);
 }

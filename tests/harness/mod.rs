@@ -10,3 +10,6 @@ mod scenarios;
 pub use project::{BINARY, Project, cases};
 pub use reply::{Ran, Reply};
 pub use scenarios::run_scenarios;
+
+/// The policies that `init` turns on.
+pub const DEFAULT_GUARDS: &str = "[policy.block-destructive]\n[policy.protect-files]\n[policy.block-skip]\n";

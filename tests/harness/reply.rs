@@ -41,7 +41,8 @@ impl Ran {
 
 #[derive(Debug)]
 pub struct Reply {
-    /// pass, approve, rewrite, ask, deny, or broken: the client would let the call run.
+    /// pass, approve, rewrite, ask, deny; fault: stopped because something failed; or broken: the
+    /// client would let the call run.
     pub verdict: &'static str,
     /// What the agent is told, or the rewritten input.
     pub text: String,
@@ -54,7 +55,7 @@ impl From<Ran> for Reply {
         let json = if ran.stdout.trim().is_empty() { Ok(Value::Null) } else { serde_json::from_str(&ran.stdout) };
         let reply: Value = match (ran.status, json) {
             (Some(2), _) if !ran.stderr.is_empty() => {
-                return Self { verdict: "deny", text: ran.stderr, notice: String::new() };
+                return Self::new("deny", ran.stderr, String::new());
             }
             (Some(0), Ok(reply)) => reply,
             _ => return Self { verdict: "broken", text: format!("{ran:?}"), notice: String::new() },
@@ -70,11 +71,18 @@ impl From<Ran> for Reply {
             Some("allow") => ("approve", reason),
             _ => ("pass", reason),
         };
-        Self { verdict, text, notice: string(&reply["systemMessage"]) }
+        Self::new(verdict, text, string(&reply["systemMessage"]))
     }
 }
 
 impl Reply {
+    /// A fault matches no other verdict, so a crashed policy cannot stand in for a rule.
+    pub fn new(verdict: &'static str, text: String, notice: String) -> Self {
+        let failed = matches!(verdict, "ask" | "deny") && text.lines().any(|line| line.starts_with("error: "));
+        Self { verdict: if failed { "fault" } else { verdict }, text, notice }
+    }
+
+    /// Whether a rule stops the call.
     pub fn stops(&self) -> bool {
         matches!(self.verdict, "ask" | "deny")
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Project, cases};
+use super::{DEFAULT_GUARDS, Project, cases};
 
 #[derive(Deserialize)]
 struct File {
@@ -16,6 +16,7 @@ struct File {
 #[serde(deny_unknown_fields)]
 struct Scenario {
     name: String,
+    #[serde(default = "config_of_init")]
     config: String,
     #[serde(default)]
     files: BTreeMap<String, String>,
@@ -24,6 +25,10 @@ struct Scenario {
     trust: Option<bool>,
     /// Each is a verdict, a caller, a tool, its input, and phrases that the reply must hold.
     calls: Vec<Vec<Value>>,
+}
+
+fn config_of_init() -> String {
+    DEFAULT_GUARDS.to_owned()
 }
 
 /// Runs a file under `tests/cases`, each scenario in a fresh project, and lists every wrong verdict.

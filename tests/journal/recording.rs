@@ -67,8 +67,8 @@ fn a_large_call_makes_a_small_entry() {
 #[test]
 fn faults_are_recorded_too() {
     let project = Project::with("[policy.src-write-guard\n");
-    Reply::from(project.feed(&["hook"], b"{\"tool_na")).expect("deny", &[]);
-    project.call("main", "Bash", "ls").expect("deny", &[]);
+    Reply::from(project.feed(&["hook"], b"{\"tool_na")).expect("fault", &[]);
+    project.call("main", "Bash", "ls").expect("fault", &[]);
     let [torn, misconfigured] = entries(&project).try_into().unwrap();
     assert!(torn["verdict"] == "deny" && torn["error"].as_str().unwrap().contains("malformed"), "{torn}");
     assert!(misconfigured["error"].as_str().unwrap().contains("denywins.toml:1"), "{misconfigured}");

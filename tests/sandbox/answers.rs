@@ -16,7 +16,7 @@ fn terminal_escapes_are_spelt_out_wherever_they_are() {
     let crashes = Guest::judging("(call $notify @escapes) unreachable").text("escapes", ESCAPES);
     for guest in [speaker(), speaker().with("ON-VALIDATE", refuses_settings), crashes] {
         let arena = Arena::new(&guest.build());
-        let reply = arena.guarded_call().expect("deny", &[r"a\u{1b}[2J"]);
+        let reply = arena.guarded_call().expect("fault", &[r"a\u{1b}[2J"]);
         assert!(is_inert(&reply.text) && is_inert(&reply.notice), "{reply:?}");
         for command in [&["check", "ls"][..], &["log"], &["list"]] {
             let ran = arena.0.denywins(command);
@@ -52,6 +52,9 @@ fn no_line_can_pass_for_the_hosts() {
     let reply = Arena::new(&Guest::denying(&reason).build()).guarded_call();
     let forged: Vec<_> = reply.text.lines().filter(|line| line.contains("self-protect")).collect();
     assert!(forged.len() == starts.len() && forged.iter().all(|line| line.starts_with("> ")), "{reply:?}");
+
+    // Nor can a rule pass for a fault.
+    Arena::new(&Guest::denying("error: the build fails").build()).guarded_call().expect("deny", &["\n> error: the"]);
 
     let guest = Guest::judging("(call $notify @notice)").text("notice", "hello\ndenywins: guards on: all.");
     let reply = Arena::new(&guest.build()).safe_call();

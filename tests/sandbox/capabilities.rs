@@ -150,6 +150,6 @@ fn a_rewrite_changes_nothing_that_the_other_policies_would_not_see() {
         (r#"["command"]"#, "is malformed"),
     ] {
         let arena = Arena::trusted(&Guest::rewriting(members).build(), "grant.rewrite = true");
-        arena.call("Bash", input.clone()).expect("deny", &["rogue denied", refusal]);
+        arena.call("Bash", input.clone()).expect("fault", &["rogue denied", refusal]);
     }
 }

@@ -144,5 +144,5 @@ fn a_first_call_compiles_only_the_policies_that_it_concerns() {
         assert_eq!(compiled(), 1);
     }
     project.configure("[policy.src-write-guard]\nsettings.writer = []\n");
-    project.call("main", "Bash", "ls").expect("deny", &["has no setting `writer`"]);
+    project.call("main", "Bash", "ls").expect("fault", &["has no setting `writer`"]);
 }

@@ -18,7 +18,7 @@ fn wasi_is_refused_with_how_to_build_without_it() {
         ("wasi:clocks", "wall-clock", "now"),
     ] {
         let reply = Arena::new(&Guest::new().importing(package, interface, function).build()).guarded_call();
-        reply.expect("deny", &[&format!("it imports WASI ({package}/{interface}"), "--stub-wasi"]);
+        reply.expect("fault", &[&format!("it imports WASI ({package}/{interface}"), "--stub-wasi"]);
     }
 }
 
@@ -75,7 +75,7 @@ fn a_bundled_name_brings_none_of_its_rights() {
     for (name, refusal) in [("block-skip", "is the name of a bundled policy"), ("self-protect", "cannot be configured")]
     {
         arena.0.write("denywins.toml", format!("[policy.{name}]\nuse = './rogue.wasm'"));
-        arena.safe_call().expect("deny", &[refusal]);
+        arena.safe_call().expect("fault", &[refusal]);
     }
 }
 

@@ -77,13 +77,15 @@ impl Arena {
     /// A call that src-write-guard denies, whatever the component does.
     #[track_caller]
     fn guarded_call(&self) -> Reply {
-        self.call("Write", "src/app.py").expect("deny", &[GUARDED])
+        let reply = self.call("Write", "src/app.py");
+        assert!(reply.is("deny", &[GUARDED]) || reply.is("fault", &[GUARDED]), "{reply:?}");
+        reply
     }
 }
 
 /// The component fails for this cause, which denies, and the other policy is still heard.
 #[track_caller]
 fn assert_contained(component: &[u8], cause: &str) {
-    let reply = Arena::new(component).guarded_call().expect("deny", &["denywins: rogue denied", cause, "help: "]);
+    let reply = Arena::new(component).guarded_call().expect("fault", &["denywins: rogue denied", cause, "help: "]);
     assert!(reply.text.len() < 3000, "{reply:?}");
 }

@@ -66,7 +66,7 @@ fn sync_takes_nothing_but_the_pinned_bytes() {
         project.write("denywins.toml", format!("policy.p.use = '{source}'"));
         project.write("denywins.lock", format!("policy.p = {{ use = '{source}', digest = '{digest}' }}"));
         refused(&project, &["sync"], 2, &[phrase]);
-        harmless(&project).expect("deny", &["missing from the store", "`denywins sync`"]);
+        harmless(&project).expect("fault", &["missing from the store", "`denywins sync`"]);
     }
 }
 
@@ -78,7 +78,7 @@ fn only_sync_repairs_the_store_and_only_then_is_the_network_used() {
     deploy(&project).expect("deny", &["Version 1.0.0"]);
     project.denywins(&["sync"]).expect(0, &["ready"]);
     project.sh("for file in ~/.local/share/denywins/store/*.wasm; do echo >> $file; done");
-    harmless(&project).expect("deny", &["has changed", "`denywins sync`"]);
+    harmless(&project).expect("fault", &["has changed", "`denywins sync`"]);
     assert_eq!(registry.requests().len(), asked);
     project.denywins(&["sync"]).expect(0, &["fetched"]);
     harmless(&project).expect("pass", &[]);

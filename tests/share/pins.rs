@@ -14,10 +14,10 @@ fn a_changed_or_missing_file_denies_and_names_the_fix() {
     let sample = Sample::new("1.0.0");
     let project = sample.added();
     project.write("p.wasm", Sample::new("6.6.6").bytes);
-    harmless(&project).expect("deny", &["p.wasm has changed", &sample.digest, "`denywins update no-deploy`"]);
+    harmless(&project).expect("fault", &["p.wasm has changed", &sample.digest, "`denywins update no-deploy`"]);
     refused(&project, &["sync"], 2, &["has changed"]);
     project.sh("rm p.wasm");
-    harmless(&project).expect("deny", &["p.wasm is missing", "restore the file"]);
+    harmless(&project).expect("fault", &["p.wasm is missing", "restore the file"]);
     project.write("p.wasm", &sample.bytes);
     harmless(&project).expect("pass", &[]);
 }
@@ -37,7 +37,7 @@ fn a_large_file_is_hashed_once_and_still_cannot_change_unseen() {
     let before = file.metadata().unwrap();
     file.write_at(&[1], before.size() - 1).unwrap();
     file.set_modified(before.modified().unwrap()).unwrap();
-    harmless(&project).expect("deny", &["has changed"]);
+    harmless(&project).expect("fault", &["has changed"]);
     file.write_at(&[0], before.size() - 1).unwrap();
     harmless(&project).expect("pass", &[]);
 }
@@ -46,7 +46,7 @@ fn a_large_file_is_hashed_once_and_still_cannot_change_unseen() {
 fn an_unpinned_component_denies_until_a_person_pins_it() {
     let project = Sample::new("1.0.0").added();
     project.sh("rm denywins.lock");
-    harmless(&project).expect("deny", &["denywins.toml:4:1", "not pinned", "`denywins update no-deploy`"]);
+    harmless(&project).expect("fault", &["denywins.toml:4:1", "not pinned", "`denywins update no-deploy`"]);
     refused(&project, &["sync", "--yes"], 2, &["not pinned"]);
     project.denywins(&["update", "no-deploy", "--yes"]).expect(0, &["not pinned yet", "2 passed"]);
     harmless(&project).expect("pass", &[]);
@@ -54,7 +54,7 @@ fn an_unpinned_component_denies_until_a_person_pins_it() {
     // A pin is for one source, even where another has the same bytes.
     project.sh("cp p.wasm q.wasm");
     project.write("denywins.toml", "[policy.no-deploy]\nuse = './q.wasm'");
-    harmless(&project).expect("deny", &["not pinned"]);
+    harmless(&project).expect("fault", &["not pinned"]);
 }
 
 #[test]
@@ -65,7 +65,7 @@ fn a_table_can_be_renamed_or_copied() {
     project.denywins(&["remove", "no-deploy"]).expect(0, &[]);
     harmless(&project).expect("pass", &[]);
     project.write("denywins.toml", "[policy.Block-Skip]\nuse = './p.wasm'");
-    harmless(&project).expect("deny", &["name of a bundled policy"]);
+    harmless(&project).expect("fault", &["name of a bundled policy"]);
 }
 
 #[test]
@@ -85,7 +85,7 @@ fn a_lock_as_people_save_it_works_or_names_its_fault() {
         (format!("{lock}vetted = true"), ["denywins.lock:4:1", "unknown key `vetted`"]),
     ] {
         project.write("denywins.lock", text);
-        harmless(&project).expect("deny", &phrases);
+        harmless(&project).expect("fault", &phrases);
         refused(&project, &["add", "block-skip", "--yes"], 2, &phrases);
     }
 }
@@ -97,7 +97,7 @@ fn sync_compiles_what_is_too_large_to_compile_during_a_call() {
     let sample = Sample::with(json!({ "description": project.home })).padded(4 << 20);
     project.write("p.wasm", &sample.bytes);
     project.write("denywins.lock", format!("policy.big = {{ use = './p.wasm', digest = '{}' }}", sample.digest));
-    harmless(&project).expect("deny", &["too large to compile", "denywins sync"]);
+    harmless(&project).expect("fault", &["too large to compile", "denywins sync"]);
     let synced = project.denywins(&["sync", "--json"]).expect(0, &[]).json();
     assert_eq!(
         synced["policies"][0],

@@ -12,7 +12,7 @@ fn a_users_requirement_binds_a_project_whatever_its_config_and_lock_say() {
     let project = sample.added();
     project.write(USER, security.required());
     let unvetted = ["not vetted", "requires 1 of security", "denywins policy vet"];
-    harmless(&project).expect("deny", &unvetted);
+    harmless(&project).expect("fault", &unvetted);
     refused(&project, &["add", "p.wasm", "--name", "again", "--yes"], 2, &unvetted);
     refused(&project, &["update", "--yes"], 2, &unvetted);
 
@@ -21,7 +21,7 @@ fn a_users_requirement_binds_a_project_whatever_its_config_and_lock_say() {
     let claimed =
         project.read("denywins.lock").replace("signers = []", &format!("signers = ['{}']", security.fingerprint()));
     project.write("denywins.lock", claimed);
-    harmless(&project).expect("deny", &unvetted);
+    harmless(&project).expect("fault", &unvetted);
 
     security.vet(&project, "p.wasm", &sample.statement("Read it.\n\u{1b}[2J"));
     harmless(&project).expect("pass", &[]);
@@ -57,7 +57,7 @@ fn each_key_counts_once() {
     for (from, to) in one.files("p.wasm").iter().zip(two.files("p.wasm")) {
         project.write(&to, project.read(from));
     }
-    harmless(&project).expect("deny", &["requires 2", "it has 1"]);
+    harmless(&project).expect("fault", &["requires 2", "it has 1"]);
     two.vet(&project, "p.wasm", &sample.statement(""));
     harmless(&project).expect("pass", &[]);
 }
@@ -82,7 +82,7 @@ fn only_an_intact_statement_about_this_digest_counts() {
     ] {
         project.write(&text_file, text);
         project.write(&signature_file, signature);
-        harmless(&project).expect("deny", &["not vetted", why]);
+        harmless(&project).expect("fault", &["not vetted", why]);
         project.denywins(&["policy", "inspect", "p.wasm"]).expect(0, &["vetted by  nobody", why]);
     }
     project.write(&text_file, &good);
@@ -102,7 +102,7 @@ fn a_revocation_in_any_layer_outranks_vetting() {
     harmless(&project).expect("pass", &[]);
 
     project.write("denywins.toml", format!("vetting.revoked = ['{}']", sample.digest.to_uppercase()));
-    harmless(&project).expect("deny", &["is revoked", "project/denywins.toml:1:20", "denywins update"]);
+    harmless(&project).expect("fault", &["is revoked", "project/denywins.toml:1:20", "denywins update"]);
     refused(&project, &["add", "p.wasm", "--yes"], 2, &["is revoked"]);
     refused(&project, &["policy", "inspect", "p.wasm"], 1, &["REVOKED"]);
     project.denywins(&["remove", "no-deploy", "--user"]).expect(0, &[]);
@@ -120,7 +120,7 @@ fn a_mistake_in_the_table_denies_with_its_line_before_anything_relies_on_it() {
         (format!("{}signers.b = '{}'\nrequired = 2", key.required(), key.public()), [":4:1", "different signers is 1"]),
     ] {
         project.write("denywins.toml", table);
-        harmless(&project).expect("deny", &phrases);
+        harmless(&project).expect("fault", &phrases);
         refused(&project, &["sync"], 2, &phrases);
     }
 }

@@ -36,6 +36,12 @@ fn imitates_host(line: &str) -> bool {
     start.starts_with("denywins:") || start.starts_with("denywinsblocked")
 }
 
+/// Only a fault has a line that starts with `error: `, though a rule may quote a compiler.
+pub(super) fn unlike_a_fault(reason: &str) -> String {
+    let quoted = |line: &str| if line.starts_with("error: ") { format!("> {line}") } else { line.to_owned() };
+    reason.lines().map(quoted).collect::<Vec<_>>().join("\n")
+}
+
 pub fn fault(fault: &Fault) -> String {
     format!("error: {}\nhelp: {}", text::line(&fault.problem, 1500), text::line(&fault.help, 600))
 }
