@@ -129,6 +129,9 @@ open_set! {
         Command = "command",
         /// Unresolved only: SQL that cannot be read.
         Query = "query",
+        /// Unresolved only: some of the call's own text was not read, so the facts lack what it says.
+        /// A `Command` doubt comes with it.
+        Unread = "unread",
     }
 }
 
@@ -275,7 +278,7 @@ fact! {
 fact! {
     /// An effect whose target is only known at run time.
     Unresolved(Unresolved) {
-        /// A read, write, delete, command or query.
+        /// A read, write, delete, command or query, or text that was not read.
         kind: Effect,
         /// Why it is not known, as a clause.
         reason: String,

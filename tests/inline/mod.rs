@@ -54,6 +54,7 @@ fn effects(tool: &str, line: &str) -> Vec<String> {
     let doubts = found
         .unresolved
         .iter()
+        .filter(|it| !matches!(it.doubt, Doubt::Unread))
         .map(|it| if let Doubt::Access(access) = &it.doubt { shown(access) } else { "?".into() });
     found.accesses.iter().map(shown).chain(doubts).collect()
 }

@@ -39,7 +39,7 @@ fn an_endless_loop_ends_wherever_it_is() {
 
 #[test]
 fn a_failed_policy_denies_a_safe_call_too() {
-    Arena::new(&Guest::judging("unreachable").build()).safe_call().expect("deny", &["rogue", "it trapped"]);
+    Arena::new(&Guest::judging("unreachable").build()).safe_call().expect("fault", &["rogue", "it trapped"]);
 }
 
 #[test]
@@ -165,12 +165,12 @@ fn a_large_set_searches_only_a_small_tree() {
          (if (i32.load8_u (i32.const 0)) (then (return (call $tell (i32.const 4)))))",
         )
     };
-    let arena = Arena::new(&guest().list("many", "**/*.none", 1000).build());
+    let arena = Arena::new(&guest().list("many", "**/*.n?ne", 1000).build());
     arena.0.sh("mkdir few many; touch few/1; cd many; seq 5000 | xargs touch");
     arena.call("Bash", "rm -r few").expect("pass", &[]);
     // The answer is that the tree may hold a match, as it is for any tree too large to search.
     arena.call("Bash", "rm -r many").expect("deny", &["rogue denied this call.\nmany"]);
+    // Patterns without wildcards need no search.
     arena.pin(&guest().list("many", "none", 10_000).build());
-    arena.call("Bash", "rm -r few").expect("deny", &["rogue denied this call.\nfew"]);
-    arena.call("Bash", "rm -r few/1").expect("pass", &[]);
+    arena.call("Bash", "rm -r many").expect("pass", &[]);
 }

@@ -8,6 +8,9 @@ use crate::harness::{Project, cases};
 /// The labels count a branch switch as a write.
 const CONFIG: &str = "[policy.src-write-guard]\nsettings.checkouts = \"deny\"\n";
 pub const FILES: [&str; 4] = ["shell.jsonl", "shell-everyday.jsonl", "shell-sessions.jsonl", "shell-options.jsonl"];
+const TOOLS_FILE: &str = "shell-tools.jsonl";
+const ZSH_FILE: &str = "shell-zsh.jsonl";
+pub const ALL_FILES: [&str; 6] = [FILES[0], FILES[1], FILES[2], FILES[3], TOOLS_FILE, ZSH_FILE];
 
 pub fn read(name: &str) -> Vec<Value> {
     let text = std::fs::read_to_string(cases(name)).unwrap();
@@ -55,14 +58,30 @@ fn the_forms_of_options_get_their_verdicts() {
 /// These are model-labelled and never run, since they need many tools. A checkout is no write here.
 #[test]
 fn the_tools_of_many_ecosystems_get_their_verdicts() {
-    check("shell-tools.jsonl", "[policy.src-write-guard]");
+    check(TOOLS_FILE, "[policy.src-write-guard]");
+}
+
+#[test]
+fn the_syntax_of_zsh_gets_its_verdicts() {
+    check(ZSH_FILE, CONFIG);
 }
 
 #[test]
 #[ignore = "needs bubblewrap and the programs that the cases run"]
 fn the_labels_are_what_bash_does() {
-    let wrong = FILES.into_iter().flat_map(read).filter_map(|case| {
-        let run = sandbox::run(&Project::new(), "/home/dev/project".as_ref(), case["command"].as_str().unwrap());
+    check_labels(&FILES, str::to_owned);
+}
+
+#[test]
+#[ignore = "needs bubblewrap and zsh"]
+fn the_labels_are_what_zsh_does() {
+    check_labels(&[ZSH_FILE], |command| format!("zsh -fc '{}'", command.replace('\'', r"'\''")));
+}
+
+fn check_labels(files: &[&str], for_bash: fn(&str) -> String) {
+    let wrong = files.iter().flat_map(|name| read(name)).filter_map(|case| {
+        let command = for_bash(case["command"].as_str().unwrap());
+        let run = sandbox::run(&Project::new(), "/home/dev/project".as_ref(), &command);
         let writes = run.changed.iter().any(|path| path.starts_with("src"));
         (!run.passed || case["writes"] != writes).then(|| format!("{}: {run:?}", case["id"]))
     });
@@ -86,9 +105,7 @@ fn faults_reported_in_other_guards_are_absent() {
         let mut payload = Project::payload("main", "Bash", "");
         payload.as_object_mut().unwrap().extend(case["input"].as_object().unwrap().clone());
         let (reply, verdict) = (project.send(&payload), case["verdict"].as_str().unwrap());
-        // A fault would deny too, so a denial must come from the policy.
-        let phrases = if verdict == "deny" { &["may not change"][..] } else { &[] };
-        assert!(reply.is(verdict, phrases), "{}: {reply:?}", case["source"]);
+        assert!(reply.is(verdict, &[]), "{}: {reply:?}", case["source"]);
     }
 }
 

@@ -20,13 +20,12 @@ fn past_a_limit_the_call_is_asked_about() {
         ("again() { again; }; again".to_owned(), "nested too deeply"),
         ("x='eval \"$x\"'; eval \"$x\"".to_owned(), "nested too deeply"),
         (format!("a=12345678; {}", "a=$a$a; ".repeat(60)), "too much text"),
-        ("for a in {1..150}; do f; done; f() { :; }; ".repeat(100), "too many commands"),
-        ("echo {1..150}{1..25} {1..150}{1..25} {1..150}{1..25} last".to_owned(), "too many arguments"),
+        (":; ".repeat(30_000), "too many commands"),
         (format!("{}ls", "time -p ! coproc ".repeat(20_000)), "nested too deeply"),
         (format!("echo '{}'", "{".repeat(100_000)), "braces"),
         (format!("echo '{}'", "{{a} }".repeat(50_000)), "braces"),
         (format!("case a in {}) ;; esac", "[".repeat(100_000)), "braces"),
-        (format!("cp {}a b", "-a ".repeat(2000)), "too many arguments"),
+        (format!("cp {}a b", "-a ".repeat(2000)), "too many options"),
         (format!("touch {}", "{a,b}".repeat(40)), "could"),
     ] {
         let reply = project.call("main", "Bash", command.as_str());
@@ -53,16 +52,19 @@ fn work_that_grows_with_the_product_of_two_lengths_is_given_up() {
         ("pwsh -c 'ls ", "a,", "a -filter ", "b,", "b'"),
     ] {
         let found = effects(&project, &[start, &first.repeat(20_000), middle, &second.repeat(20_000), end].concat());
-        assert!(found.unresolved.iter().any(|it| it.origin == "the whole command"), "{start}{first}{middle}{second}");
+        assert!(
+            found.unresolved.iter().any(|it| it.reason.starts_with("it ") && it.reason.contains(" too ")),
+            "{start}{first}{middle}{second}"
+        );
     }
 }
 
 #[test]
 fn a_walk_with_many_patterns_to_try_is_cut_short() {
     let project = Project::new();
-    project.sh("mkdir build/many; cd build/many; seq 500 | xargs touch");
-    for program in ["find build/many -name @ -delete", "grep -rL x build/many --exclude=@ | xargs rm"] {
-        let is_cut = |length| !effects(&project, &program.replace('@', &"a".repeat(length))).unresolved.is_empty();
+    project.sh("mkdir build/many; cd build/many; seq 2000 | xargs touch");
+    for program in ["find build/many -type f ! -name @ -delete", "grep -rL x build/many --exclude=@ | xargs rm"] {
+        let is_cut = |length| effects(&project, &program.replace('@', &"a".repeat(length))).accesses.len() < 1000;
         assert_eq!((is_cut(100), is_cut(100_000)), (false, true), "{program}");
     }
 }
@@ -94,11 +96,11 @@ fn fifos_devices_and_link_loops_never_block() {
 #[test]
 fn a_tree_too_large_to_walk_keeps_what_is_known() {
     let project = Project::with("[policy.src-write-guard]");
-    project.sh("mkdir -p build/many src/__pycache__; cd build/many; seq 21000 | xargs touch");
+    project.sh("mkdir -p build/many src/__pycache__; cd build/many; seq 121000 | xargs touch");
     project.call("main", "Bash", "find . -name __pycache__ -exec rm -r {} +").expect("pass", &[]);
     project.call("main", "Bash", "find build -name '*.py' -delete; rm build/many/*").expect("pass", &[]);
     project.call("main", "Bash", "find . -name '*.py' -delete").expect("stop", &[]);
-    project.call("main", "Bash", "ls build/many/*; rm s*/app.py").expect("stop", &[]);
+    project.call("main", "Bash", "ls build/many/*; rm s*/app.py").expect("deny", &["src/app.py"]);
 }
 
 #[test]
@@ -113,6 +115,11 @@ fn the_lists_of_a_file_tool_do_not_multiply_without_limit() {
     ] {
         let call = ToolCall { tool: tool.to_owned(), input: input.as_object().unwrap().clone() };
         let found = effects_of(&project, &call);
-        assert!(found.accesses.len() <= 10_001 && found.unresolved[0].reason.contains("too many files"), "{tool}");
+        assert!(
+            found.accesses.len() <= 12_001
+                && found.is_unread()
+                && found.unresolved[0].reason.contains("too many files"),
+            "{tool}"
+        );
     }
 }

@@ -2,6 +2,7 @@
 
 mod cases;
 mod differential;
+mod doubt;
 mod facts;
 mod limits;
 mod sandbox;

@@ -106,6 +106,9 @@ pub enum Doubt {
     /// Code that could do anything.
     Command,
     Query,
+    /// Some of the call's own text was not read, so the facts lack what it says. It comes with a
+    /// `Command` doubt.
+    Unread,
 }
 
 impl Effects {
@@ -120,6 +123,18 @@ impl Effects {
             command: access.command,
             doubt: Doubt::Access(Box::new(access)),
         });
+    }
+
+    /// One such doubt is enough for a call, and it stands first.
+    pub fn mark_unread(&mut self, reason: &str, origin: &str) {
+        if !self.is_unread() {
+            let (reason, origin) = (reason.to_owned(), origin.to_owned());
+            self.unresolved.insert(0, Unresolved { doubt: Doubt::Unread, reason, origin, command: None });
+        }
+    }
+
+    pub fn is_unread(&self) -> bool {
+        matches!(self.unresolved.first(), Some(Unresolved { doubt: Doubt::Unread, .. }))
     }
 }
 
@@ -194,6 +209,7 @@ impl Doubt {
             Self::Access(access) => access.kind.name(),
             Self::Command => "command",
             Self::Query => "query",
+            Self::Unread => "unread",
         }
     }
 }

@@ -47,18 +47,6 @@ pub fn common_start(texts: &[String]) -> String {
     first.chars().take(texts.iter().map(shared).min().unwrap_or(0)).chain([UNKNOWN]).collect()
 }
 
-/// At most `limit` items that stand for all of `items`: for each folder where they part ways, one
-/// real item and what the rest share.
-pub fn summarise(items: Vec<String>, limit: usize) -> Vec<String> {
-    if items.len() <= limit {
-        return items;
-    }
-    let groups = by_folder(&items, limit / 2);
-    let mut summary: Vec<_> = groups.into_iter().flat_map(|group| [group[0].to_owned(), any_of(group)]).collect();
-    summary.dedup();
-    summary
-}
-
 /// Paths with an unknown part that stand for any of `paths`, and for none of them with certainty.
 pub fn blur(paths: &[String], limit: usize) -> Vec<String> {
     let shared = by_folder(paths, limit).into_iter().map(any_of);
@@ -66,7 +54,7 @@ pub fn blur(paths: &[String], limit: usize) -> Vec<String> {
 }
 
 /// The items by the first name in which they differ, or all together if that gives too many groups.
-fn by_folder(items: &[String], limit: usize) -> Vec<Vec<&str>> {
+pub fn by_folder(items: &[String], limit: usize) -> Vec<Vec<&str>> {
     let all = any_of(items.iter().map(String::as_str));
     let shared = all.split(UNKNOWN).next().and_then(|start| start.rfind('/')).map_or(0, |slash| slash + 1);
     let mut groups: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
@@ -112,8 +100,8 @@ mod tests {
     #[test]
     fn a_summary_keeps_folders_apart() {
         let items = ["docs", "tests"].iter().flat_map(|top| (0..20).map(move |n| format!("./{top}/{n}.md")));
-        let summary = summarise(items.collect(), 10).join(" ").replace(UNKNOWN, "§");
-        assert_eq!(summary, "./docs/0.md ./docs/§.md ./tests/0.md ./tests/§.md");
+        let summary = blur(&items.collect::<Vec<_>>(), 5).join(" ").replace(UNKNOWN, "§");
+        assert_eq!(summary, "./docs/§.md ./tests/§.md");
     }
 
     #[test]

@@ -89,6 +89,8 @@ pub trait Process {
     fn query(&mut self, text: &str, dialect: Option<Dialect>);
     fn unresolved_query(&mut self, reason: &str);
     fn unresolved_command(&mut self, reason: &str);
+    /// Reports commands that were given as text, and cannot be read.
+    fn unreadable(&mut self, reason: &str);
     /// Starts `sh -c line`.
     fn run_line(&mut self, line: &str);
     /// Starts a program with arguments, and no shell.

@@ -134,9 +134,9 @@ impl Guard<'_> {
             (Standing::Judged(verdict), Ok(ready)) if table.mode != Mode::Observe => (verdict, &ready.context.grants),
             _ => return Verdict::Pass,
         };
-        let advised = |reason: &String| match &table.message {
-            Some(advice) => format!("{reason}\n{}", text::block(advice.trim(), 2000)),
-            None => reason.clone(),
+        let advised = |reason: &String| {
+            let advice = table.message.iter().map(|advice| text::block(advice.trim(), 2000));
+            message::unlike_a_fault(&advice.fold(reason.clone(), |reason, advice| format!("{reason}\n{advice}")))
         };
         match verdict {
             _ if matches!(event.kind, EventKind::SessionStart) => Verdict::Pass,

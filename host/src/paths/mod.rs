@@ -6,6 +6,7 @@
 mod abs_path;
 mod anchor;
 mod disk;
+mod frontier;
 mod pattern;
 mod set;
 mod worktrees;
@@ -13,6 +14,7 @@ mod worktrees;
 pub use abs_path::{AbsPath, Style};
 pub use anchor::Anchor;
 pub use disk::{Disk, Entry, FileKind};
+pub use frontier::Frontier;
 pub use pattern::{Pattern, escape};
-pub use set::{Hit, MAX_SEARCHED_ENTRIES, PathSet, Target};
+pub use set::{Hit, PathSet, SearchAllowance, Target};
 pub use worktrees::git_top_level;

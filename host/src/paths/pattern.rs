@@ -95,6 +95,29 @@ impl Pattern {
         self.globs.is_empty()
     }
 
+    /// Whether anything at any depth below the literal folder could match.
+    pub(super) fn is_open_ended(&self) -> bool {
+        matches!(self.globs.first(), Some(Glob::Folders))
+    }
+
+    /// Whether a file or folder of this name could be what the last glob matches. `None` if there are none.
+    pub(super) fn may_end_in(&self, name: &str, style: Style) -> Option<bool> {
+        Some(match self.globs.last()? {
+            Glob::Folders => true,
+            Glob::Stars(glob) => stars_match(glob, name, style),
+            Glob::Name(glob) => name_matches(glob, name, style),
+        })
+    }
+
+    /// Roughly the nanoseconds that a name takes to match against each glob.
+    pub(super) fn costs(&self) -> impl DoubleEndedIterator<Item = usize> {
+        self.globs.iter().map(|glob| match glob {
+            Glob::Folders => 10,
+            Glob::Stars(glob) => 20 + glob.len(),
+            Glob::Name(glob) => 100 * glob.as_str().len(),
+        })
+    }
+
     /// Matches `below`, a path relative to the literal folder.
     pub(super) fn progress(&self, below: &str, style: Style) -> Progress {
         // One bit for each glob that the names so far have reached.

@@ -1,15 +1,14 @@
 //! Sets of path patterns, and whether an access reaches them.
 
-use std::cell::{Cell, OnceCell};
-use std::collections::VecDeque;
+mod search;
+
+use std::cell::OnceCell;
 use std::rc::Rc;
 
-use super::pattern::{Progress, name_matches};
+pub use self::search::SearchAllowance;
+use super::pattern::Progress;
 use super::{AbsPath, Anchor, FileKind, Pattern, Style};
 use crate::text::UNKNOWN;
-
-/// How many folder entries one set may search for matches in one call.
-pub const MAX_SEARCHED_ENTRIES: usize = 20_000;
 
 /// What an access reaches on disk.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -22,6 +21,8 @@ pub struct Target {
     pub tree: bool,
     /// If not empty, a tree access reaches only files whose names match one of these globs.
     pub names: Vec<String>,
+    /// The paths that a partly unknown one summarises, where a list was too long to follow.
+    pub members: Vec<AbsPath>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -41,7 +42,7 @@ pub struct PathSet {
     anchor: Rc<Anchor>,
     included: Vec<Placed>,
     excluded: Vec<Placed>,
-    searchable: Cell<usize>,
+    allowance: SearchAllowance,
     /// How names are compared.
     style: Style,
 }
@@ -58,7 +59,12 @@ impl PathSet {
             .filter(|pattern| anchor.disk.home.is_some() || !pattern.literal.starts_with("~/"))
             .map(|pattern| Placed { folder: anchor.locate(&pattern.literal), pattern, real: OnceCell::new() });
         let (excluded, included) = placed.partition(|placed| placed.pattern.excludes);
-        Self { style: anchor.disk.style, anchor, included, excluded, searchable: Cell::new(MAX_SEARCHED_ENTRIES) }
+        Self { style: anchor.disk.style, anchor, included, excluded, allowance: SearchAllowance::default() }
+    }
+
+    /// Makes the set's searches draw on an allowance that others share.
+    pub fn sharing(self, allowance: &SearchAllowance) -> Self {
+        Self { allowance: allowance.clone(), ..self }
     }
 
     /// Makes single files match in any letter case, whatever the platform.
@@ -107,7 +113,10 @@ impl PathSet {
     pub fn touched_by(&self, target: &Target) -> Option<Hit> {
         let own = self.anchor.in_own_checkout(&target.real);
         let named = (target.path != target.real).then_some(&target.path);
-        let mut doubtful = None;
+        let mut doubtful = self.among_members(target);
+        if doubtful.as_ref().is_some_and(|hit| hit.certain) {
+            return doubtful;
+        }
         for path in [Some(&target.real), named, own.as_ref()].into_iter().flatten() {
             let hit = if self.contains(path) && (target.names.is_empty() || !self.anchor.disk.is_folder(path)) {
                 Some(Hit { path: path.clone(), certain: true })
@@ -174,61 +183,6 @@ impl PathSet {
                 }
             })
         })
-    }
-
-    /// Looks below `top` for something covered, breadth first so that a cut search has seen the
-    /// likeliest places.
-    fn search(&self, top: &AbsPath, names: &[String]) -> Option<Hit> {
-        let disk = &self.anchor.disk;
-        let names: Vec<_> = names.iter().map(|name| glob::Pattern::new(name).ok()).collect();
-        let wanted = |path: &AbsPath, kind| {
-            let named = |glob: &Option<_>| glob.as_ref().is_none_or(|glob| name_matches(glob, path.name(), disk.style));
-            self.contains(path) && (names.is_empty() || kind != FileKind::Folder && names.iter().any(named))
-        };
-        let mut pending = VecDeque::new();
-        for placed in &self.included {
-            for folder in self.folders(placed) {
-                // Only a pattern's literal folder needs searching, however large the tree around it.
-                let start = if folder.is_within(top, disk.style) { folder } else { top };
-                match disk.kind(start) {
-                    Some(kind) if wanted(start, kind) => return Some(Hit { path: start.clone(), certain: true }),
-                    Some(FileKind::Folder) if start.is_within(folder, disk.style) && !pending.contains(start) => {
-                        pending.push_back(start.clone());
-                    }
-                    // A project that this machine cannot see is taken to hold what its patterns name.
-                    None if start != top
-                        && disk.kind(&self.anchor.folder).is_none()
-                        && start.is_within(&self.anchor.folder, disk.style) =>
-                    {
-                        return Some(Hit {
-                            path: start.clone(),
-                            certain: names.is_empty() && placed.pattern.is_literal(),
-                        });
-                    }
-                    _ => {}
-                }
-            }
-        }
-        while let Some(folder) = pending.pop_front() {
-            if self.progress(&self.included, &folder) == Progress::Apart || self.excludes(&folder) {
-                continue;
-            }
-            let Some(entries) = disk.list(&folder, self.searchable.get()) else {
-                self.searchable.set(0);
-                return Some(Hit { path: top.clone(), certain: false });
-            };
-            self.searchable.set(self.searchable.get() - entries.len());
-            for entry in entries.iter() {
-                let path = folder.child(&entry.name);
-                if wanted(&path, entry.kind) {
-                    return Some(Hit { path, certain: true });
-                }
-                if entry.kind == FileKind::Folder && entry.name != ".git" {
-                    pending.push_back(path);
-                }
-            }
-        }
-        None
     }
 }
 

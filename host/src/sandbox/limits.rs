@@ -18,7 +18,8 @@ const MEMORY_PER_BYTE: usize = 16;
 const BYTES_PER_TABLE_ELEMENT: usize = 512;
 const OUTPUT_BYTES: usize = 1 << 20;
 const TIME: Duration = Duration::from_millis(600);
-const MICROSECONDS_PER_BYTE: u64 = 1;
+/// The host's own code, which answers a policy's questions, is far slower in a debug build.
+const MICROSECONDS_PER_BYTE: u64 = if cfg!(debug_assertions) { 10 } else { 1 };
 /// Nothing interrupts a match, so one may take no more steps than this share of the fuel.
 const FUEL_PER_MATCH_STEP: u64 = 20;
 
@@ -69,6 +70,11 @@ impl Limits {
         let Some(left) = self.time_left.checked_sub(spent.min(TICK)) else { bail!("it ran out of time") };
         self.time_left = left;
         Ok(())
+    }
+
+    /// Gives back the time that was just spent, as far as [`Limits::tick`] charges it.
+    pub fn excuse(&mut self, spent: Duration) {
+        self.time_left += spent.min(TICK);
     }
 
     pub fn allow_match(&self, steps: u64) -> Result<()> {

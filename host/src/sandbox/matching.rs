@@ -1,6 +1,8 @@
 //! Pattern matching on a policy's behalf. Nothing interrupts the host's code, so each job is
 //! weighed before it starts.
 
+use std::time::Instant;
+
 use wasmtime::component::Resource;
 use wasmtime::{Error, Result, format_err};
 
@@ -8,17 +10,13 @@ use super::limits::{CALL_COST, Limits, bytes_to_follow};
 use super::runtime::denywins::policy::facts as wit;
 use super::state::{Context, State};
 use crate::agent_pattern::AgentPattern;
-use crate::paths::{Disk, FileKind, Hit, MAX_SEARCHED_ENTRIES, PathSet, Pattern, Target, escape};
+use crate::paths::{PathSet, Pattern, Target, escape};
 
 const COST_PER_PATTERN_BYTE: u64 = 500;
 const MATCH_COST_PER_PATTERN: u64 = 50;
 const MAX_ALTERNATIVES: u64 = 256;
 const BYTES_PER_PATTERN: usize = 200;
 const BYTES_PER_GLOB_BYTE: usize = 32;
-/// Searching a tree matches every pattern against every entry.
-const MAX_SEARCH_STEPS: usize = 500_000_000;
-const SEARCH_STEPS_PER_PATTERN: usize = 20;
-const SEARCH_STEPS_PER_GLOB_BYTE: usize = 10;
 
 pub(super) struct WeighedSet {
     set: PathSet,
@@ -30,36 +28,6 @@ impl WeighedSet {
     fn pay_for_match(&self, path: &str, limits: &mut Limits) -> Result<()> {
         limits.charge(MATCH_COST_PER_PATTERN * self.set.pattern_count() as u64)?;
         limits.allow_match(self.glob_bytes as u64 * path.len() as u64)
-    }
-
-    /// A large set takes a smaller tree to be too large to search, which is a doubtful hit.
-    fn touched_by(&self, target: &Target, disk: &Disk) -> Option<Hit> {
-        if !target.tree || self.can_search(target, disk) {
-            return self.set.touched_by(target);
-        }
-        let doubt = || disk.is_folder(&target.real).then(|| Hit { path: target.path.clone(), certain: false });
-        self.set.touched_by(&Target { tree: false, ..target.clone() }).or_else(doubt)
-    }
-
-    fn can_search(&self, target: &Target, disk: &Disk) -> bool {
-        let count = self.set.pattern_count();
-        let steps_per_entry = count * SEARCH_STEPS_PER_PATTERN + self.glob_bytes * SEARCH_STEPS_PER_GLOB_BYTE;
-        // A search first tries the folder that each pattern starts from.
-        let Some(mut entries_left) = (MAX_SEARCH_STEPS / steps_per_entry.max(1)).checked_sub(count) else {
-            return false;
-        };
-        let lists_folders = self.glob_bytes > 0 || !target.names.is_empty();
-        if entries_left >= MAX_SEARCHED_ENTRIES || !lists_folders {
-            return true;
-        }
-        let mut pending = vec![target.real.clone()];
-        while let Some(folder) = pending.pop() {
-            let Some(entries) = disk.list(&folder, entries_left) else { return false };
-            entries_left -= entries.len();
-            let folders = entries.iter().filter(|entry| entry.kind == FileKind::Folder && entry.name != ".git");
-            pending.extend(folders.map(|entry| folder.child(&entry.name)));
-        }
-        true
     }
 }
 
@@ -89,7 +57,13 @@ impl State {
         let set = self.path_sets.get(set.rep() as usize).ok_or_else(unknown_handle)?;
         let target = &facts.access(access.rep() as usize).ok_or_else(unknown_handle)?.target;
         set.pay_for_match(target.real.as_str(), &mut self.limits)?;
-        Ok(question(set, target, &context))
+        let (started, searchable) = (Instant::now(), self.searches.left());
+        let answer = question(set, target, &context);
+        // Searches have an allowance of their own, so that a large tree or a slow disk fails no policy.
+        if self.searches.left() < searchable {
+            self.limits.excuse(started.elapsed());
+        }
+        Ok(answer)
     }
 }
 
@@ -109,14 +83,14 @@ impl wit::HostPathSet for State {
             self.limits
                 .charge((alternatives as u64 - 1) * (CALL_COST + pattern.len() as u64 * COST_PER_PATTERN_BYTE))?;
         }
-        let set = PathSet::of_parsed(context.anchor.clone(), parsed);
+        let set = PathSet::of_parsed(context.anchor.clone(), parsed).sharing(&self.searches);
         self.path_sets.push(WeighedSet { set, glob_bytes });
         Ok(Resource::new_own(self.path_sets.len() as u32 - 1))
     }
 
     fn touched_by(&mut self, set: Resource<wit::PathSet>, access: Resource<wit::Access>) -> Result<Option<wit::Hit>> {
-        self.with_target(&set, &access, |set, target, Context { anchor, .. }| {
-            let hit = set.touched_by(target, &anchor.disk)?;
+        self.with_target(&set, &access, |weighed, target, Context { anchor, .. }| {
+            let hit = weighed.set.touched_by(target)?;
             Some(wit::Hit { shown: anchor.show(&hit.path), certain: hit.certain })
         })
     }

@@ -10,7 +10,7 @@ use super::matching::WeighedSet;
 use crate::config::Grants;
 use crate::effects::Effects;
 use crate::event::Event;
-use crate::paths::{AbsPath, Anchor, PathSet};
+use crate::paths::{AbsPath, Anchor, PathSet, SearchAllowance};
 
 /// An event, analysed once for all policies.
 pub struct Facts {
@@ -53,6 +53,7 @@ pub(super) struct State {
     /// `None` while the manifest is read or settings are checked: there is nothing to see then.
     scene: Option<(Rc<Facts>, Rc<Context>)>,
     pub path_sets: Vec<WeighedSet>,
+    pub searches: SearchAllowance,
     pub readable: Option<PathSet>,
     /// A command runs at most once for an instance, however often it is asked for.
     pub outcomes: Vec<(String, RunOutcome)>,
@@ -89,6 +90,7 @@ impl State {
             limits,
             scene,
             path_sets: Vec::new(),
+            searches: SearchAllowance::default(),
             readable: None,
             outcomes: Vec::new(),
             notices: Vec::new(),

@@ -33,10 +33,15 @@ pub struct Trees<'a> {
     swept: OnceCell<BTreeSet<String>>,
     /// Where the call moves the project's own files to.
     moved: OnceCell<BTreeSet<String>>,
+    /// Whether any walk of the call picks only what is empty.
+    picks_empty: OnceCell<bool>,
 }
 
 struct Places {
     project: PathSet,
+    /// All of the project but its root.
+    below_root: PathSet,
+    home_caches: PathSet,
     temp: PathSet,
     disposable: PathSet,
     /// What the settings take out of the disposable folders.
@@ -47,15 +52,18 @@ struct Places {
 
 impl<'a> Trees<'a> {
     pub fn new(settings: &'a BlockDestructive, call: &'a ToolCall) -> Self {
-        Self { settings, call, places: OnceCell::new(), swept: OnceCell::new(), moved: OnceCell::new() }
+        let (places, swept, moved, picks_empty) = Default::default();
+        Self { settings, call, places, swept, moved, picks_empty }
     }
 
     pub fn judge(&self, change: &Access) -> Verdict {
         match (change.kind(), change.manner()) {
             (_, Some(Manner::Discard)) => self.discard(change),
             (_, Some(Manner::Move)) => Verdict::Pass,
-            (Effect::Delete, _) if change.is_tree() || is_found(change) || self.is_swept(change) => self.delete(change),
-            (Effect::Write, Some(Manner::Permissions)) if change.is_tree() || is_found(change) => {
+            (Effect::Delete, _) if change.is_tree() || self.is_found(change) || self.is_swept(change) => {
+                self.delete(change)
+            }
+            (Effect::Write, Some(Manner::Permissions)) if change.is_tree() || self.is_found(change) => {
                 self.permissions(change)
             }
             _ => Verdict::Pass,
@@ -69,6 +77,8 @@ impl<'a> Trees<'a> {
             disposable.extend(own.iter().filter(|pattern| !pattern.starts_with('!')).cloned());
             Places {
                 project: PathSet::of(Place::Project),
+                below_root: PathSet::new(["*"]),
+                home_caches: PathSet::new([HOME_CACHES]),
                 temp: PathSet::of(Place::Temp),
                 kept: PathSet::new(own.iter().filter_map(|pattern| pattern.strip_prefix('!'))),
                 source: PathSet::new([format!("src/**/{{{OUTPUT}}}"), format!("!**/{{{GENERATED}}}")]),
@@ -78,12 +88,12 @@ impl<'a> Trees<'a> {
     }
 
     fn is_disposable(&self, change: &Access) -> bool {
-        let Places { project, temp, disposable, kept, source, .. } = self.places();
+        let Places { project, temp, disposable, kept, source, home_caches, .. } = self.places();
         kept.touched_by(change).is_none()
             && (temp.holds(change)
                 || self.settings.disposable.holds(change)
                 || disposable.holds(change) && !source.contains(&change.real_path())
-                || !project.holds(change) && PathSet::new([HOME_CACHES]).holds(change))
+                || !project.holds(change) && home_caches.holds(change))
     }
 
     fn delete(&self, change: &Access) -> Verdict {
@@ -100,7 +110,7 @@ impl<'a> Trees<'a> {
                 return Verdict::Pass;
             }
             let is_history = ["/.git", "/.git/objects", "/.git/refs"].iter().any(|end| path.ends_with(end));
-            if is_history || !PathSet::new(["*"]).holds(change) {
+            if is_history || !self.places().below_root.holds(change) {
                 return Verdict::deny(format!("{what}, and with it the project's history.")).instead(ASK_THE_USER);
             }
             let verdict = self.settings.in_project.because(format!("{what}."));
@@ -173,6 +183,17 @@ impl<'a> Trees<'a> {
             .instead("Change only the files that need it, by name.")
     }
 
+    /// Whether a walk of a tree picked the file, as in `find -delete` or `find | xargs rm`.
+    fn is_found(&self, change: &Access) -> bool {
+        let is_walker = |command: &Command| matches!(command.program().as_str(), "find" | "fd" | "fdfind");
+        let picks_empty = |walker: &Command| walker.arguments().iter().any(|word| word == "-empty");
+        let any_does = || {
+            *self.picks_empty.get_or_init(|| self.call.commands().iter().filter(|it| is_walker(it)).any(picks_empty))
+        };
+        let walks = |command: Command| is_walker(&command) && !(any_does() && picks_empty(&command));
+        change.command().is_some_and(|command| command.involved().any(walks))
+    }
+
     fn in_doubt(&self) -> Action {
         self.settings.in_project.max(Action::Ask)
     }
@@ -185,15 +206,6 @@ fn last_name(path: &str) -> &str {
 /// Whether not even the top folder of the path is known.
 fn starts_unknown(path: &str) -> bool {
     path.split_once(UNKNOWN).is_some_and(|(known, _)| known.matches('/').count() <= 1)
-}
-
-/// Whether a walk of a tree picked the file, as in `find -delete` or `find | xargs rm`.
-fn is_found(change: &Access) -> bool {
-    let walks = |command: &Command| {
-        matches!(command.program().as_str(), "find" | "fd" | "fdfind")
-            && !command.arguments().iter().any(|word| word == "-empty")
-    };
-    change.command().is_some_and(|command| command.involved().any(|command| walks(&command)))
 }
 
 /// A delete on another machine is no access here, so it is judged by its words.

@@ -4,6 +4,7 @@ mod markers;
 mod names;
 mod stream_edit;
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
 use denywins_sdk::{
@@ -30,7 +31,7 @@ impl Policy for BlockSkip {
     const EXAMPLES: &str = include_str!("../examples.json");
 
     fn before_tool(&self, call: &ToolCall, _agent: &Agent) -> Verdict {
-        let mut context = CONTEXT_BYTES;
+        let (project, mut context): (Project, _) = (LazyCell::new(|| PathSet::of(Place::Project)), CONTEXT_BYTES);
         // One script may edit thousands of files, so it is read once for each language.
         let mut scripted = Vec::new();
         for write in call.changes().filter(|change| change.kind() == Effect::Write) {
@@ -44,7 +45,7 @@ impl Policy for BlockSkip {
                     .into_iter()
                     .find_map(|(before, after)| added(language, || before, &after))
             };
-            if let Some(marker) = added_by(&write, language, &mut context).or_else(&mut by_script) {
+            if let Some(marker) = added_by(&write, language, &project, &mut context).or_else(&mut by_script) {
                 return Verdict::deny(format!("This adds `{marker}` to {file}, which keeps tests from running."))
                     .instead("Fix the code or the test. If it cannot pass, leave it failing and tell the user why.");
             }
@@ -65,10 +66,12 @@ fn linked_test(write: &Access) -> Option<Language> {
 }
 
 /// The marker of a skip that the write adds.
-fn added_by(write: &Access, language: Language, context: &mut usize) -> Option<String> {
+fn added_by(write: &Access, language: Language, project: &Project, context: &mut usize) -> Option<String> {
     let read = |path: String| host::read_file(&path).ok().flatten();
     let old = || read(write.real_path()).unwrap_or_default();
-    let after = write.after().or_else(|| read(write.source()?))?;
+    // A test that is moved or copied keeps the skips that it had.
+    let brought = || read(write.source().filter(|source| !is_own_test(source, write, project))?);
+    let after = write.after().or_else(brought)?;
     match write.before() {
         Some(before) => {
             // Only the file shows what an edit joins, and whether it lies in a string or a comment.
@@ -82,16 +85,16 @@ fn added_by(write: &Access, language: Language, context: &mut usize) -> Option<S
             }
         }
         None if write.manner() == Some(Manner::Append) => added(language, String::new, &after),
-        // A test that is moved or copied keeps the skips that it had.
-        None => match write.source().filter(|source| is_own_test(source, write)) {
+        None => match write.source().filter(|source| is_own_test(source, write, project)) {
             Some(source) => added(language, || read(source).unwrap_or_default(), &after),
             None => added(language, old, &after),
         },
     }
 }
 
-fn is_own_test(source: &str, write: &Access) -> bool {
-    let project = PathSet::of(Place::Project);
+type Project = LazyCell<PathSet>;
+
+fn is_own_test(source: &str, write: &Access, project: &Project) -> bool {
     !write.exists() && project.contains(source)
 }
 

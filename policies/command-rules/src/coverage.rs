@@ -38,9 +38,9 @@ pub fn gap(rules: &[Rule], call: &ToolCall) -> Option<String> {
         }
         let is_permitted = |(name, value): &(String, String)| {
             is_plain(name, value)
-                || rules
-                    .iter()
-                    .any(|rule| rule.permits_setting(name, value) && (rule.permits(&words) || command.is_wrapper()))
+                || rules.iter().any(|rule| {
+                    rule.permits_setting(name, value) && (rule.permits(&words, rules) || command.is_wrapper())
+                })
         };
         if let Some((name, _)) = command.environment().into_iter().find(|setting| !is_permitted(setting)) {
             return Some(format!("Setting {name} for `{}`", command.shown()));
@@ -73,12 +73,12 @@ pub fn gap(rules: &[Rule], call: &ToolCall) -> Option<String> {
 
 /// The rule for the command itself, or one such as `uv run pytest` for the wrapper that starts it.
 fn permitting<'a>(rules: &'a [Rule], command: &Command, words: &Words) -> Option<&'a Rule> {
-    rules.iter().find(|rule| rule.permits(words)).or_else(|| {
+    rules.iter().find(|rule| rule.permits(words, rules)).or_else(|| {
         let wrappers = std::iter::successors(command.parent(), Command::parent).take_while(Command::is_wrapper);
         wrappers.map(|wrapper| Words::of(&wrapper)).find_map(|wrapper| {
             // `sh -c` starts whatever a text says, and no rule for it says which text.
             let starts_it = wrapper.arguments.contains(&words.invoked_as);
-            rules.iter().find(|rule| starts_it && rule.has_arguments() && rule.permits(&wrapper))
+            rules.iter().find(|rule| starts_it && rule.has_arguments() && rule.permits(&wrapper, rules))
         })
     })
 }

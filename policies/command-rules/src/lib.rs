@@ -1,6 +1,7 @@
 //! Says which commands an agent may run.
 
 mod coverage;
+mod operands;
 mod rewrite;
 mod rule;
 
@@ -100,7 +101,7 @@ impl CommandRules {
     fn judge(&self, command: &Command, agent: &Agent) -> Verdict {
         let words = Words::of(command);
         let find = |rules, wanted| find(rules, &words, wanted);
-        if self.except.iter().any(|rule| rule.permits(&words)) {
+        if self.except.iter().any(|rule| rule.excepts(&words, &self.except)) {
             Verdict::Pass
         } else if let Some(rule) = find(&self.deny, Match::Yes) {
             Verdict::deny(format!("{} may not run `{rule}` (`{}`).", agent.subject(), command.shown()))

@@ -9,6 +9,8 @@ use denywins_sdk::{Command, UNKNOWN};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::operands::Operands;
+
 #[derive(Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 #[schemars(inline, with = "String")]
@@ -18,9 +20,11 @@ pub struct Rule {
     settings: Vec<Word>,
     program: Word,
     arguments: Vec<Word>,
+    /// It ends in a `*`, which stands for any further items too.
+    is_open_ended: bool,
 }
 
-struct Word(glob::Pattern);
+pub struct Word(glob::Pattern);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Match {
@@ -64,18 +68,18 @@ impl TryFrom<String> for Rule {
         if words[program].starts_with(['!', '^']) || words[program].contains(['(', '|', ',']) {
             return Err(refuse("write it as it is typed, such as `git push`, and list exceptions under `except`"));
         }
-        // Further words always match, so a last `*` adds nothing.
         let end = words.iter().rposition(|word| word != "*").map_or(0, |last| last + 1).max(program + 1);
+        let is_open_ended = end < words.len();
         let globs =
             words[..end].iter().map(|word| glob::Pattern::new(word).map(Word).map_err(|error| refuse(error.msg)));
         let mut settings = globs.collect::<Result<Vec<_>, _>>()?;
         let mut arguments = settings.split_off(program);
-        Ok(Self { typed: typed.trim().to_owned(), settings, program: arguments.remove(0), arguments })
+        Ok(Self { typed: typed.trim().to_owned(), settings, program: arguments.remove(0), arguments, is_open_ended })
     }
 }
 
 impl Word {
-    fn text(&self) -> &str {
+    pub fn text(&self) -> &str {
         self.0.as_str()
     }
 
@@ -84,11 +88,17 @@ impl Word {
     }
 
     /// `test:*` also matches `test`, as it does in Claude Code's own rules.
-    fn is(&self, word: &str) -> bool {
+    pub fn is(&self, word: &str) -> bool {
         self.0.matches(word) || self.text().strip_suffix(":*") == Some(word)
     }
 
-    fn is_option(&self) -> bool {
+    /// Paths, addresses and the like are spelt otherwise.
+    pub fn could_be_subcommand(&self) -> bool {
+        self.text().starts_with(|c: char| c.is_ascii_alphabetic())
+            && self.text().chars().all(|c| c.is_ascii_alphanumeric() || "-_:*".contains(c))
+    }
+
+    pub fn is_option(&self) -> bool {
         self.text().len() > 1 && self.text().starts_with('-')
     }
 
@@ -165,40 +175,75 @@ impl Rule {
         if !is_same {
             return Match::No;
         }
-        let (options, operands): (Vec<_>, Vec<_>) = self.arguments.iter().partition(|word| word.is_option());
-        let has_options = match options.iter().all(|option| option.is_among(arguments)) {
-            true => Match::Yes,
-            false
-                if arguments.iter().any(|word| {
-                    word.strip_prefix('-').is_some_and(|name| name.trim_start_matches('-').starts_with(UNKNOWN))
-                }) =>
-            {
-                Match::Maybe
-            }
-            false => Match::No,
-        };
-        // A rule such as `kubectl -n prod delete` names the value of a global option.
-        let skipped = if self.arguments.first().is_some_and(Word::is_option) { 0 } else { global_options };
-        has_options.min(leads(&operands, &arguments[skipped..]))
+        let has_options =
+            match self.arguments.iter().filter(|word| word.is_option()).all(|option| option.is_among(arguments)) {
+                true => Match::Yes,
+                false
+                    if arguments.iter().any(|word| {
+                        word.strip_prefix('-').is_some_and(|name| name.trim_start_matches('-').starts_with(UNKNOWN))
+                    }) =>
+                {
+                    Match::Maybe
+                }
+                false => Match::No,
+            };
+        has_options.min(self.operands(&program, arguments, global_options).are_found())
     }
 
-    /// The strict match: the genuine program, then the rule's words in their order.
-    pub fn permits(&self, words: &Words) -> bool {
+    fn operands<'a>(&'a self, program: &str, arguments: &'a [String], global_options: usize) -> Operands<'a> {
+        // A rule such as `kubectl -n prod delete` names the value of a global option.
+        let skipped = if self.arguments.first().is_some_and(Word::is_option) { 0 } else { global_options };
+        Operands::new(family(program), &self.arguments, arguments, skipped)
+    }
+
+    fn names_program(&self, words: &Words) -> bool {
         let own = self.program.text();
-        let is_same = if own.contains('/') {
-            let path = words.invoked_as.replace('\\', "/");
-            path.contains('/')
-                && !path.contains("/../")
-                && (self.program.is(&path) || own.trim_start_matches("./") == path.trim_start_matches("./"))
-        } else {
-            words.is_genuine() && (self.program.is(&words.program) || family(own) == family(&words.program))
-        };
+        if !own.contains('/') {
+            return words.is_genuine() && (self.program.is(&words.program) || family(own) == family(&words.program));
+        }
+        let path = words.invoked_as.replace('\\', "/");
+        path.contains('/')
+            && !path.contains("/../")
+            && (self.program.is(&path) || own.trim_start_matches("./") == path.trim_start_matches("./"))
+    }
+
+    /// The genuine program, then the rule's words in their order.
+    fn starts(&self, words: &Words) -> bool {
         let starts = |arguments: &[String]| {
             arguments.len() >= self.arguments.len()
                 && self.arguments.iter().zip(arguments).all(|(own, word)| own.is(word))
         };
         let is_named = !self.arguments.is_empty() && starts(&words.arguments);
-        is_same && (is_named || starts(&words.arguments[words.global_options..]) && !words.has_steering_option())
+        self.names_program(words)
+            && (is_named || starts(&words.arguments[words.global_options..]) && !words.has_steering_option())
+    }
+
+    /// The strict match. Where the rule ends in an item of a list, `peers` must name the other items.
+    pub fn permits(&self, words: &Words, peers: &[Self]) -> bool {
+        self.starts(words) && self.accounts_for_operands(words, peers)
+    }
+
+    /// Like [`Rule::permits`], but options may stand anywhere, as they may for the rule that this one excepts.
+    pub fn excepts(&self, words: &Words, peers: &[Self]) -> bool {
+        let has_options = self.arguments.iter().filter(|word| word.is_option()).all(|it| it.is_among(&words.arguments));
+        // Before a script's name, an option can be code of its own.
+        let is_free_in_order = !INTERPRETERS.contains(&family(&words.program)) && !words.has_steering_option();
+        (self.starts(words) || self.names_program(words) && has_options && is_free_in_order)
+            && self.accounts_for_operands(words, peers)
+    }
+
+    fn accounts_for_operands(&self, words: &Words, peers: &[Self]) -> bool {
+        let operands = self.operands(&words.program, &words.arguments, words.global_options);
+        let Some(others) = operands.others() else { return self.starts(words) };
+        // A peer names another item if it differs from this rule only in its last word.
+        let stem = |rule: &Self| {
+            let leading = &rule.arguments[..rule.arguments.len().saturating_sub(1)];
+            leading.iter().chain([&rule.program]).map(|word| word.text().to_owned()).collect::<Vec<_>>()
+        };
+        let last_words = peers.iter().filter(|peer| !others.is_empty() && stem(peer) == stem(self));
+        let own = operands.wanted.last().map(|last| last.word);
+        let items: Vec<_> = last_words.filter_map(|peer| peer.arguments.last()).chain(own).collect();
+        self.is_open_ended || others.iter().all(|other| items.iter().any(|item| item.is(other)))
     }
 
     pub fn permits_setting(&self, name: &str, value: &str) -> bool {
@@ -214,35 +259,6 @@ impl Rule {
     pub fn sample(&self) -> String {
         self.typed.replace('*', "denywins-canary")
     }
-}
-
-/// Whether the first operands are the wanted ones. Which options take a value is not known, so the
-/// word after an option is tried both as its value and as an operand.
-fn leads(wanted: &[&Word], arguments: &[String]) -> Match {
-    // How well each number of wanted words has been matched so far.
-    let mut matched = vec![Match::No; wanted.len() + 1];
-    matched[0] = Match::Yes;
-    let mut may_be_value = false;
-    for word in arguments {
-        if word.starts_with(['-', '+']) && !wanted.iter().any(|own| own.text() == word) {
-            may_be_value = word.starts_with('-') && word != "--" && !word.contains('=');
-            continue;
-        }
-        for count in (0..wanted.len()).rev() {
-            let could_be = |(start, _)| wanted[count].text().starts_with(start);
-            let fit = match word.split_once(UNKNOWN) {
-                _ if wanted[count].is(word) => Match::Yes,
-                unknown if unknown.is_some_and(could_be) => Match::Maybe,
-                _ => Match::No,
-            };
-            matched[count + 1] = matched[count + 1].max(matched[count].min(fit));
-            if !may_be_value {
-                matched[count] = Match::No;
-            }
-        }
-        may_be_value = false;
-    }
-    matched[wanted.len()]
 }
 
 impl fmt::Display for Rule {

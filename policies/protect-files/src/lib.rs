@@ -3,12 +3,13 @@
 mod picking;
 mod secrets;
 
-use std::cell::LazyCell;
+use std::cell::{LazyCell, OnceCell};
 
 use denywins_sdk::{
     Access, Action, Agent, Canary, Effect, Hit, Manner, PathSet, Place, Policy, Probe, ToolCall, UNKNOWN, Verdict,
     export_policy,
 };
+use picking::Picking;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -38,11 +39,18 @@ const KEY_USERS: &[&str] = &["ssh", "ssh-add"];
 const SCANNERS: &[&str] = &["grep", "egrep", "rg", "wc", "file", "md5sum", "sha256sum", "shasum"];
 const ARCHIVERS: &[&str] = &["tar", "bsdtar", "zip", "7z", "cpio"];
 
-/// Who named a file. The secrets' patterns could match anywhere, so doubt about them is no evidence.
+/// Who named a file.
 #[derive(Clone, Copy, PartialEq)]
 enum Listed {
     AsSecret,
     InSettings,
+}
+
+/// Files that may not be read.
+struct List<'a> {
+    set: &'a PathSet,
+    listed: Listed,
+    has_aimed_search: OnceCell<bool>,
 }
 
 impl Policy for ProtectFiles {
@@ -57,26 +65,28 @@ impl Policy for ProtectFiles {
     }
 
     fn before_tool(&self, call: &ToolCall, _agent: &Agent) -> Verdict {
+        let list = |set, listed| List { set, listed, has_aimed_search: OnceCell::new() };
         let unreadable = LazyCell::new(|| secrets_less(secrets::PUBLIC, &[&self.no_read]));
         let unwritable = LazyCell::new(|| secrets_less(&[], &[&self.no_write]));
         let undeletable = LazyCell::new(|| secrets_less(&[], &[&self.no_write, &self.no_delete]));
+        let read_lists =
+            LazyCell::new(|| [list(&unreadable, Listed::AsSecret), list(&self.no_read, Listed::InSettings)]);
+        let (picking, temp) = (Picking::new(call), LazyCell::new(|| PathSet::of(Place::Temp)));
+        let change = |access: &Access, set: &PathSet, listed| change(&picking, &temp, access, set, listed);
         let judge = |access: Access| match access.kind() {
             Effect::Read if access.manner() == Some(Manner::List) => Verdict::Pass,
-            Effect::Read => Verdict::strictest([
-                self.read(call, &access, &unreadable, Listed::AsSecret),
-                self.read(call, &access, &self.no_read, Listed::InSettings),
-            ]),
+            Effect::Read => Verdict::strictest(read_lists.iter().map(|list| self.read(&picking, &access, list))),
             Effect::Write => Verdict::strictest([
-                change(call, &access, &unwritable, Listed::AsSecret),
-                change(call, &access, &self.no_write, Listed::InSettings),
+                change(&access, &unwritable, Listed::AsSecret),
+                change(&access, &self.no_write, Listed::InSettings),
             ]),
             Effect::Delete => Verdict::strictest([
-                change(call, &access, &undeletable, Listed::AsSecret),
-                change(call, &access, &self.no_write, Listed::InSettings),
-                change(call, &access, &self.no_delete, Listed::InSettings),
+                change(&access, &undeletable, Listed::AsSecret),
+                change(&access, &self.no_write, Listed::InSettings),
+                change(&access, &self.no_delete, Listed::InSettings),
                 // Under another name, it could be read.
                 match access.manner() {
-                    Some(Manner::Move) => change(call, &access, &self.no_read, Listed::InSettings),
+                    Some(Manner::Move) => change(&access, &self.no_read, Listed::InSettings),
                     _ => Verdict::Pass,
                 },
             ]),
@@ -107,37 +117,35 @@ impl Policy for ProtectFiles {
 }
 
 impl ProtectFiles {
-    fn read(&self, call: &ToolCall, read: &Access, set: &PathSet, listed: Listed) -> Verdict {
+    fn read(&self, picking: &Picking, read: &Access, list: &List) -> Verdict {
+        let &List { set, listed, .. } = list;
         if set.patterns().is_empty() {
             return Verdict::Pass;
         }
         let program = || read.command().map(|command| command.program()).unwrap_or_default();
-        let is_aimed = || picking::name_filters(call, read).iter().any(|name| set.contains(name));
-        let mut action = if !read.is_tree() || names_a_member(read, set) || is_aimed() {
-            Action::Deny
-        } else if read.manner() == Some(Manner::Copy) || ARCHIVERS.contains(&program().as_str()) {
-            self.searches.max(Action::Ask)
-        } else {
-            self.searches
-        };
+        let may_be_aimed = || *list.has_aimed_search.get_or_init(|| picking.has_aimed_search(set));
+        let is_aimed = || may_be_aimed() && picking.is_aimed(read, set);
+        let packs = || read.manner() == Some(Manner::Copy) || ARCHIVERS.contains(&program().as_str());
+        let is_wider = read.is_tree() && !names_a_member(read, set);
         // Searching a tree takes time, so it is left out where the answer would not matter.
-        if action == Action::Pass {
+        if is_wider && self.searches == Action::Pass && !packs() && !may_be_aimed() {
             return Verdict::Pass;
         }
-        let narrowed = (read.is_tree() && !names_a_member(read, set)).then(|| picking::less_excluded(set, call, read));
-        let Some(hit) = narrowed.as_ref().unwrap_or(set).touched_by(read) else { return Verdict::Pass };
+        let Some(mut hit) = set.touched_by(read) else { return Verdict::Pass };
+        if let Some(narrowed) = is_wider.then(|| picking.less_excluded(set, read)).flatten() {
+            let Some(remaining) = narrowed.touched_by(read) else { return Verdict::Pass };
+            hit = remaining;
+        }
         // `find . | xargs grep` is a recursive search too.
         let scans = || read.manner() == Some(Manner::Search) || SCANNERS.contains(&program().as_str());
-        if !read.is_tree() && scans() && picking::is_found_in_passing(read, set) && !is_aimed() {
-            action = self.searches;
-        }
-        let is_evidence = hit.certain
-            || if read.path().contains(UNKNOWN) {
-                listed == Listed::InSettings && is_partly_known(read)
-            } else {
-                action == self.searches
-            };
-        let is_unseen = || KEY_USERS.contains(&program().as_str()) && is_key(read) || picking::is_tracked(call, read);
+        let action = match is_wider || !read.is_tree() && scans() && picking.is_found_in_passing(read, set) {
+            true if is_aimed() => Action::Deny,
+            true if is_wider && packs() => self.searches.max(Action::Ask),
+            true => self.searches,
+            false => Action::Deny,
+        };
+        let is_evidence = is_evidence(&hit, read) || listed == Listed::InSettings && is_partly_known(read);
+        let is_unseen = || KEY_USERS.contains(&program().as_str()) && is_key(read) || picking.is_tracked(read);
         if !is_evidence || listed == Listed::AsSecret && is_unseen() {
             return Verdict::Pass;
         }
@@ -152,13 +160,18 @@ impl ProtectFiles {
     }
 }
 
-fn change(call: &ToolCall, change: &Access, set: &PathSet, listed: Listed) -> Verdict {
+fn change(
+    picking: &Picking,
+    temp: &LazyCell<PathSet, impl FnOnce() -> PathSet>,
+    change: &Access,
+    set: &PathSet,
+    listed: Listed,
+) -> Verdict {
     let deletes = change.kind() == Effect::Delete;
     let action = match (listed, change.manner()) {
         _ if set.patterns().is_empty() => return Verdict::Pass,
         (Listed::AsSecret, Some(Manner::CreateFolder)) => return Verdict::Pass,
-        // Git leaves ignored files alone unless it is told otherwise.
-        (Listed::AsSecret, Some(Manner::Discard)) if picking::reaches_ignored(change) => Action::Ask,
+        (Listed::AsSecret, Some(Manner::Discard)) if deletes => Action::Ask,
         (Listed::AsSecret, Some(Manner::Discard)) => return Verdict::Pass,
         _ if !change.is_tree() || names_a_member(change, set) => Action::Deny,
         (Listed::AsSecret, Some(Manner::Move)) if deletes => Action::Ask,
@@ -167,12 +180,15 @@ fn change(call: &ToolCall, change: &Access, set: &PathSet, listed: Listed) -> Ve
         (Listed::AsSecret, _) => return Verdict::Pass,
         (Listed::InSettings, _) => Action::Ask,
     };
+    // Git leaves ignored files alone unless it is told otherwise.
+    let spares_ignored = || change.manner() == Some(Manner::Discard) && !picking.reaches_ignored(change);
     let Some(hit) = set.touched_by(change) else { return Verdict::Pass };
     let is_exempt = || {
-        !hit.certain
+        !is_evidence(&hit, change)
+            || spares_ignored()
             || !deletes && secrets::is_start_from_template(change)
-            || PathSet::of(Place::Temp).holds(change)
-            || picking::is_tracked(call, change)
+            || temp.holds(change)
+            || picking.is_tracked(change)
     };
     if listed == Listed::AsSecret && is_exempt() {
         return Verdict::Pass;
@@ -184,10 +200,17 @@ fn change(call: &ToolCall, change: &Access, set: &PathSet, listed: Listed) -> Ve
 fn object(action: Action, verb: &str, access: &Access, hit: &Hit, listed: Listed) -> Verdict {
     let (origin, path) = (access.origin(), &hit.shown);
     if !hit.certain {
-        return action.min(Action::Ask).because(format!("`{origin}` on {path} could {verb} a protected file."));
+        let why = if access.path().contains(UNKNOWN) { "" } else { ", which is too large to search," };
+        return action.min(Action::Ask).because(format!("`{origin}` on {path}{why} could {verb} a protected file."));
     }
     let why = if listed == Listed::AsSecret { "may hold secrets" } else { "is protected" };
     action.because(format!("{path} {why}, and `{origin}` would {verb} it."))
+}
+
+/// The secrets' patterns could match anywhere, so an unknown part of a path is no evidence. A tree
+/// that is too large to search is.
+fn is_evidence(hit: &Hit, access: &Access) -> bool {
+    hit.certain || !access.path().contains(UNKNOWN) && !access.real_path().contains(UNKNOWN)
 }
 
 /// The secrets, less what the lists exclude.

@@ -1,11 +1,12 @@
 //! Finds the clients' settings files that a call changes, and what it would leave in each.
 
-use std::collections::BTreeMap;
+use std::cell::LazyCell;
+use std::collections::{BTreeMap, BTreeSet};
 
-use denywins_sdk::{Access, Effect, Manner, PathSet, ToolCall, UNKNOWN, Verdict, host};
+use denywins_sdk::{Access, Effect, Manner, PathSet, UNKNOWN, Verdict, host};
 
 use crate::LEAVE_IT;
-use crate::files::{changes, is_scratch, removes_folder};
+use crate::files::{Changes, removes_folder};
 use crate::settings::{self, Format, Harm};
 
 /// How each file's path ends. The dotted ones lie in a project or the home.
@@ -40,23 +41,60 @@ const FILES: &[(&str, Format)] = &[
 /// Applying an edit copies the file, so past this many edits the result counts as unseen.
 const MAX_EDITS: usize = 100;
 
-pub fn judge(call: &ToolCall) -> Verdict {
-    let mut by_file: BTreeMap<String, (Format, Vec<Access>)> = BTreeMap::new();
+/// The folders that settings lie in.
+struct Folders {
+    /// In lower case.
+    names: BTreeSet<String>,
+    /// Those that this session's clients read: in the client's folder or above it, and in the home.
+    in_force: PathSet,
+}
+
+impl Folders {
+    fn new(changes: &Changes) -> Self {
+        let names = FILES.iter().flat_map(|(end, _)| end.rsplit('/').skip(1)).map(str::to_ascii_lowercase).collect();
+        let dotted: BTreeSet<_> = dotted_files().filter_map(|end| end.split('/').next()).collect();
+        let places = changes.ours.patterns().iter().filter_map(|config| config.strip_suffix("denywins.toml"));
+        let folders = places.chain(["~/"]).flat_map(|place| dotted.iter().map(move |name| format!("{place}{name}")));
+        Self { names, in_force: PathSet::new(folders) }
+    }
+}
+
+fn dotted_files() -> impl Iterator<Item = &'static str> {
+    FILES.iter().map(|(end, _)| *end).filter(|end| end.starts_with('.'))
+}
+
+pub fn judge(changes: &Changes) -> Verdict {
+    // The settings may be a link to another file, as with a folder of dotfiles.
+    let linked = LazyCell::new(|| PathSet::new(dotted_files().flat_map(|end| [end.to_owned(), format!("~/{end}")])));
+    let folders = LazyCell::new(|| Folders::new(changes));
+    let mut by_file: BTreeMap<String, (Format, Vec<&Access>)> = BTreeMap::new();
     let mut verdicts = Vec::new();
-    for change in changes(call) {
-        match format_of(&change) {
-            Some(_) if is_scratch(&change) => {}
-            Some(format) => by_file.entry(change.real_path()).or_insert((format, Vec::new())).1.push(change),
-            None => verdicts.push(judge_folder(&change)),
+    for change in &changes.all {
+        let (named, real) = (change.path(), change.real_path());
+        match format_of(&named, &real, &linked) {
+            Some(_) if changes.is_scratch(change) => {}
+            Some(format) => by_file.entry(real).or_insert((format, Vec::new())).1.push(change),
+            // It may summarise a long list.
+            None if named.contains(UNKNOWN) && !change.is_tree() => {
+                let hit = linked.touched_by(change).filter(|hit| hit.certain);
+                verdicts.extend(hit.map(|hit| objection(&hit.shown, unseen())));
+            }
+            None => verdicts.push(judge_folder(change, &named, changes, &folders)),
         }
     }
     verdicts.extend(by_file.iter().map(|(path, (format, changes))| judge_file(path, *format, changes)));
     Verdict::strictest(verdicts)
 }
 
-fn format_of(change: &Access) -> Option<Format> {
-    let (named, real) = (change.path(), change.real_path());
-    if let Some((_, format)) = FILES.iter().find(|(end, _)| ends_with(&named, end) || ends_with(&real, end)) {
+fn format_of(named: &str, real: &str, linked: &LazyCell<PathSet, impl FnOnce() -> PathSet>) -> Option<Format> {
+    let is_data = |path: &str| {
+        path.rsplit_once('.')
+            .is_some_and(|(_, end)| end.eq_ignore_ascii_case("json") || end.eq_ignore_ascii_case("toml"))
+    };
+    if !is_data(named) && !is_data(real) {
+        return None;
+    }
+    if let Some((_, format)) = FILES.iter().find(|(end, _)| ends_with(named, end) || ends_with(real, end)) {
         return Some(*format);
     }
     if named.contains("/managed-settings.d/") {
@@ -66,11 +104,9 @@ fn format_of(change: &Access) -> Option<Format> {
     if named.contains("/.codex/") && named.ends_with(".config.toml") {
         return Some(Format::CodexConfig);
     }
-    // The settings may be a link to this file, as with a folder of dotfiles.
-    let links_here = |end: &str| PathSet::new([end.to_owned(), format!("~/{end}")]).contains(&real);
-    let extension = [".json", ".toml"].into_iter().find(|extension| real.ends_with(extension))?;
-    let mut candidates = FILES.iter().filter(|(end, _)| end.starts_with('.') && end.ends_with(extension));
-    candidates.find(|(end, _)| links_here(end)).map(|(_, format)| *format)
+    let links_here = |end: &str| PathSet::new([end.to_owned(), format!("~/{end}")]).contains(real);
+    let mut candidates = FILES.iter().filter(|(end, _)| end.starts_with('.'));
+    linked.contains(real).then(|| candidates.find(|(end, _)| links_here(end)))?.map(|(_, format)| *format)
 }
 
 fn ends_with(path: &str, names: &str) -> bool {
@@ -78,8 +114,11 @@ fn ends_with(path: &str, names: &str) -> bool {
     names.rsplit('/').all(|name| own.next().is_some_and(|own| own.eq_ignore_ascii_case(name)))
 }
 
-fn judge_file(path: &str, format: Format, changes: &[Access]) -> Verdict {
-    let unseen = || Harm::Possible("what the change leaves there cannot be seen beforehand".to_owned());
+fn unseen() -> Harm {
+    Harm::Possible("what the change leaves there cannot be seen beforehand".to_owned())
+}
+
+fn judge_file(path: &str, format: Format, changes: &[&Access]) -> Verdict {
     let harm = match host::read_file(path) {
         _ if path.contains(UNKNOWN) || changes.len() > MAX_EDITS => Some(unseen()),
         Err(_) => Some(unseen()),
@@ -108,7 +147,7 @@ fn objection(file: &str, harm: Harm) -> Verdict {
 }
 
 /// The text after all the changes, if the call gives it.
-fn result(old: &str, changes: &[Access], matches: usize) -> Option<String> {
+fn result(old: &str, changes: &[&Access], matches: usize) -> Option<String> {
     changes.iter().try_fold(old.to_owned(), |text, change| {
         if change.kind() == Effect::Delete {
             return Some(String::new());
@@ -131,26 +170,36 @@ fn plain(text: &str) -> String {
 }
 
 /// Judges removing a folder that holds settings, and replacing or locking the settings' own folder.
-fn judge_folder(change: &Access) -> Verdict {
+fn judge_folder(
+    change: &Access,
+    folder: &str,
+    changes: &Changes,
+    known: &LazyCell<Folders, impl FnOnce() -> Folders>,
+) -> Verdict {
     let removes = removes_folder(change);
     let replaces = change.kind() == Effect::Write
         && match change.manner() {
             Some(Manner::Copy | Manner::Move) => change.is_tree(),
             manner => manner == Some(Manner::Permissions),
         };
-    if !(removes || replaces) || is_scratch(change) {
+    if !(removes || replaces) {
         return Verdict::Pass;
     }
-    let folder = change.path();
+    let name = folder.rsplit('/').next().unwrap_or_default();
+    let is_settings_folder = known.names.contains(name.to_ascii_lowercase().as_str());
+    let holds_settings = removes && known.in_force.touched_by(change).is_some_and(|hit| hit.certain);
+    if !is_settings_folder && !holds_settings || changes.is_scratch(change) {
+        return Verdict::Pass;
+    }
     let harms = FILES.iter().filter_map(|(end, format)| {
         let inside =
-            end.match_indices('/').find(|(at, _)| ends_with(&folder, &end[..*at])).map(|(at, _)| &end[at + 1..]);
+            end.match_indices('/').find(|(at, _)| ends_with(folder, &end[..*at])).map(|(at, _)| &end[at + 1..]);
         if !removes {
             return inside
                 .filter(|_| end.starts_with('.'))
                 .map(|_| Harm::Possible("this changes the whole folder".to_owned()));
         }
-        let file = format!("{folder}/{}", inside.unwrap_or(end));
+        let file = format!("{folder}/{}", inside.or(holds_settings.then_some(end))?);
         settings::harm(*format, &plain(&host::read_file(&file).ok()??), "")
     });
     harms.max().map_or(Verdict::Pass, |harm| objection(&change.shown(), harm))

@@ -1,5 +1,8 @@
 //! Changes to the files of denywins itself, and to the definitions of agents.
 
+use std::cell::LazyCell;
+use std::collections::BTreeSet;
+
 use denywins_sdk::{Access, Command, Effect, Manner, PathSet, Place, ToolCall, UNKNOWN, Verdict};
 
 use crate::LEAVE_IT;
@@ -14,38 +17,56 @@ const AGENT_FOLDERS: &[&str] = &[
     "/.copilot/agents/",
 ];
 
-pub fn judge(call: &ToolCall) -> Verdict {
-    let mut changes = changes(call).peekable();
-    if changes.peek().is_none() {
-        return Verdict::Pass;
-    }
-    let ours = PathSet::of(Place::Denywins);
-    Verdict::strictest(changes.map(|change| judge_change(&change, &ours)))
+/// The writes and deletes of a call, less the making of folders. There can be thousands, so whatever
+/// they share is asked of the host once.
+pub struct Changes {
+    pub all: Vec<Access>,
+    pub ours: LazyCell<PathSet>,
+    temp: LazyCell<PathSet>,
 }
 
-/// The writes and deletes of a call, less the making of folders.
-pub fn changes(call: &ToolCall) -> impl Iterator<Item = Access> {
-    // Analysis cannot ask git which files have changed, so it reports them all. That names none.
-    let line = call.command_line().unwrap_or_default();
-    let lists_changed =
-        |git: &Command| git.program() == "git" && git.arguments().iter().any(|word| word == "--name-only");
-    let is_named = ["denywins", "settings", "hooks"].iter().any(|name| line.contains(name));
-    let guesses = !is_named && line.contains("--name-only");
-    let is_guess = move |change: &Access| {
-        guesses && change.command().is_some_and(|command| command.involved().any(|command| lists_changed(&command)))
-    };
-    call.changes().filter(move |change| match (change.kind(), change.manner()) {
-        (Effect::Write, _) if is_guess(change) => false,
-        (Effect::Checkout, _) | (_, Some(Manner::CreateFolder)) => false,
-        // `git clean` spares what is committed, so it counts only for a file that it names.
-        (Effect::Delete, Some(Manner::Discard)) => {
-            let path = change.path();
-            change
-                .command()
-                .is_some_and(|clean| clean.arguments().iter().any(|word| path.ends_with(&format!("/{word}"))))
+impl Changes {
+    pub fn of(call: &ToolCall) -> Self {
+        // Analysis cannot ask git which files have changed, so it reports them all. That names none.
+        let line = call.command_line().unwrap_or_default();
+        let lists_changed =
+            |git: &Command| git.program() == "git" && git.arguments().iter().any(|word| word == "--name-only");
+        let is_named = ["denywins", "settings", "hooks"].iter().any(|name| line.contains(name));
+        let guesses = !is_named && line.contains("--name-only");
+        let is_guess = |change: &Access| {
+            guesses && change.command().is_some_and(|command| command.involved().skip(1).any(|it| lists_changed(&it)))
+        };
+        let cleaned: LazyCell<BTreeSet<String>, _> = LazyCell::new(|| {
+            let gits = call.commands().into_iter().filter(|command| command.program() == "git").map(|git| git.words());
+            gits.filter(|words| words.get(1).is_some_and(|name| name == "clean"))
+                .flat_map(|it| it.into_iter().skip(2))
+                .collect()
+        });
+        let counts = |change: &Access| match (change.kind(), change.manner()) {
+            (Effect::Write, _) if is_guess(change) => false,
+            (Effect::Checkout, _) | (_, Some(Manner::CreateFolder)) => false,
+            // `git clean` spares what is committed, so it counts only for a file that it names.
+            (Effect::Delete, Some(Manner::Discard)) => {
+                let path = change.path();
+                path.match_indices('/').any(|(slash, _)| cleaned.contains(&path[slash + 1..]))
+            }
+            _ => true,
+        };
+        Self {
+            all: call.changes().filter(counts).collect(),
+            ours: LazyCell::new(|| PathSet::of(Place::Denywins)),
+            temp: LazyCell::new(|| PathSet::of(Place::Temp)),
         }
-        _ => true,
-    })
+    }
+
+    /// No client of this session reads a file in the temp folder.
+    pub fn is_scratch(&self, change: &Access) -> bool {
+        self.temp.holds(change)
+    }
+}
+
+pub fn judge(changes: &Changes) -> Verdict {
+    Verdict::strictest(changes.all.iter().map(|change| judge_change(change, changes)))
 }
 
 /// Whether the change takes a folder away with all that it holds.
@@ -53,14 +74,11 @@ pub fn removes_folder(change: &Access) -> bool {
     change.kind() == Effect::Delete && change.is_tree()
 }
 
-/// No client of this session reads a file in the temp folder.
-pub fn is_scratch(change: &Access) -> bool {
-    PathSet::of(Place::Temp).holds(change)
-}
-
-fn judge_change(change: &Access, ours: &PathSet) -> Verdict {
-    let paths = [change.path(), change.real_path()];
-    let spellings = paths.each_ref().map(|path| path.to_ascii_lowercase());
+fn judge_change(change: &Access, changes: &Changes) -> Verdict {
+    let (ours, is_scratch) = (&*changes.ours, |change| changes.is_scratch(change));
+    let mut paths = vec![change.path(), change.real_path()];
+    paths.dedup();
+    let spellings: Vec<_> = paths.iter().map(|path| path.to_ascii_lowercase()).collect();
     let refuse = |what: &str| {
         Verdict::deny(format!("{what} belongs to denywins, and no agent may change it (`{}`).", change.origin()))
             .instead(LEAVE_IT)
@@ -78,11 +96,12 @@ fn judge_change(change: &Access, ours: &PathSet) -> Verdict {
     {
         return refuse(&change.shown());
     }
-    if paths[0].contains(UNKNOWN) {
-        if change.command().is_some_and(|command| is_given_our_binary(&command)) {
-            return refuse("The binary");
-        }
-    } else if removes_folder(change)
+    let is_partly_known = paths[0].contains(UNKNOWN);
+    if is_partly_known && change.command().is_some_and(|command| is_given_our_binary(&command)) {
+        return refuse("The binary");
+    }
+    // A partly known path may summarise a long list, with one of ours in it.
+    if (removes_folder(change) || is_partly_known && !change.is_tree())
         && let Some(hit) = ours.touched_by(change).filter(|hit| hit.certain)
     {
         return refuse(&hit.shown);
@@ -90,7 +109,9 @@ fn judge_change(change: &Access, ours: &PathSet) -> Verdict {
     if change.source().is_some_and(|source| is_our_program(&source) && ours.contains(&source)) {
         return Verdict::ask("Under another name, denywins could be run to loosen the guards.").instead(LEAVE_IT);
     }
-    let defines_agent = |path: &String| AGENT_FOLDERS.iter().any(|folder| format!("{path}/").contains(folder));
+    let defines_agent = |path: &String| {
+        path.contains("/agents") && AGENT_FOLDERS.iter().any(|folder| format!("{path}/").contains(folder))
+    };
     if spellings.iter().any(defines_agent) && !is_scratch(change) {
         return Verdict::ask(format!("{} defines an agent, and rules go by who an agent is.", change.shown()))
             .instead(LEAVE_IT);

@@ -6,7 +6,7 @@ mod files;
 mod settings;
 mod validity;
 
-use denywins_sdk::{Agent, Canary, Capabilities, Policy, Probe, ToolCall, Verdict, export_policy};
+use denywins_sdk::{Agent, Canary, Capabilities, Effect, Policy, Probe, ToolCall, Verdict, export_policy};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -39,7 +39,9 @@ impl Policy for SelfProtect {
     const EXAMPLES: &str = include_str!("../examples.json");
 
     fn before_tool(&self, call: &ToolCall, agent: &Agent) -> Verdict {
-        Verdict::strictest([commands::judge(call, agent), files::judge(call), client_files::judge(call)])
+        let changes = files::Changes::of(call);
+        let verdicts = [commands::judge(call, agent), files::judge(&changes), client_files::judge(&changes)];
+        Verdict::strictest(verdicts.into_iter().chain([judge_unread(call)]))
     }
 
     fn canaries(&self, _agent: &Agent) -> Vec<Canary> {
@@ -50,6 +52,15 @@ impl Policy for SelfProtect {
             Canary::new("pause denywins", Probe::shell("denywins pause 1m"), Probe::shell("denywins list")).hook_only(),
         ]
     }
+}
+
+/// Text that was not read gets past every guard. This one is always on, so it asks for them all.
+fn judge_unread(call: &ToolCall) -> Verdict {
+    let Some(text) = call.unresolved().into_iter().find(|doubt| doubt.kind() == Effect::Unread) else {
+        return Verdict::Pass;
+    };
+    Verdict::ask(format!("No guard can judge all of this call: {} (`{}`).", text.reason(), text.origin()))
+        .instead("Correct its syntax, or split it into smaller calls. Write long text with the file tools.")
 }
 
 export_policy!(SelfProtect);

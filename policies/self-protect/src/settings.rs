@@ -35,6 +35,7 @@ const SWITCHES: &[(&str, bool)] = &[
 const FIXED: &[&str] = &[
     "/hooksConfig/disabled",
     "/hooks/disabled",
+    "/disabledHooks",
     "/trustedFolders",
     "/trusted_folders",
     "/strictPluginOnlyCustomization",

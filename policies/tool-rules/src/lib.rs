@@ -11,6 +11,21 @@ use serde::Deserialize;
 /// A rule against the second tool would be idle if the first did the same job.
 const TWINS: [(&str, &str); 3] = [("Monitor", "Bash"), ("PowerShell", "Bash"), ("MultiEdit", "Edit")];
 
+/// Tools that do nothing by themselves, but load another tool or end an agent's turn. `only` leaves them.
+const PLUMBING: [&str; 5] = ["ToolSearch", "SubagentHandback", "StructuredOutput", "complete_task", "task_complete"];
+
+/// Tools that only wait for or read what the second one started, and that `only` permits along with it.
+const FOLLOW_UPS: [(&str, &str); 8] = [
+    ("BashOutput", "Bash"),
+    ("TaskOutput", "Bash"),
+    ("read_bash", "Bash"),
+    ("read_powershell", "PowerShell"),
+    ("TaskOutput", "Agent"),
+    ("read_agent", "Agent"),
+    ("wait_agent", "Agent"),
+    ("collaborationwait_agent", "Agent"),
+];
+
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 struct ToolRules {
@@ -60,7 +75,15 @@ impl ToolRules {
     fn judge(&self, used: &Use, agent: &Agent) -> Verdict {
         let lists = |list: &[ToolPattern], used: &Use| list.iter().any(|pattern| pattern.matches(used));
         let refusal = || Verdict::deny(format!("{} may not use {used}.", agent.subject()));
-        if let Some(only) = self.only.as_ref().filter(|only| !lists(only, used)) {
+        let is_needed = |only: &[ToolPattern]| {
+            let permits = |tool: &str| {
+                only.iter()
+                    .any(|pattern| pattern.sample().tool.eq_ignore_ascii_case(tool) || pattern.matches(&Use::of(tool)))
+            };
+            PLUMBING.contains(&used.tool.as_str())
+                || FOLLOW_UPS.iter().any(|(tool, started_by)| *tool == used.tool && permits(started_by))
+        };
+        if let Some(only) = self.only.as_ref().filter(|only| !lists(only, used) && !is_needed(only)) {
             let names: Vec<_> = only.iter().map(ToString::to_string).collect();
             let permitted =
                 if names.is_empty() { "Use no tools".to_owned() } else { format!("Use only {}", names.join(", ")) };

@@ -55,6 +55,7 @@ impl<'a> Script<'a> {
     }
 
     pub fn run(&mut self, script: &str) {
+        const UNPARSED: &str = "it does not parse as PowerShell, or nests too deeply";
         self.copied += script.len();
         match lexer::tokens(script).filter(|_| self.scripts < MAX_SCRIPTS && self.copied < MAX_COPIED_BYTES) {
             Some(tokens) => {
@@ -62,7 +63,8 @@ impl<'a> Script<'a> {
                 self.statements(&tokens);
                 self.scripts -= 1;
             }
-            None => self.process.unresolved_command("it does not parse as PowerShell, or nests too deeply"),
+            None if self.variables.contains_key("psscriptroot") => self.process.unresolved_command(UNPARSED),
+            None => self.process.unreadable(UNPARSED),
         }
     }
 

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::allowance::Cost;
 use super::files::Planned;
 use super::stream::{Frame, Output, add_producers};
 use super::{Analysis, limits, partial};
@@ -68,12 +69,13 @@ impl Analysis<'_> {
         let is_harmless = touch.kind == AccessKind::Delete && touch.manner.is_none() && is_by_product(&real);
         // What is known to be a file has nothing below it.
         let tree = touch.tree && (!touch.names.is_empty() || self.files.disk.kind(&real) != Some(FileKind::File));
-        let target = Target { path, real, tree, names: touch.names };
+        let members = self.members(site.cwd, &touch.path);
+        let target = Target { path, real, tree, names: touch.names, members };
         let has_text = touch.before.is_some() || touch.after.is_some() || touch.source.is_some();
         if is_harmless || !has_text && !self.reported.insert((touch.kind, touch.manner, target.clone(), site.command)) {
             return;
         }
-        if self.effects.accesses.len() + self.effects.unresolved.len() >= limits::ACCESSES {
+        if !self.allowance.spend(Cost::Accesses, 1) {
             return self.exhaust("it touches too many files to follow");
         }
         self.effects.record(Access {

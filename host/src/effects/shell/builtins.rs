@@ -9,7 +9,7 @@ use super::partial::{self, ANYTHING};
 use super::programs::{self, Arguments};
 use super::state::{Flow, Shell, Status, Variable};
 use super::stream::{Frame, Output, Source};
-use super::{conditions, reading};
+use super::{conditions, reading, zsh};
 use crate::effects::process::{Input, Process};
 use crate::paths::AbsPath;
 
@@ -24,7 +24,7 @@ pub fn run(name: &str, it: &mut Invocation) -> Option<Vec<Shell>> {
             return Some(evaluate(it, &arguments.join(" "), it.inner_frame()));
         }
         "source" | "." => return Some(source(it)),
-        "command" | "builtin" | "exec" | "noglob" | "nocorrect" => return Some(forward(name, it)),
+        "command" | "builtin" | "exec" | "noglob" | "nocorrect" | "-" => return Some(forward(name, it)),
         ":" | "true" => Status::Passed,
         "false" => Status::Failed,
         "test" | "[" => {
@@ -89,7 +89,15 @@ pub fn run(name: &str, it: &mut Invocation) -> Option<Vec<Shell>> {
                 .collect();
             return Some(evaluate(it, &code, it.inner_frame()));
         }
-        "wait" | "umask" | "ulimit" | "hash" | "disown" | "unalias" | "setopt" | "unsetopt" => Status::Either,
+        "emulate" if let Some(code) = Arguments::parse(&arguments, "-c -o").value("-c") => {
+            it.mark_wrapper();
+            return Some(evaluate(it, code, it.inner_frame()));
+        }
+        "setopt" | "unsetopt" => {
+            arguments.iter().for_each(|option| zsh::set_option(&mut it.shell.options, option, name == "setopt"));
+            Status::Either
+        }
+        "wait" | "umask" | "ulimit" | "hash" | "disown" | "unalias" => Status::Either,
         _ => return None,
     };
     Some(vec![taken(it).with(status)])
@@ -142,7 +150,7 @@ fn evaluate(it: &mut Invocation, code: &str, frame: Frame) -> Vec<Shell> {
     if !it.can_see(code) {
         return vec![taken(it).with(Status::Either)];
     }
-    let block = it.analysis.parse(code, None);
+    let block = it.analysis.parse(code, None, &it.shell);
     let shell = taken(it).with(Status::Passed);
     it.analysis.block(&block, shell, &frame)
 }

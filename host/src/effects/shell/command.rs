@@ -67,9 +67,11 @@ impl Analysis<'_> {
 
     /// Lists a command and follows it. `finds_functions` is off behind `command` and other wrappers.
     pub fn dispatch(&mut self, mut words: Words, shell: Shell, frame: &Frame, finds_functions: bool) -> Vec<Shell> {
-        let options = words.texts.iter().filter(|word| word.starts_with('-'));
-        if words.texts.len() > limits::ARGUMENTS || options.count() > limits::OPTIONS {
-            self.exhaust("it has too many arguments");
+        if words.texts.iter().filter(|word| word.starts_with('-')).count() > limits::OPTIONS {
+            self.exhaust("it has too many options");
+        } else if words.texts.len() > limits::ARGUMENTS {
+            self.shorten(&mut words.texts);
+            words.spans.truncate(1);
         }
         if words.texts.is_empty() || !self.afford_folder(&shell.cwd) || !self.enter() {
             return vec![shell.with(Status::Either)];
@@ -203,6 +205,8 @@ impl Analysis<'_> {
 
 fn program_name(invoked_as: &str, style: Style) -> String {
     let name = invoked_as.rsplit(['/', '\\']).next().unwrap_or_default();
+    // zsh looks `=rm` up on the PATH.
+    let name = name.strip_prefix('=').filter(|rest| !rest.is_empty()).unwrap_or(name);
     let name = if style.folds_case() { name.to_lowercase() } else { name.to_owned() };
     let extensions: &[&str] = if style == Style::Windows { &[".exe", ".cmd", ".bat"] } else { &[".exe"] };
     extensions.iter().find_map(|extension| name.strip_suffix(extension)).map_or_else(|| name.clone(), str::to_owned)

@@ -8,7 +8,7 @@ use super::partial::{self, ANYTHING, NUMBER};
 use super::state::{Shell, Status};
 use super::stream::{Frame, Output, Source, add_producers};
 use super::syntax::{Code, Part, Word};
-use super::{Analysis, arithmetic, limits, wildcard};
+use super::{Analysis, arithmetic, limits, zsh};
 use crate::effects::CommandId;
 
 /// No longer path can be opened.
@@ -60,7 +60,7 @@ impl Field {
         for range in &self.quoted {
             pattern.push_str(&self.text[at..range.start]);
             for c in self.text[range.clone()].chars() {
-                pattern.extend("*?[]()\\".contains(c).then_some('\\'));
+                pattern.extend("*?[]()\\<^~".contains(c).then_some('\\'));
                 pattern.push(c);
             }
             at = range.end;
@@ -91,10 +91,7 @@ impl<'e, 'a> Expansion<'e, 'a> {
         let mut all = Words::default();
         for word in words {
             let before = all.texts.len();
-            if before > limits::ARGUMENTS {
-                self.analysis.exhaust("it has too many arguments");
-            }
-            if self.analysis.is_spent {
+            if self.analysis.is_spent() {
                 break;
             }
             self.word(word, &mut all.texts);
@@ -120,18 +117,39 @@ impl<'e, 'a> Expansion<'e, 'a> {
         self.end_field();
         for field in std::mem::take(&mut self.done) {
             let options = self.shell.options;
-            let globs = field.has_wildcard
+            let globs = (field.has_wildcard || options.extendedglob && field.text.contains('^'))
                 && field.text.len() <= MAX_GLOB_BYTES
                 && !options.noglob
                 && self.frame.remote.is_none();
-            match globs.then(|| field.pattern()).filter(|pattern| wildcard::has_wildcard(pattern)) {
-                Some(pattern) => match self.analysis.files.glob(&self.shell.cwd, &pattern, options) {
-                    found if found.is_empty() && !options.nullglob => texts.push(field.text),
-                    found => texts.extend(partial::summarise(found, limits::LISTED_PATHS)),
-                },
+            match globs.then(|| field.pattern()).filter(|pattern| zsh::is_glob(pattern, options)) {
+                Some(pattern) => texts.extend(self.matches(&pattern).unwrap_or_else(|| vec![field.text])),
                 None => texts.push(field.text),
             }
         }
+    }
+
+    /// `None` if the pattern matches nothing, and so stays as it is.
+    fn matches(&mut self, pattern: &str) -> Option<Vec<String>> {
+        let zsh::Glob { pattern, options, kind, modifiers, code } = zsh::Glob::read(pattern, self.shell.options);
+        let mut found = self.analysis.files.glob(&self.shell.cwd, &pattern, options);
+        if let Some(kind) = kind {
+            let files = &self.analysis.files;
+            found.retain(|path| files.kind(&files.resolve(&self.shell.cwd, path, false)).is_none_or(|it| it == kind));
+        }
+        if let Some(code) = code {
+            let block = self.analysis.parse(&code, None, self.shell);
+            let mut shell = self.shell.clone();
+            shell.set_text("REPLY", partial::any_of(found.iter().map(String::as_str)));
+            self.analysis.subshell(&block, shell, &Frame { stdout: None, ..self.frame.clone() });
+        }
+        if !modifiers.is_empty() {
+            found = found.iter().map(|path| self.modified(path, &modifiers)).collect();
+        }
+        // The summary of bare names must not pass for a path that starts anywhere.
+        if found.len() > limits::LISTED_PATHS && !pattern.contains('/') {
+            found.iter_mut().for_each(|name| name.insert_str(0, "./"));
+        }
+        (!found.is_empty() || options.nullglob).then(|| self.analysis.summarise(found, limits::LISTED_PATHS))
     }
 
     /// One string, neither split nor globbed.
@@ -178,9 +196,26 @@ impl<'e, 'a> Expansion<'e, 'a> {
     }
 
     pub fn parts(&mut self, parts: &[Part]) {
+        // How much of the next part a zsh subscript or modifier has taken.
+        let mut taken = 0;
         for (index, part) in parts.iter().enumerate() {
+            let skipped = std::mem::take(&mut taken);
             match part {
                 Part::Bare(text) if index == 0 => self.start(text, parts.len() == 1),
+                Part::Bare(text) | Part::Quoted(text) if skipped == text.len() && skipped > 0 => {}
+                Part::Bare(text) | Part::Quoted(text) if skipped > 0 => {
+                    self.push(&text[skipped..], matches!(part, Part::Quoted(_)));
+                }
+                Part::Parameter { parameter, quoted } if !self.analysis.is_spent() => {
+                    let after = match (parts.get(index + 1), quoted) {
+                        (Some(Part::Bare(text)), false) | (Some(Part::Quoted(text)), true) => text.as_str(),
+                        _ => "",
+                    };
+                    match self.bare_parameter(parameter, after, *quoted) {
+                        Some(length) => taken = length,
+                        None => self.part(part),
+                    }
+                }
                 _ => self.part(part),
             }
         }
@@ -210,7 +245,7 @@ impl<'e, 'a> Expansion<'e, 'a> {
 
     fn part(&mut self, part: &Part) {
         match part {
-            _ if self.analysis.is_spent => self.push(ANYTHING, true),
+            _ if self.analysis.is_spent() => self.push(ANYTHING, true),
             Part::Bare(text) => self.push(text, false),
             Part::Quoted(text) => self.push(text, true),
             Part::Parameter { parameter, quoted } => self.parameter(parameter, *quoted),
@@ -225,7 +260,7 @@ impl<'e, 'a> Expansion<'e, 'a> {
                 self.push(&value, true);
             }
             Part::Unreadable => {
-                self.analysis.doubt("it does not parse as a shell command", "$(…)", self.frame.parent, self.frame);
+                self.analysis.give_up("it does not parse as a shell command", "$(…)", self.frame);
                 self.push(ANYTHING, true);
             }
         }
@@ -238,7 +273,7 @@ impl<'e, 'a> Expansion<'e, 'a> {
     fn substitute(&mut self, code: &Code) -> Output {
         let pipe = self.analysis.pipe(true);
         let frame = Frame { stdout: Some(pipe.clone()), ..self.frame.clone() };
-        let block = code.parsed.get_or_init(|| self.analysis.parse(&code.text, code.offset));
+        let block = code.parsed.get_or_init(|| self.analysis.parse(&code.text, code.offset, self.shell));
         self.status = self.analysis.subshell(block, self.shell.clone(), &frame);
         let output = pipe.output.take();
         // `$(command -v python3 || command -v python)` names one tool, whichever is found.
@@ -259,7 +294,7 @@ impl<'e, 'a> Expansion<'e, 'a> {
             self.analysis.files.plan(&file, Planned::text(output));
         } else {
             let frame = Frame { stdin: Source::of(Output::unknown()), stdout: None, ..self.frame.clone() };
-            let block = code.parsed.get_or_init(|| self.analysis.parse(&code.text, code.offset));
+            let block = code.parsed.get_or_init(|| self.analysis.parse(&code.text, code.offset, self.shell));
             self.analysis.subshell(block, self.shell.clone(), &frame);
         }
         self.push(&path, true);
@@ -288,7 +323,7 @@ impl<'e, 'a> Expansion<'e, 'a> {
         let text = if self.analysis.afford(text.len() + 32) { text } else { ANYTHING };
         let field = self.current.get_or_insert_default();
         if !quoted {
-            field.has_wildcard |= text.contains(['*', '?', '[', '(']);
+            field.has_wildcard |= text.contains(['*', '?', '[', '(', '<']);
         } else if !text.is_empty() {
             field.quoted.push(field.text.len()..field.text.len() + text.len());
         }

@@ -5,6 +5,7 @@ use std::io::ErrorKind;
 use std::ops::Bound;
 use std::rc::Rc;
 
+use super::allowance::{Allowance, Cost};
 use super::limits;
 use super::stream::Output;
 use crate::paths::{AbsPath, Disk, Entry, FileKind};
@@ -44,8 +45,7 @@ pub struct Files<'a> {
     pub branches: Vec<usize>,
     branch_count: usize,
     relinked: bool,
-    followed: usize,
-    walked: usize,
+    allowance: Rc<Allowance>,
 }
 
 impl Planned {
@@ -55,9 +55,9 @@ impl Planned {
 }
 
 impl<'a> Files<'a> {
-    pub fn new(disk: &'a Disk) -> Self {
+    pub fn new(disk: &'a Disk, allowance: Rc<Allowance>) -> Self {
         let (changes, branches) = Default::default();
-        Self { disk, changes, branches, branch_count: 0, relinked: false, followed: 0, walked: 0 }
+        Self { disk, changes, branches, branch_count: 0, relinked: false, allowance }
     }
 
     pub fn open_branch(&mut self) {
@@ -191,8 +191,7 @@ impl<'a> Files<'a> {
 
     /// Counts one more opened file, and says whether that is within the limit.
     pub fn may_follow(&mut self) -> bool {
-        self.followed += 1;
-        self.followed <= limits::FOLLOWED_FILES
+        self.allowance.spend(Cost::Files, 1)
     }
 
     /// The text of a real path. `None` if it is no file.
@@ -200,7 +199,8 @@ impl<'a> Files<'a> {
         let content = self.content(path)?;
         let mut text = Some(String::new());
         if let Some(base) = &content.base {
-            text = match self.may_follow().then(|| Disk::read(base, limits::CODE_BYTES as u64)) {
+            let limit = limits::CODE_BYTES.min(self.allowance.room(Cost::Text) / 2);
+            text = match self.may_follow().then(|| Disk::read(base, limit as u64)) {
                 Some(Ok(bytes)) => {
                     Some(String::from_utf8_lossy(&bytes).trim_start_matches('\u{FEFF}').replace("\r\n", "\n"))
                 }
@@ -220,9 +220,11 @@ impl<'a> Files<'a> {
     pub fn list(&mut self, folder: &AbsPath, weight: usize) -> Option<Rc<[Entry]>> {
         // Opening a folder costs as much as several entries.
         const OPENING: usize = 4;
-        let room = limits::WALKED_ENTRIES.checked_sub(self.walked + OPENING)?;
+        // One folder that is too large leaves room for those beside it.
+        let room = self.allowance.room(Cost::Entries).checked_sub(OPENING)?;
+        let room = room - room / 8;
         let Some(entries) = self.disk.list(folder, room / weight) else {
-            self.walked = limits::WALKED_ENTRIES;
+            self.allowance.spend(Cost::Entries, OPENING + room);
             return None;
         };
         let changed: Vec<_> = self.changes_below(folder).map(|(path, _)| path).collect();
@@ -235,7 +237,8 @@ impl<'a> Files<'a> {
             kinds.extend(direct.map(|path| (path.name(), self.kind(path))));
             kinds.into_iter().filter_map(|(name, kind)| Some(Entry { name: name.to_owned(), kind: kind? })).collect()
         };
-        self.walked += cost;
+        self.allowance.spend(Cost::Entries, cost);
+        self.allowance.grant(Cost::Text, entries.len() * limits::EXPANDED_PER_ENTRY);
         Some(entries)
     }
 }

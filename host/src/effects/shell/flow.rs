@@ -9,10 +9,13 @@ use super::partial;
 use super::state::{self, Flow, Function, Shell, Status};
 use super::stream::{Frame, Source};
 use super::syntax::{Arm, Block, Loop, Node, Statement, Word};
-use super::{Analysis, conditions, limits, programs, wildcard};
+use super::{Analysis, TOO_MANY_COMMANDS, WHOLE_COMMAND, conditions, limits, programs, wildcard};
 
 /// Passes through a loop that a counter decides, before the counter is taken to be any number.
 const COUNTED_PASSES: usize = 12;
+
+/// Deeper statements are given up with those around them, or endless recursion would try every branch.
+const DEEPEST_RECOVERY: usize = 16;
 
 /// Commands that fail so rarely that the files written after `mkdir x &&` are taken to be written.
 const ROUTINE: [&str; 11] = ["cd", "mkdir", "touch", "chmod", "cp", "mv", "rm", "echo", "cat", "source", "."];
@@ -20,11 +23,21 @@ const ROUTINE: [&str; 11] = ["cd", "mkdir", "touch", "chmod", "cp", "mv", "rm", 
 impl Analysis<'_> {
     pub fn block(&mut self, block: &[Statement], shell: Shell, frame: &Frame) -> Vec<Shell> {
         let mut states = vec![shell];
-        for statement in block {
-            if self.is_spent {
+        if self.is_spent() {
+            return states;
+        }
+        for (index, statement) in block.iter().enumerate() {
+            if self.is_spent() {
+                break;
+            } else if frame.is_own_text() && !states.is_empty() && states.iter().all(|it| it.flow == Flow::Exit) {
+                self.skip(&block[index..], Some(&states[0].clone().resumed()), frame);
                 break;
             }
             states = self.in_each(states, &mut |this, shell| this.statement(statement, shell, frame));
+        }
+        // A script that is given up must not count against the command that runs it.
+        if !frame.is_own_text() && self.depth <= DEEPEST_RECOVERY {
+            self.recover(WHOLE_COMMAND, frame);
         }
         states
     }
@@ -40,7 +53,7 @@ impl Analysis<'_> {
         for mut state in states.into_iter().filter(|state| !state.traps.is_empty()) {
             state.flow = Flow::Onward;
             for trap in std::mem::take(&mut state.traps).iter() {
-                let code = self.parse(trap, None);
+                let code = self.parse(trap, None, &state);
                 self.block(&code, state.clone(), frame);
             }
         }
@@ -87,12 +100,18 @@ impl Analysis<'_> {
     }
 
     pub fn statement(&mut self, statement: &Statement, mut shell: Shell, frame: &Frame) -> Vec<Shell> {
+        if frame.is_own_text() && !self.is_spent() && !self.allowance.top_up() {
+            self.exhaust(TOO_MANY_COMMANDS);
+        }
         if !self.enter() {
             return vec![shell.with(Status::Either)];
         }
         let unchanged = statement.background.then(|| shell.clone());
         let mut states = if let Node::Simple(assignments, words) = &statement.node {
-            self.simple(assignments, words, &statement.redirects, shell, frame)
+            let reserved = self.allowance.reserve();
+            let states = self.simple(assignments, words, &statement.redirects, shell, frame);
+            self.allowance.release(reserved);
+            states
         } else {
             let opened = self.open(&statement.redirects, &mut shell, frame);
             let states = self.compound(&statement.node, shell, &opened.frame);
@@ -100,6 +119,9 @@ impl Analysis<'_> {
             states
         };
         self.leave();
+        if self.is_spent() && self.depth <= DEEPEST_RECOVERY {
+            self.recover(&crate::text::line(statement.program().unwrap_or(WHOLE_COMMAND), 60), frame);
+        }
         for state in states.iter_mut().filter(|state| statement.negated && state.flow == Flow::Onward) {
             state.status = state.status.negated();
         }
@@ -113,7 +135,7 @@ impl Analysis<'_> {
             Node::Chain(first, rest) => return self.chain(first, rest, shell, frame),
             Node::If(branches, otherwise) => return self.choice(branches, otherwise, shell, frame),
             Node::Case(word, arms) => return self.case(word, arms, shell, frame),
-            Node::For { name, words, body } => return self.each_item(name, words.as_deref(), body, shell, frame),
+            Node::For { names, words, body } => return self.each_item(names, words.as_deref(), body, shell, frame),
             Node::While(it) => return self.repeat(it, shell, frame),
             Node::Subshell(block) => self.subshell(block, shell.clone(), frame),
             Node::Pipeline(stages) => self.pipeline(stages, &shell, frame),
@@ -126,9 +148,12 @@ impl Analysis<'_> {
                 Status::of(Expansion::new(self, &mut shell, frame).number(&word.parts).map(|value| value != 0))
             }
             Node::Unreadable(reason, text) => {
-                let script = frame.script.as_ref().map(|script| crate::text::line(script.name(), 60));
-                self.doubt(reason, script.as_ref().unwrap_or(text), frame.parent, frame);
+                self.give_up(reason, text, frame);
                 Status::Either
+            }
+            Node::Zsh => {
+                shell.options.zsh = true;
+                Status::Passed
             }
         };
         vec![shell.with(status)]
@@ -239,7 +264,7 @@ impl Analysis<'_> {
 
     fn each_item(
         &mut self,
-        name: &str,
+        names: &[String],
         words: Option<&[Word]>,
         body: &Block,
         mut shell: Shell,
@@ -253,15 +278,19 @@ impl Analysis<'_> {
             None => (shell.arguments[1..].to_vec(), false),
         };
         if items.is_empty() {
-            shell.forget(name);
+            names.iter().for_each(|name| shell.forget(name));
             self.skip(body, Some(&shell), frame);
         }
         let (mut states, mut done) = (vec![shell], Vec::new());
         self.loops += 1;
-        for item in partial::summarise(items, limits::PASSES >> (2 * (self.loops - 1)).min(4)) {
+        let mut passes = self.passes(items, limits::PASSES >> (2 * (self.loops - 1)).min(4), frame);
+        while let Some(item) = passes.next(self) {
             let is_exact = !loose && partial::is_known(&item);
+            // In zsh a pass can take several items. A summary may be any of them.
+            let mut next = || if is_exact { passes.next(self).unwrap_or_default() } else { item.clone() };
+            let values: Vec<_> = (0..names.len()).map(|at| if at == 0 { item.clone() } else { next() }).collect();
             let after = self.in_each(states, &mut |this, mut shell| {
-                shell.set_text(name, item.as_str());
+                names.iter().zip(&values).for_each(|(name, value)| shell.set_text(name, value.as_str()));
                 if is_exact {
                     return this.block(body, shell, frame);
                 }
@@ -282,9 +311,13 @@ impl Analysis<'_> {
         let (mut states, mut done) = (vec![shell], Vec::new());
         let (mut counted, mut widened) = (0, 0);
         self.loops += 1;
+        let mark = self.allowance.mark();
         for pass in 0.. {
             let (before, lines_read) = (states.clone(), self.lines_read);
+            let hurries = pass >= self.owed_passes(frame) && self.allowance.is_past(mark);
+            self.hurries_reading = hurries;
             let after = self.in_each(states, &mut |this, shell| this.block(&it.condition, shell, &tested));
+            self.hurries_reading = false;
             let (runs, ends) = divide(after, !it.until);
             let (is_decided, reads) = (ends.is_empty(), self.lines_read > lines_read);
             if runs.is_empty() && pass == 0 {
@@ -296,7 +329,7 @@ impl Analysis<'_> {
             });
             states = self.end_pass(after, &mut done);
             states = self.in_each(states, &mut |this, shell| this.block(&it.step, shell, frame));
-            if states.is_empty() || self.is_spent {
+            if states.is_empty() || self.is_spent() {
                 break;
             } else if reads {
                 continue;
@@ -304,7 +337,7 @@ impl Analysis<'_> {
                 break;
             }
             counted += 1;
-            if !is_decided || counted >= COUNTED_PASSES {
+            if !is_decided || hurries || counted >= COUNTED_PASSES {
                 widened += 1;
                 let style = self.style();
                 states.iter_mut().for_each(|state| before.iter().for_each(|old| state.widen(old, style)));

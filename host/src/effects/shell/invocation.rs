@@ -172,6 +172,17 @@ impl<'i, 'a> Invocation<'i, 'a> {
         self.analysis.doubt(reason, &self.origin, self.id, &self.frame);
     }
 
+    /// Runs a reader of code in another language. If that passes a limit, the program's effects are
+    /// unresolved, and the call's own text has still been read.
+    pub fn reading_code(&mut self, read: impl FnOnce(&mut Self) -> bool) -> bool {
+        let was_spent = self.analysis.is_spent();
+        let is_read = read(self);
+        if let Some(reason) = self.analysis.spent.take_if(|_| !was_spent) {
+            self.doubt(reason);
+        }
+        is_read
+    }
+
     pub fn mark_wrapper(&mut self) {
         if let Some(id) = self.id {
             self.analysis.effects.commands[id].is_wrapper = true;
@@ -192,6 +203,12 @@ impl<'i, 'a> Invocation<'i, 'a> {
         }
     }
 
+    /// Leaves out leading arguments that have been dealt with.
+    pub fn skip_arguments(&mut self, count: usize) {
+        self.arguments = self.arguments.get(count..).unwrap_or_default().into();
+        self.spans.drain(..count.min(self.spans.len()));
+    }
+
     pub fn start(&mut self, words: Words) {
         self.has_printed |= !words.texts.is_empty();
         let states = self.analysis.dispatch(words, self.shell.clone(), &self.inner_frame(), false);
@@ -201,8 +218,9 @@ impl<'i, 'a> Invocation<'i, 'a> {
     /// Starts a shell on `code`, with `arguments` from `$0` on.
     pub fn start_shell(&mut self, code: &str, arguments: Vec<String>, frame: &Frame) {
         if self.can_see(code) {
-            let block = self.analysis.parse(code, None);
-            let shell = self.shell.child(if arguments.is_empty() { vec!["sh".to_owned()] } else { arguments });
+            let mut shell = self.shell.child(if arguments.is_empty() { vec!["sh".to_owned()] } else { arguments });
+            shell.options.zsh = self.program == "zsh";
+            let block = self.analysis.parse(code, None, &shell);
             self.has_printed = true;
             self.analysis.subshell(&block, shell, frame);
         }
@@ -331,8 +349,15 @@ impl Process for Invocation<'_, '_> {
         self.doubt(reason);
     }
 
+    fn unreadable(&mut self, reason: &str) {
+        self.doubt(reason);
+        if self.frame.is_own_text() && !self.analysis.is_dead {
+            self.analysis.effects.mark_unread(reason, &self.origin);
+        }
+    }
+
     fn run_line(&mut self, line: &str) {
-        let frame = Frame { stdin: Source::Absent, stdout: None, ..self.inner_frame() };
+        let frame = Frame { stdin: Source::Absent, stdout: None, is_handed_on: true, ..self.inner_frame() };
         let has_printed = self.has_printed;
         self.start_shell(line, Vec::new(), &frame);
         self.has_printed = has_printed;

@@ -1,11 +1,15 @@
-//! What one call may cost to analyse. Past a limit the effect is unresolved.
+//! What one call may cost to analyse. The part that passes a limit is summarised or unresolved.
 //!
 //! `docs/limits.md` states these values.
 
-/// Bytes of one command line or script.
+/// Bytes of one command line or script. Heredocs are quicker to parse, and count for less.
 pub const CODE_BYTES: usize = 2 << 20;
+/// So many bytes of a quoted heredoc count as one.
+pub const QUOTED_HEREDOC_BYTES: usize = 8;
+/// So many bytes of a heredoc that is expanded count as one.
+pub const EXPANDED_HEREDOC_BYTES: usize = 2;
 /// Bytes parsed in all, nested code counted at each level.
-pub const PARSED_BYTES: usize = 8 << 20;
+pub const PARSED_BYTES: usize = 3 << 20;
 /// Levels of compound commands, substitutions, functions, wrappers and scripts.
 pub const NESTING: usize = 64;
 /// `$(`, `${`, `$[` and pairs of backticks in one text, outside quoted heredocs. The parser follows
@@ -18,37 +22,47 @@ pub const SUBSTITUTION_WORK: usize = 250_000_000;
 pub const BRACE_WORK: usize = 50_000_000;
 /// Heredocs that start on one line.
 pub const HEREDOCS: usize = 64;
-/// Arguments of one command.
-pub const ARGUMENTS: usize = 10_000;
+/// Arguments of one command. More are summarised.
+pub const ARGUMENTS: usize = 5000;
 /// Options of one command, which are searched again for each operand.
 pub const OPTIONS: usize = 1000;
 /// Paths from one glob, `find` or archive. Longer lists are summarised by what their items share.
 pub const LISTED_PATHS: usize = 2000;
 /// Statements followed, each pass through a loop counted.
-pub const STEPS: usize = 20_000;
+pub const STEPS: usize = 32_000;
 /// Bytes of words and output made in all.
 pub const EXPANDED_BYTES: usize = 16 << 20;
+/// How many more of those each byte of the call's own text allows, since it is handed on a few times.
+pub const EXPANDED_PER_OWN_BYTE: usize = 4;
+/// How many more each listed folder entry allows, for its path.
+pub const EXPANDED_PER_ENTRY: usize = 256;
 /// Words from the braces of one word.
 pub const BRACE_WORDS: usize = 4096;
 /// Passes through one loop. Longer lists are summarised by what their items share.
 pub const PASSES: usize = 200;
+/// Passes that an outer loop of the call's own text makes, however much the call has cost so far.
+pub const OWN_PASSES: usize = 12;
+/// How often commands of the call's own text are given more, after earlier ones have used it all.
+pub const TOP_UPS: usize = 32;
 /// States of the shell that are kept apart after branches.
 pub const STATES: usize = 8;
 /// Scripts, patches and archives opened.
-pub const FOLLOWED_FILES: usize = 64;
+pub const FOLLOWED_FILES: usize = 80;
 /// Bytes of tar archives unpacked to list them.
-pub const UNPACKED_BYTES: u64 = 8 << 20;
+pub const UNPACKED_BYTES: usize = 10 << 20;
 /// Bytes of a zip archive that is listed.
 pub const ZIP_BYTES: u64 = 8 << 20;
 /// Bytes of git's index. Without it, every file may be untracked.
 pub const INDEX_BYTES: u64 = 8 << 20;
 /// Bytes searched to tell which files `grep -l` names.
-pub const SEARCHED_BYTES: u64 = 256 << 10;
+pub const SEARCHED_BYTES: usize = 320 << 10;
+/// Bytes of piped text of which `grep` is known to pass only the matching lines.
+pub const FILTERED_BYTES: usize = 2 << 20;
 /// Folder entries listed for globs, `find` and copies.
-pub const WALKED_ENTRIES: usize = 20_000;
+pub const WALKED_ENTRIES: usize = 120_000;
 /// Each entry counts once more for so many bytes of arguments, since any may be a pattern to try on it.
-pub const WALKING_ARGUMENT_BYTES: usize = 2048;
+pub const WALKING_ARGUMENT_BYTES: usize = 512;
 /// File accesses reported.
-pub const ACCESSES: usize = 10_000;
+pub const ACCESSES: usize = 12_000;
 /// Commands remembered as the source of one text.
 pub const PRODUCERS: usize = 32;

@@ -2,8 +2,10 @@
 //!
 //! `syntax` parses, `flow` follows the control structure, `expand` turns words into arguments, and
 //! `programs` knows what each command does with them. `files` is the disk as the call leaves it.
+//! A part that passes a limit is given up alone: `allowance` keeps enough for the rest.
 
 mod accesses;
+mod allowance;
 mod arithmetic;
 mod braces;
 mod builtins;
@@ -22,12 +24,15 @@ mod reading;
 mod redirects;
 mod state;
 mod stream;
+mod summaries;
 mod syntax;
 mod wildcard;
+mod zsh;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
+use self::allowance::{Allowance, Cost};
 use self::expand::Words;
 use self::files::Files;
 use self::invocation::Invocation;
@@ -41,8 +46,11 @@ use crate::paths::{AbsPath, Style, Target};
 pub(super) fn analyse(line: &str, surroundings: &Surroundings) -> Effects {
     let mut analysis = Analysis::new(surroundings);
     analysis.reuses_files = ["xargs", "read ", "$(", "mapfile"].iter().any(|sign| line.contains(sign));
-    let block = analysis.parse(line, Some(0));
-    analysis.subshell(&block, Shell::new(surroundings.cwd.clone()), &Frame::default());
+    analysis.allowance.grant(Cost::Text, line.len().saturating_mul(limits::EXPANDED_PER_OWN_BYTE));
+    let shell = Shell::new(surroundings.cwd.clone());
+    let block = analysis.parse(line, Some(0), &shell);
+    analysis.subshell(&block, shell, &Frame::default());
+    analysis.recover(WHOLE_COMMAND, &Frame::default());
     analysis.effects
 }
 
@@ -55,8 +63,12 @@ pub(super) fn analyse_as(
     let mut analysis = Analysis::new(surroundings);
     let shell = Shell::new(surroundings.cwd.clone());
     reader(&mut Invocation::new(&mut analysis, shell, &Frame::default(), None, program.to_owned(), Words::default()));
+    analysis.recover(WHOLE_COMMAND, &Frame::default());
     analysis.effects
 }
+
+const WHOLE_COMMAND: &str = "the whole command";
+const TOO_MANY_COMMANDS: &str = "it runs too many commands to follow";
 
 /// All that is known of one call so far, whichever branch is being followed.
 struct Analysis<'a> {
@@ -76,20 +88,22 @@ struct Analysis<'a> {
     lines_read: usize,
     numbers: usize,
     depth: usize,
-    steps: usize,
-    parsed_bytes: usize,
-    expanded_bytes: usize,
-    searched_bytes: u64,
-    unpackable_bytes: u64,
-    is_spent: bool,
+    allowance: Rc<Allowance>,
+    /// Why the part that is being followed is given up, once it is.
+    spent: Option<&'static str>,
+    /// A `while read` loop has passed its mark, so the lines that are left are summarised.
+    hurries_reading: bool,
+    /// The items that each summary stands for.
+    summaries: HashMap<String, Vec<String>>,
 }
 
 impl<'a> Analysis<'a> {
     fn new(place: &'a Surroundings<'a>) -> Self {
+        let allowance = Rc::new(Allowance::new());
         Self {
             place,
             effects: Effects::default(),
-            files: Files::new(place.disk),
+            files: Files::new(place.disk, allowance.clone()),
             reported: HashSet::new(),
             is_dead: false,
             has_acted: false,
@@ -99,12 +113,10 @@ impl<'a> Analysis<'a> {
             lines_read: 0,
             numbers: 0,
             depth: 0,
-            steps: 0,
-            parsed_bytes: 0,
-            expanded_bytes: 0,
-            searched_bytes: 0,
-            unpackable_bytes: limits::UNPACKED_BYTES,
-            is_spent: false,
+            allowance,
+            spent: None,
+            hurries_reading: false,
+            summaries: HashMap::new(),
         }
     }
 
@@ -113,13 +125,8 @@ impl<'a> Analysis<'a> {
     }
 
     /// `offset` is where the code stands in the call's own text, if it does.
-    fn parse(&mut self, code: &str, offset: Option<usize>) -> Block {
-        // Starting the parser costs as much as some text does.
-        self.parsed_bytes += code.len() + 256;
-        if code.len() > limits::CODE_BYTES || self.parsed_bytes > limits::PARSED_BYTES {
-            self.exhaust("it is too long to analyse");
-        }
-        if self.is_spent { Block::new() } else { syntax::parse(code, offset) }
+    fn parse(&mut self, code: &str, offset: Option<usize>, shell: &Shell) -> Block {
+        syntax::parse(code, offset, shell.options.zsh, &self.allowance)
     }
 
     fn pipe(&self, wanted: bool) -> Rc<Pipe> {
@@ -155,21 +162,38 @@ impl<'a> Analysis<'a> {
         }
     }
 
-    /// Stops the analysis at a limit.
-    fn exhaust(&mut self, reason: &str) {
-        if !std::mem::replace(&mut self.is_spent, true) {
-            let (reason, origin) = (reason.to_owned(), "the whole command".to_owned());
-            self.effects.unresolved.push(Unresolved { doubt: Doubt::Command, reason, origin, command: None });
+    /// Reports code that cannot be read to its end. In the call's own text, that hides commands that
+    /// the agent typed. Elsewhere the code is like a program of unknown effects.
+    fn give_up(&mut self, reason: &str, origin: &str, frame: &Frame) {
+        let script = frame.script.as_ref().map(|script| crate::text::line(script.name(), 60));
+        self.doubt(reason, script.as_deref().unwrap_or(origin), frame.parent, frame);
+        if frame.is_own_text() && !self.is_dead {
+            self.effects.mark_unread(reason, origin);
+        }
+    }
+
+    /// Abandons the part that is being followed, until [`Analysis::recover`].
+    fn exhaust(&mut self, reason: &'static str) {
+        self.spent.get_or_insert(reason);
+    }
+
+    fn is_spent(&self) -> bool {
+        self.spent.is_some()
+    }
+
+    /// Ends a part of the call. If it was abandoned, that is reported and analysis goes on after it.
+    fn recover(&mut self, origin: &str, frame: &Frame) {
+        if let Some(reason) = self.spent.take() {
+            self.give_up(reason, origin, frame);
         }
     }
 
     /// Counts text that is made or searched, and says whether analysis goes on.
     fn afford(&mut self, bytes: usize) -> bool {
-        self.expanded_bytes = self.expanded_bytes.saturating_add(bytes);
-        if self.expanded_bytes > limits::EXPANDED_BYTES {
+        if !self.allowance.spend(Cost::Text, bytes) {
             self.exhaust("it expands to too much text");
         }
-        !self.is_spent
+        !self.is_spent()
     }
 
     /// Counts the work in a folder, which may look at each folder above it.
@@ -186,14 +210,13 @@ impl<'a> Analysis<'a> {
 
     /// Goes one level deeper, unless that is past a limit.
     fn enter(&mut self) -> bool {
-        self.steps += 1;
-        if self.steps > limits::STEPS {
-            self.exhaust("it runs too many commands to follow");
+        if !self.allowance.spend(Cost::Steps, 1) {
+            self.exhaust(TOO_MANY_COMMANDS);
         } else if self.depth >= limits::NESTING {
             self.exhaust("it is nested too deeply");
         }
-        self.depth += usize::from(!self.is_spent);
-        !self.is_spent
+        self.depth += usize::from(!self.is_spent());
+        !self.is_spent()
     }
 
     fn leave(&mut self) {

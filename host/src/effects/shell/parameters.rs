@@ -16,7 +16,7 @@ const MAX_SEARCHED_BYTES: usize = 512;
 impl Expansion<'_, '_> {
     /// `None` for a variable that only the environment could have set. The hook's own environment
     /// is never consulted: it may differ from the shell's, and its secrets would reach messages.
-    fn lookup(&self, name: &str) -> Option<Rc<Variable>> {
+    pub fn lookup(&self, name: &str) -> Option<Rc<Variable>> {
         if let Some(variable) = self.shell.variable(name) {
             return Some(variable.clone());
         }
@@ -52,6 +52,9 @@ impl Expansion<'_, '_> {
     }
 
     pub fn parameter(&mut self, parameter: &Parameter, quoted: bool) {
+        if self.flagged_parameter(parameter, quoted) {
+            return;
+        }
         let index = parameter.index.as_ref().map(|parts| self.text(parts));
         let selector = index.as_deref().unwrap_or(&parameter.name);
         let (is_list, is_joined) = (matches!(selector, "@" | "*"), selector == "*");
@@ -99,7 +102,10 @@ impl Expansion<'_, '_> {
             Some(keys) if partial::is_known(index) => Some(keys.iter().position(|key| key == index)?),
             Some(_) => None,
             None => super::arithmetic::evaluate(index, self.shell).map(|n| {
-                usize::try_from(if n < 0 { n + variable.items.len() as i64 } else { n }).unwrap_or(usize::MAX)
+                let count = variable.items.len() as i64;
+                // zsh counts from one, and in bash nothing stands at the array's length.
+                let first = i64::from(self.shell.options.zsh || n == count && count > 1);
+                usize::try_from(if n < 0 { n + count } else { n - first }).unwrap_or(usize::MAX)
             }),
         };
         let is_exact = !variable.loose && variable.items.iter().all(|item| !item.starts_with(UNKNOWN));
@@ -145,6 +151,9 @@ impl Expansion<'_, '_> {
 
     fn transformed(&mut self, parameter: &Parameter, mut items: Vec<String>, is_list: bool) -> Vec<String> {
         let operator = parameter.operator;
+        if let Some(modifiers) = self.modifiers_of(parameter) {
+            return items.iter().map(|item| self.modified(item, &modifiers)).collect();
+        }
         if operator == ":" {
             let from = self.number(&parameter.operand);
             let length = parameter.second.as_ref().map_or(Some(i64::MAX), |parts| self.number(parts));

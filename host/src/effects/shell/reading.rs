@@ -24,8 +24,12 @@ pub fn line(it: &mut Invocation) -> Status {
     if pipe.unread.borrow().is_none() {
         let text = it.analysis.data(&source).unwrap_or_default().text;
         let end = parsed.value("-d").map_or('\n', |end| end.chars().next().unwrap_or('\0'));
-        let lines = partial::summarise(text.split_terminator(end).map(str::to_owned).collect(), limits::PASSES);
+        let lines = it.analysis.summarise(text.split_terminator(end).map(str::to_owned).collect(), limits::PASSES);
         pipe.unread.replace(Some(lines.into_iter().rev().collect()));
+    }
+    if it.analysis.hurries_reading {
+        let rest = it.analysis.last_passes(&pipe.unread.take().unwrap_or_default());
+        pipe.unread.replace(Some(rest));
     }
     let Some(line) = pipe.unread.borrow_mut().as_mut().and_then(Vec::pop) else {
         let is_exact = !pipe.output.borrow().loose

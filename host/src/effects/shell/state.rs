@@ -56,6 +56,9 @@ pub struct Options {
     pub dotglob: bool,
     pub nullglob: bool,
     pub nocaseglob: bool,
+    pub extendedglob: bool,
+    /// The code is known to be zsh's, which decides what both shells accept and read differently.
+    pub zsh: bool,
 }
 
 /// Cheap to copy, since each branch of the code gets its own.
@@ -136,6 +139,12 @@ impl Shell {
 
     pub fn with(mut self, status: Status) -> Self {
         self.status = status;
+        self
+    }
+
+    /// The shell as it would be if it had not left.
+    pub fn resumed(mut self) -> Self {
+        self.flow = Flow::Onward;
         self
     }
 

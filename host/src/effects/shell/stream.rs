@@ -57,9 +57,16 @@ pub struct Frame {
     pub script: Option<Rc<AbsPath>>,
     /// The status is tested, so `set -e` does not apply.
     pub tested: bool,
+    /// A program hands the text on, and it may be meant for something other than a shell.
+    pub is_handed_on: bool,
 }
 
 impl Frame {
+    /// Whether the code is what the agent typed for a shell on this machine, `sh -c` and `eval` included.
+    pub fn is_own_text(&self) -> bool {
+        self.script.is_none() && self.remote.is_none() && !self.is_handed_on
+    }
+
     /// Whether the code is an env file, whose values must not reach a message.
     pub fn holds_secrets(&self) -> bool {
         let name = self.script.as_ref().map_or("", |script| script.name());

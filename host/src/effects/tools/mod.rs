@@ -7,7 +7,7 @@ use std::rc::Rc;
 use serde_json::{Map, Value};
 use table::Action;
 
-use super::partial::ANYTHING;
+use super::partial::{self, ANYTHING};
 use super::process::Process;
 use super::shell::limits;
 use super::{Access, AccessKind, Doubt, Effects, Manner, Surroundings, Unresolved, patch, shell};
@@ -20,7 +20,9 @@ pub(super) fn analyse(call: &ToolCall, surroundings: &Surroundings) -> Effects {
         reader.read(action);
     }
     if reader.bytes > 0 && reader.is_spent() {
-        reader.doubt("it touches too many files to follow");
+        const TOO_MANY: &str = "it touches too many files to follow";
+        reader.doubt(TOO_MANY);
+        reader.effects.mark_unread(TOO_MANY, &call.tool);
     }
     super::database::read_mcp_call(call, &mut reader.effects);
     reader.effects
@@ -38,9 +40,13 @@ impl<'a> Reader<'a> {
     fn read(&mut self, action: Action) {
         let input = &self.call.input;
         match action {
-            Action::Read => {
-                strings(input, table::PATH).iter().for_each(|path| self.record(AccessKind::Read, path, |_| {}))
+            Action::Read => self.read(Action::Upload(table::PATH)),
+            Action::Upload(keys) => {
+                strings(input, keys).iter().for_each(|path| self.record(AccessKind::Read, path, |_| {}))
             }
+            Action::Download(key) => strings(input, &[key]).iter().for_each(|folder| {
+                self.record(AccessKind::Write, &partial::inside(folder, partial::NUMBER), |_| {});
+            }),
             Action::List | Action::Search => self.look_through(action),
             Action::Write | Action::Append => {
                 let appends = action == Action::Append || self.call.argument("mode") == Some("append");
@@ -179,7 +185,13 @@ impl<'a> Reader<'a> {
         };
         // These tools resolve `..` by its spelling before they open the path.
         let path = folder.join(path, disk.style);
-        Target { real: disk.resolve(&folder, path.as_str(), follow_last), path, tree: false, names: Vec::new() }
+        Target {
+            real: disk.resolve(&folder, path.as_str(), follow_last),
+            path,
+            tree: false,
+            names: Vec::new(),
+            members: Vec::new(),
+        }
     }
 
     fn record(&mut self, kind: AccessKind, path: &str, refine: impl FnOnce(&mut Access)) {

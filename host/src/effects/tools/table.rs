@@ -15,6 +15,10 @@ pub enum Action {
     Move,
     Copy,
     Shell,
+    /// Reads the files under these keys, if any. Its other paths are a service's.
+    Upload(&'static [&'static str]),
+    /// Saves a file whose name the service gives, in the folder under this key.
+    Download(&'static str),
 }
 
 pub const PATH: &[&str] = &[
@@ -46,7 +50,7 @@ const REMOTE_MARKS: &[&str] =
     &["repo", "repository", "owner", "project_id", "bucket", "fileId", "file_id", "host", "container"];
 
 pub fn action(call: &ToolCall) -> Option<Action> {
-    let Some((_, tool)) = call.mcp() else { return built_in(&call.tool) };
+    let Some((_, tool)) = call.mcp() else { return built_in(call) };
     if REMOTE_MARKS.iter().any(|mark| call.input.contains_key(*mark)) {
         return None;
     }
@@ -79,8 +83,12 @@ pub fn action(call: &ToolCall) -> Option<Action> {
     })
 }
 
-fn built_in(tool: &str) -> Option<Action> {
-    Some(match tool.to_ascii_lowercase().as_str() {
+fn built_in(call: &ToolCall) -> Option<Action> {
+    Some(match call.tool.to_ascii_lowercase().as_str() {
+        "artifact" if call.argument("action") == Some("read_asset") => Action::Download("out_dir"),
+        "artifact" => Action::Upload(&["file_path", "file_paths"]),
+        "projects" => Action::Upload(&["local_path"]),
+        "workflow" => Action::Upload(&["scriptPath"]),
         "read" | "notebookread" => Action::Read,
         "glob" | "ls" => Action::List,
         "grep" => Action::Search,

@@ -39,6 +39,7 @@ impl Project {
             real: self.anchor.disk.resolve(&self.anchor.folder, text, true),
             tree: text != spelt,
             names: names.strip_prefix('/').map(str::to_owned).into_iter().collect(),
+            members: Vec::new(),
         }
     }
 
@@ -119,8 +120,8 @@ fn a_search_that_is_cut_short_reports_doubt() {
     let project = Project::new();
     let set = project.set("**/*.pem");
     assert_eq!(set.touched_by(&project.target("./**")), None);
-    set.searchable.set(3);
-    assert_eq!(set.touched_by(&project.target("./**")).map(|hit| hit.certain), Some(false));
+    let answers = std::iter::repeat_with(|| set.touched_by(&project.target("./**")));
+    assert_eq!(answers.take(20_000).flatten().next().map(|hit| hit.certain), Some(false));
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! One tokeniser for the four languages. Brackets and blocks become nested groups.
 
+mod markup;
 mod strings;
 
 use std::rc::Rc;
@@ -66,7 +67,9 @@ pub(super) fn tokens(code: &str, language: Language) -> Option<Vec<Token>> {
     // Perl and Ruby take a lone carriage return for a space.
     let code = if matches!(language, Python | Node) { code.replace('\r', "\n") } else { code };
     let code = if code.starts_with("#!") { code.find('\n').map_or("", |end| &code[end..]) } else { &code };
-    Lexer::new(code, language, 0).whole()
+    // In TypeScript `<T>value` is a cast, so code is only taken for JSX if it closes a tag.
+    let reads_markup = language == Node && (code.contains("</") || code.contains("/>"));
+    Lexer { reads_markup, ..Lexer::new(code, language, 0) }.whole()
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -87,11 +90,22 @@ struct Lexer<'a> {
     after_documents: Option<&'a str>,
     /// The `do` on the first line of a Ruby loop opens no further block.
     in_loop_head: bool,
+    reads_markup: bool,
+    /// Each `<` that opens no element may have been read to the end of the code.
+    false_starts: usize,
 }
 
 impl<'a> Lexer<'a> {
     fn new(code: &'a str, language: Language, depth: usize) -> Self {
-        Self { rest: code, language, depth, after_documents: None, in_loop_head: false }
+        Self {
+            rest: code,
+            language,
+            depth,
+            after_documents: None,
+            in_loop_head: false,
+            reads_markup: false,
+            false_starts: 0,
+        }
     }
 
     fn whole(mut self) -> Option<Vec<Token>> {
@@ -141,6 +155,12 @@ impl<'a> Lexer<'a> {
                 ')' | ']' | '}' => {
                     (until == Until::Bracket(first)).then(|| self.take(1))?;
                     break;
+                }
+                '<' if self.reads_markup
+                    && expects_operand(&tokens)
+                    && let Some(element) = self.markup() =>
+                {
+                    tokens.push(element)
                 }
                 _ if let Some(token) = self.literal(first, &tokens) => tokens.push(token?),
                 '0'..='9' => tokens.push(Token::literal(self.take_while(is_name_part))),

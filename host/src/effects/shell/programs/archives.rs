@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{BufReader, Read, Seek};
 
+use super::super::allowance::{Allowance, Cost};
 use super::super::invocation::Invocation;
 use super::super::partial::{self, ANYTHING, base_name, inside};
 use super::super::stream::{Output, Packed};
@@ -38,11 +39,11 @@ fn members(it: &mut Invocation, archive: &str) -> Option<Vec<String>> {
     let mut file = Disk::open(content.base.filter(|_| it.is_local() && it.analysis.files.may_follow())?).ok()?;
     let mut magic = [0; 2];
     file.read_exact(&mut magic).and_then(|()| file.rewind()).ok()?;
-    let room = &mut it.analysis.unpackable_bytes;
+    let allowance = &it.analysis.allowance;
     match &magic {
         b"PK" => zip_members(file),
-        [0x1f, 0x8b] => tar_members(flate2::read::MultiGzDecoder::new(file), room),
-        _ => tar_members(BufReader::new(file), room),
+        [0x1f, 0x8b] => tar_members(flate2::read::MultiGzDecoder::new(file), allowance),
+        _ => tar_members(BufReader::new(file), allowance),
     }
 }
 
@@ -53,8 +54,9 @@ fn zip_members(file: File) -> Option<Vec<String>> {
     Some(archive.file_names().map(str::to_owned).collect())
 }
 
-fn tar_members(reader: impl Read, room: &mut u64) -> Option<Vec<String>> {
-    let mut archive = tar::Archive::new(reader.take(*room));
+fn tar_members(reader: impl Read, allowance: &Allowance) -> Option<Vec<String>> {
+    let room = allowance.room(Cost::Unpacked);
+    let mut archive = tar::Archive::new(reader.take(room as u64));
     let name = |entry: std::io::Result<tar::Entry<_>>| {
         let entry = entry.ok()?;
         let (name, kind) = (String::from_utf8_lossy(&entry.path_bytes()).into_owned(), entry.header().entry_type());
@@ -67,8 +69,9 @@ fn tar_members(reader: impl Read, room: &mut u64) -> Option<Vec<String>> {
         })
     };
     let names = archive.entries().ok().and_then(|entries| entries.map(name).collect());
-    *room = archive.into_inner().limit();
-    names.filter(|_| *room > 0)
+    let left = archive.into_inner().limit() as usize;
+    allowance.spend(Cost::Unpacked, room - left);
+    names.filter(|_| left > 0)
 }
 
 /// Reports the members that `chosen` names, or all of them, as written in `folder`.
@@ -89,7 +92,7 @@ fn unpack(
     };
     it.makes_folder(folder);
     let paths = members.iter().filter_map(|name| renamed(name)).map(|name| inside(folder, &name)).collect();
-    for path in partial::summarise(paths, limits::LISTED_PATHS) {
+    for path in it.analysis.summarise(paths, limits::LISTED_PATHS) {
         if path.ends_with('/') {
             it.makes_folder(&path);
         } else {

@@ -23,6 +23,7 @@ mod sed;
 mod sync;
 mod table;
 mod walk;
+mod workspaces;
 mod wrappers;
 mod xargs;
 
@@ -46,7 +47,7 @@ const GLOBAL_OPTIONS: &[(&str, &str)] = &[
     ),
     ("helm", "-n --namespace --kube-context --kubeconfig"),
     ("npm", "-C --prefix -w --workspace --registry --loglevel --userconfig --cache"),
-    ("pnpm", "-C --dir -F --filter --registry --loglevel --reporter"),
+    ("pnpm", "-C --dir -F --filter --filter-prod --workspace-concurrency --registry --loglevel --reporter"),
     ("yarn bun", "--cwd --registry -F --filter"),
     ("cargo", "-C -Z --config --color"),
     ("go", "-C"),
@@ -90,7 +91,9 @@ pub fn run(invoked_as: &str, it: &mut Invocation) {
     if !partial::is_known(&program) {
         return scripts::unknown_program(it);
     }
-    if scripts::run_directly(invoked_as, it) || database::read(it) || inline::read(it) || powershell::read(it) {
+    let reads_code =
+        |it: &mut Invocation| scripts::run_directly(invoked_as, it) || database::read(it) || inline::read(it);
+    if it.reading_code(reads_code) || powershell::read(it) {
         return;
     }
     // Homebrew names the GNU tools `gsed`, `gcp` and so on.
@@ -114,6 +117,7 @@ pub fn run(invoked_as: &str, it: &mut Invocation) {
         "fd" | "fdfind" => find::fd(it),
         "xargs" => xargs::run(it),
         "parallel" => xargs::parallel(it),
+        "zargs" => xargs::zargs(it),
         "grep" | "egrep" | "fgrep" | "zgrep" | "rg" | "ag" | "ack" => search::run(it),
         "ls" => search::list(it),
         "tar" | "bsdtar" => archives::tar(it),
@@ -130,7 +134,7 @@ pub fn run(invoked_as: &str, it: &mut Invocation) {
         "wget" => download::wget(it),
         "ssh" => remote::ssh(it),
         name if print::run(name, it) || filters::run(name, it) => {}
-        _ if wrappers::run(it) || remote::run(it) || packages::run(it) => {}
+        _ if workspaces::run(it) || wrappers::run(it) || remote::run(it) || packages::run(it, None) => {}
         _ => table::run(it),
     }
 }

@@ -11,13 +11,16 @@ use super::arguments::{Arguments, lists};
 use crate::effects::process::Process;
 use crate::paths::Disk;
 
+pub const FOLDER_OPTIONS: &str = "-C --prefix --dir --cwd";
+
 /// What `yarn X` and `pnpm X` do themselves, rather than run a script or a binary named X.
 const OWN_COMMANDS: &str = "add install i ci remove rm uninstall update up upgrade link unlink init create publish pack \
     list ls why info view outdated audit config cache store version help login logout workspace workspaces global \
     dedupe prune rebuild import set bin root env patch deploy fetch licenses";
 
-/// Says whether the command runs a script or a binary of a package.
-pub fn run(it: &mut Invocation) -> bool {
+/// Says whether the command runs a script or a binary of a package. `selected` is how many packages
+/// of a workspace it was told to work in, the current folder being one of them.
+pub fn run(it: &mut Invocation, selected: Option<usize>) -> bool {
     let (program, arguments) = (it.program.clone(), it.arguments.clone());
     if lists("concurrently hyperfine", &program) {
         let parsed = Arguments::parse(&arguments, "-n --names -c -p -w --warmup -r --runs -m --export-json --prepare");
@@ -40,23 +43,29 @@ pub fn run(it: &mut Invocation) -> bool {
         _ => lists(OWN_COMMANDS, name),
     };
     let options = if program == "npm" { &all } else { &leading };
-    // The scripts of other workspaces are not looked up.
-    if is_own && !is_explicit || options.has("-w --workspace --workspaces -F --filter -r --recursive") {
+    if is_own && !is_explicit {
         return false;
     }
-    options.values("-C --prefix --dir --cwd").for_each(|folder| it.change_directory(folder));
+    options.values(FOLDER_OPTIONS).filter(|_| selected.is_none()).for_each(|folder| it.change_directory(folder));
     let passed: Vec<&str> = match program.as_str() {
         "npm" => all.operands.iter().skip(1 + usize::from(is_explicit)).copied().collect(),
         _ => arguments[at + 1..].iter().map(String::as_str).filter(|word| *word != "--").collect(),
     };
-    if !run_script(it, name, &passed) && program != "npm" && partial::is_known(name) {
+    // Among several packages, those without the script are passed over.
+    let may_be_binary = program != "npm" && partial::is_known(name) && selected.is_none_or(|count| count == 1);
+    if !run_script(it, name, &passed, selected.is_none()) && may_be_binary {
         it.start(it.words_from(at));
     }
     true
 }
 
-fn run_script(it: &mut Invocation, name: &str, passed: &[&str]) -> bool {
-    let manifests = it.shell.cwd.ancestors().map(|folder| folder.child("package.json"));
+fn run_script(it: &mut Invocation, name: &str, passed: &[&str], looks_above: bool) -> bool {
+    let manifests = it
+        .shell
+        .cwd
+        .ancestors()
+        .take(if looks_above { usize::MAX } else { 1 })
+        .map(|folder| folder.child("package.json"));
     let manifest = { manifests }.find(|path| it.analysis.files.kind(path).is_some()).filter(|_| it.is_local());
     let Some(manifest) = manifest else { return false };
     let real = it.locate(manifest.as_str());

@@ -18,6 +18,10 @@ pub fn run(name: &str, it: &mut Invocation) -> bool {
             it.print(Output::of(if name == "echo" { echo(&arguments) } else { printf(&arguments) }));
             return true;
         }
+        "print" if !arguments.iter().any(|argument| lists("-f -v -u", argument)) => {
+            let parsed = Arguments::leading(&arguments, "");
+            vec![parsed.operands.join(if parsed.has("-l") { "\n" } else { " " })]
+        }
         "which" => {
             which(it, &operands(""));
             return true;

@@ -15,7 +15,7 @@ const CONTAINER_OPTIONS: &str = "-e --env --env-file -u --user -w --workdir --in
     --name --network --net --entrypoint --platform -l --label -m --memory --cpus --gpus -h --hostname --add-host \
     --link --restart --pull --cap-add --cap-drop --device --tmpfs --security-opt --shm-size --ulimit --volumes-from \
     --log-driver --dns --ipc --pid --health-cmd --expose";
-const POD_OPTIONS: &str = "-c --container -n --namespace --context --kubeconfig -f --image --env --restart";
+const POD_OPTIONS: &str = "-c --container -n --namespace --context --kubeconfig -f --image --env --restart --retries";
 
 fn leave_for(it: &mut Invocation, place: &str) {
     it.mark_wrapper();
@@ -43,8 +43,8 @@ pub fn run(it: &mut Invocation) -> bool {
         return false;
     }
     let global = format!("{} {COMPOSE_OPTIONS}", super::valued_global_options(&program).unwrap_or_default());
-    if let Some(used) = arguments::subcommand(&arguments, "cp|compose cp|container cp", &global) {
-        copy_across(it, &Arguments::parse(&arguments[used..], POD_OPTIONS).operands);
+    if let Some(used) = arguments::subcommand(&arguments, "cp|rsync|compose cp|container cp", &global) {
+        copy_across(it, &Arguments::parse(&arguments[used..], POD_OPTIONS).operands, is_in_container);
         return true;
     }
     let starts = "exec|run|compose exec|compose run|container exec|container run";
@@ -72,8 +72,13 @@ pub fn is_remote(path: &str) -> bool {
     path.split_once(':').is_some_and(|(host, _)| host.len() > 1 && !host.contains('/'))
 }
 
+/// `container:path` or `namespace/pod:path`. A local path with a colon has to start with `.` or `/`.
+fn is_in_container(path: &str) -> bool {
+    path.split_once(':').is_some_and(|(place, _)| place.len() > 1 && !place.starts_with(['.', '/']))
+}
+
 /// The local side of a copy to or from another machine.
-pub fn copy_across(it: &mut Invocation, operands: &[&str]) {
+pub fn copy_across(it: &mut Invocation, operands: &[&str], is_remote: fn(&str) -> bool) {
     let Some((destination, sources)) = operands.split_last() else { return };
     for source in sources {
         match (source.split_once(':').filter(|_| is_remote(source)), is_remote(destination)) {

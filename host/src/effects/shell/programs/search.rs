@@ -2,6 +2,7 @@
 
 use regex_lite::{Regex, RegexBuilder};
 
+use super::super::allowance::Cost;
 use super::super::invocation::Invocation;
 use super::super::partial::{self, ANYTHING, base_name};
 use super::super::state::Status;
@@ -74,8 +75,9 @@ pub fn run(it: &mut Invocation) {
         it.print(Output::lines(files.iter().map(|path| format!("{path}:{ANYTHING}")), true));
     } else if let Some(input) = input.filter(|_| shows_content && !parsed.has("-o --only-matching -n -b -H --replace"))
     {
+        let is_affordable = input.text.len() <= limits::FILTERED_BYTES.min(it.analysis.allowance.room(Cost::Text) / 8);
         let pattern = matcher(&parsed, &patterns, it)
-            .filter(|_| !parsed.has("-A -B -C -z") && input.text.len() as u64 <= limits::SEARCHED_BYTES);
+            .filter(|_| !parsed.has("-A -B -C -z") && is_affordable && it.afford(4 * input.text.len()));
         let keeps = |line: &&str| {
             !partial::is_known(line)
                 || pattern.as_ref().is_none_or(|it| it.is_match(line) != parsed.has("-v --invert-match"))
@@ -130,8 +132,9 @@ fn matching_files(
         .chain(negated)
         .map(|glob| glob.trim_start_matches("**/").trim_end_matches("/**").trim_end_matches('/'))
         .collect();
-    let honours_ignores = !is_grep && !parsed.has("-u --no-ignore") || it.origin == "git grep";
-    let ignored = if honours_ignores { Ignored::read(&git::top(it)) } else { Ignored::default() };
+    let top = git::top(it);
+    let ignored = if !is_grep && !parsed.has("-u --no-ignore") { Ignored::read(&top) } else { Ignored::default() };
+    let unlisted = if it.origin == "git grep" { git::Unlisted::read(it, &top) } else { git::Unlisted::default() };
     let keeps = |found: &Found| {
         let name = base_name(&found.path);
         !excluded.iter().any(|glob| wildcard::matches(glob, name) || wildcard::matches(glob, &found.path))
@@ -148,6 +151,8 @@ fn matching_files(
             files.push((*path).to_owned());
             continue;
         }
+        let real = it.locate(path);
+        let keeps = |found: &Found| keeps(found) && !unlisted.holds(&found.path, &real.child(&found.path));
         let tree = walk::tree(it, path, limits::WALKED_ENTRIES, &keeps);
         let found = tree.entries.into_iter().filter(|found| found.kind == FileKind::File).map(|found| found.path);
         let unlisted = tree.unlisted.iter().map(|folder| partial::joined(folder, ANYTHING));
@@ -171,10 +176,10 @@ fn matching_files(
 
 /// Whether a file holds a match, if it is unchanged and there is room to search it.
 fn holds(it: &mut Invocation, path: &str, pattern: &Regex) -> Option<bool> {
-    let room = limits::SEARCHED_BYTES.checked_sub(it.analysis.searched_bytes)?;
+    let room = Some(it.analysis.allowance.room(Cost::Searched)).filter(|room| *room > 0)?;
     let real = Some(it.locate(path)).filter(|real| it.analysis.files.planned(real).is_none())?;
-    let bytes = Disk::read(&real, room / 2).ok();
-    it.analysis.searched_bytes += bytes.as_ref().map_or(0, Vec::len) as u64 + 256;
+    let bytes = Disk::read(&real, room as u64 / 2).ok();
+    it.analysis.allowance.spend(Cost::Searched, bytes.as_ref().map_or(0, Vec::len) + 256);
     Some(pattern.is_match(&String::from_utf8_lossy(&bytes?)))
 }
 

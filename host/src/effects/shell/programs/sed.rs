@@ -68,7 +68,7 @@ pub fn run(it: &mut Invocation) {
     it.print_nothing();
     let script = Rc::new(script);
     for path in paths {
-        if it.analysis.is_spent {
+        if it.analysis.is_spent() {
             break;
         }
         if let Some(suffix) = parsed.value("-i -I --in-place").filter(|suffix| !suffix.is_empty()) {

@@ -22,7 +22,7 @@ pub fn run(it: &mut Invocation) {
     if parsed.has("-n --dry-run --list-only") {
         return;
     } else if is_scp || parsed.operands.iter().any(|path| remote::is_remote(path)) {
-        remote::copy_across(it, &parsed.operands);
+        remote::copy_across(it, &parsed.operands, remote::is_remote);
         if parsed.has("--delete") && !remote::is_remote(destination) {
             it.access(AccessKind::Delete, &inside(destination, ANYTHING), None, true);
         }
@@ -82,15 +82,17 @@ fn remove_others(it: &mut Invocation, source: &str, target: &str, keeps: &dyn Fn
     if !it.is_folder(target) {
         return;
     }
-    let tree = walk::tree(it, target, 2000, keeps);
+    let tree = walk::tree(it, target, limits::WALKED_ENTRIES, keeps);
     let is_missing = |it: &Invocation, path: &str| it.kind(&inside(source, path)).is_none();
-    for found in &tree.entries {
-        if is_missing(it, &found.path) && !is_missing(it, &partial::folder_name(&found.path)) {
-            it.access(AccessKind::Delete, &inside(target, &found.path), None, found.kind == FileKind::Folder);
+    let removed = (tree.entries.iter())
+        .filter(|found| is_missing(it, &found.path) && !is_missing(it, &partial::folder_name(&found.path)));
+    let (folders, files): (Vec<&Found>, _) = removed.partition(|found| found.kind == FileKind::Folder);
+    let [mut folders, files] =
+        [folders, files].map(|all| all.iter().map(|found| inside(target, &found.path)).collect::<Vec<_>>());
+    folders.extend(tree.unlisted.iter().map(|folder| inside(&inside(target, folder), ANYTHING)));
+    for (paths, are_trees) in [(files, false), (folders, true)] {
+        for path in it.analysis.summarise(paths, limits::LISTED_PATHS) {
+            it.access(AccessKind::Delete, &path, None, are_trees);
         }
     }
-    let unlisted = tree.unlisted.iter().map(|folder| inside(&inside(target, folder), ANYTHING)).collect();
-    partial::summarise(unlisted, limits::PASSES)
-        .iter()
-        .for_each(|path| it.access(AccessKind::Delete, path, None, true));
 }

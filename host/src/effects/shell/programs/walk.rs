@@ -1,11 +1,9 @@
 //! Lists the trees that programs work through.
 
-use std::collections::VecDeque;
-
 use super::super::invocation::Invocation;
 use super::super::{braces, limits, partial, wildcard};
 use crate::effects::process::Process;
-use crate::paths::{Disk, FileKind};
+use crate::paths::{Disk, FileKind, Frontier};
 
 pub struct Found {
     /// From the top of the walk.
@@ -41,6 +39,10 @@ impl Ignored {
         )
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// The last pattern that matches decides.
     pub fn holds(&self, path: &str) -> bool {
         let applies = |line: &&String| {
@@ -56,8 +58,8 @@ impl Ignored {
 pub fn tree(it: &mut Invocation, top: &str, limit: usize, keeps: &dyn Fn(&Found) -> bool) -> Tree {
     let (real, weight) = (it.locate(top), it.walking_weight());
     let mut tree = Tree::default();
-    let mut pending = VecDeque::from([String::new()]);
-    while let Some(folder) = pending.pop_front() {
+    let mut pending = Frontier::new([String::new()]);
+    while let Some(folder) = pending.pop() {
         let is_open = tree.entries.len() < limit && real.is_known();
         let Some(entries) = is_open.then(|| it.analysis.files.list(&real.child(&folder), weight)).flatten() else {
             tree.unlisted.push(folder);
@@ -66,7 +68,9 @@ pub fn tree(it: &mut Invocation, top: &str, limit: usize, keeps: &dyn Fn(&Found)
         for entry in entries.iter() {
             let found = Found { path: partial::joined(&folder, &entry.name), kind: entry.kind };
             if keeps(&found) {
-                pending.extend((found.kind == FileKind::Folder).then(|| found.path.clone()));
+                if found.kind == FileKind::Folder {
+                    pending.push(&entry.name, found.path.clone());
+                }
                 tree.entries.push(found);
             }
         }

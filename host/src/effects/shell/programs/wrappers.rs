@@ -28,6 +28,8 @@ struct Wrapper {
     unless: &'static str,
     /// The command's words are joined and given to a shell.
     joins: bool,
+    /// Any number of operands come before a `--`, and the command after it.
+    after_dashes: bool,
 }
 
 const PLAIN: Wrapper = Wrapper {
@@ -40,6 +42,7 @@ const PLAIN: Wrapper = Wrapper {
     writes: "",
     unless: "",
     joins: false,
+    after_dashes: false,
 };
 
 const fn plain(names: &'static str, valued: &'static str) -> Wrapper {
@@ -70,6 +73,16 @@ const WRAPPERS: &[Wrapper] = &[
     plain("nohup setsid unbuffer chronic busybox toybox fakeroot cross-env winpty valgrind proxychains torsocks shx \
         corepack xcrun arch entr unshare", ""),
     plain("nice ionice", "-n --adjustment -c --class"),
+    plain("setpriv prlimit numactl firejail catchsegv eatmydata pkgx tsp", ""),
+    plain("chpst", "-u -U -e -n -m"),
+    Wrapper { skips: 1, ..plain("envdir setuidgid repeat", "") },
+    plain("retry", "-t --times -d --delay"),
+    sub("perf", "stat|record", "-e --event -o --output -r --repeat -F"),
+    sub("gum", "spin", "--title -s --spinner"),
+    sub("jj", "util exec", ""),
+    Wrapper { lines: "-c --command", ..sub("repo", "forall", "-j -r -g") },
+    Wrapper { lines: "-x --exec", ..plain("nodemon", "-w --watch -e --ext -i --ignore -d --delay") },
+    Wrapper { lines: "-s --shell", ..sub("cargo", "watch", "-w --watch -i --ignore -x --exec -d --delay") },
     plain("stdbuf", "-i -o -e"),
     plain("screen", "-S -c -t -p -X"),
     plain("systemd-run", "-u --unit -p --property -E --setenv"),
@@ -79,8 +92,15 @@ const WRAPPERS: &[Wrapper] = &[
     plain("xvfb-run", "-s --server-args -n -e -f"),
     plain("dotenv env-cmd", "-e -f -v"),
     Wrapper { lines: "-c --call", ..plain("npx pnpx bunx", "-p --package -w --workspace") },
+    Wrapper { joins: true, ..sub("lerna", "exec", "--scope --ignore --concurrency") },
+    Wrapper { enters: "-C --cd", lines: "-c --command", after_dashes: true, ..sub("mise rtx", "exec|x", "-j --jobs") },
+    sub("volta", "run", "--node --npm --yarn --pnpm --env"),
+    sub("fnm", "exec", "--using"),
+    sub("devbox", "run", "-c --config -e --env"),
+    Wrapper { after_dashes: true, ..sub("chamber saml2aws bws vercel flox", "exec|run|env run|activate", "") },
+    Wrapper { skips: 1, joins: true, ..sub("sops", "exec-env", "") },
     Wrapper { lines: "-c --call", enters: "--prefix", ..sub("npm", "exec|x", "-p --package -w --workspace") },
-    Wrapper { enters: "-C --dir --cwd", ..sub("pnpm yarn bun", "exec|dlx|x", "-p --package -F --filter") },
+    Wrapper { enters: "-C --dir --cwd", ..sub("pnpm yarn bun", "exec|dlx|x", "-p --package -F --filter --filter-prod") },
     Wrapper { enters: "--directory", ..sub("uv", "run|tool run", UV) },
     Wrapper { enters: "--directory", ..plain("uvx", UV) },
     Wrapper { enters: "-C --directory --cwd", ..sub("poetry pipenv pdm hatch rye pixi pipx conda mamba micromamba", "run", "-n --name -p --prefix -e --spec") },
@@ -95,6 +115,13 @@ pub fn run(it: &mut Invocation) -> bool {
     let (program, arguments) = (it.program.clone(), it.arguments.clone());
     if program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.') == "python" || program == "py" {
         return module(it);
+    } else if program == "rtk" {
+        return output_filter(it);
+    } else if let Some(at) = arguments.iter().position(|word| lists("-c --command", word)).filter(|_| program == "nix")
+    {
+        it.mark_wrapper();
+        it.start(it.words_from(at + 1));
+        return true;
     }
     let found = WRAPPERS.iter().filter(|wrapper| lists(wrapper.names, &program)).find_map(|wrapper| {
         let global = super::valued_global_options(&program).unwrap_or_default();
@@ -116,6 +143,35 @@ pub fn tmux(it: &mut Invocation) {
     if !arguments[used - 1].starts_with("send") || parsed.operands.iter().any(submits) {
         it.run_line(&line.join(" "));
     }
+}
+
+/// `rtk` shortens the output of other programs. Most of its subcommands are their names.
+fn output_filter(it: &mut Invocation) -> bool {
+    let arguments = it.arguments.clone();
+    let at = arguments::first_operand(&arguments, "");
+    let Some(name) = arguments.get(at) else { return false };
+    let rest = &arguments[at + 1..];
+    it.mark_wrapper();
+    match name.as_str() {
+        "init" | "gain" | "discover" | "config" | "rewrite" | "hook" | "verify" | "help" => return false,
+        "proxy" | "run" | "err" | "test" | "summary" => {
+            let parsed = Arguments::leading(rest, "-c --command");
+            match parsed.value("-c --command") {
+                // `proxy` keeps its words apart, unless it is given only one.
+                None if name == "proxy" && parsed.operands.len() > 1 => {
+                    it.start(it.words_from(at + 1 + parsed.first_operand));
+                }
+                line => it.start_shell(line.unwrap_or(&parsed.operands.join(" ")), Vec::new(), &it.inner_frame()),
+            }
+        }
+        "read" | "smart" | "json" | "log" => {
+            let parsed = Arguments::parse(rest, "-l --level -m --max-lines --tail-lines -d --depth");
+            it.start(Words::of(std::iter::once("cat").chain(parsed.operands).map(str::to_owned).collect()));
+        }
+        "lint" => it.start(Words::of([&["eslint".to_owned()], rest].concat())),
+        _ => it.start(it.words_from(at)),
+    }
+    true
 }
 
 /// `python -m black` is read as `black`.
@@ -143,6 +199,12 @@ impl Wrapper {
         let valued = [self.valued, self.enters, self.lines, self.writes].join(" ");
         let before = Arguments::parse(&arguments[..at], &valued);
         before.values(self.enters).for_each(|folder| it.change_directory(folder));
+        if let Some(dashes) = arguments.iter().position(|word| word == "--").filter(|_| self.after_dashes) {
+            Arguments::parse(&arguments[at.min(dashes)..dashes], &valued)
+                .values(self.enters)
+                .for_each(|folder| it.change_directory(folder));
+            at = dashes;
+        }
         let (mut skips, mut wants_shell) = (self.skips, it.program == "su");
         let parsed = loop {
             let parsed = Arguments::leading(&arguments[at..], &valued);

@@ -46,19 +46,28 @@ pub fn run(it: &mut Invocation) {
     command.producers = input.producers;
     let size = parsed.value("-n --max-args").and_then(|size| size.parse().ok());
     let size = size.or((marker.is_some() || parsed.has("-L -l")).then_some(1)).filter(|size| *size > 0);
-    let items = partial::summarise(items, size.map_or(limits::LISTED_PATHS, |_| limits::PASSES));
     if items.is_empty() && marker.is_none() {
         it.start(command.clone());
     }
-    for batch in items.chunks(size.unwrap_or(limits::LISTED_PATHS)) {
-        if it.analysis.is_spent {
-            break;
-        }
-        let words = match marker {
-            Some(marker) => filled(it, &command, marker, &batch[0]),
-            None => Words { texts: [&command.texts, batch].concat(), ..command.clone() },
+    let mut passes = it.analysis.passes(items, size.map_or(limits::LISTED_PATHS, |_| limits::PASSES), &it.frame);
+    loop {
+        let batch: Vec<_> = (0..size.unwrap_or(usize::MAX)).map_while(|_| passes.next(it.analysis)).collect();
+        let words = match (marker, batch.first()) {
+            (_, None) => break,
+            (Some(marker), Some(item)) => filled(it, &command, marker, item),
+            (None, _) => Words { texts: [command.texts.clone(), batch].concat(), ..command.clone() },
         };
         start_maybe(it, words, input.loose);
+    }
+}
+
+/// zsh's `zargs [OPTIONS] -- ITEMS -- COMMAND`.
+pub fn zargs(it: &mut Invocation) {
+    let arguments = it.arguments.clone();
+    let mut parts = arguments.rsplitn(3, |word| word == "--");
+    if let (Some(command), Some(items)) = (parts.next(), parts.next()) {
+        it.mark_wrapper();
+        it.start(Words::of([command, items].concat()));
     }
 }
 
@@ -122,7 +131,8 @@ pub fn parallel(it: &mut Invocation) {
     } else if items.is_empty() {
         items = input.text.split_terminator(['\n', '\0']).map(str::to_owned).collect();
     }
-    for item in partial::summarise(items, limits::PASSES) {
+    let mut passes = it.analysis.passes(items, limits::PASSES, &it.frame);
+    while let Some(item) = passes.next(it.analysis) {
         let fill = |line: String, (marker, value): &(&str, String)| it.replaced(&line, marker, &escapes::quote(value));
         let line = match markers(&item).iter().fold(template.replace("{2}", ANYTHING), fill) {
             _ if template.is_empty() => item,

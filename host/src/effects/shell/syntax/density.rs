@@ -2,31 +2,63 @@
 
 use super::super::limits;
 
-/// Why `source` would cost the parser too much time or stack, if it would.
-pub fn excess(source: &str) -> Option<&'static str> {
-    const TOO_DENSE: &str = "it holds too many substitutions, braces or heredocs";
-    let (mut substitutions, mut others, mut bytes) = (0, 0, 0);
+pub const TOO_LONG: &str = "it is too long to analyse";
+const TOO_DENSE: &str = "it holds too many substitutions, braces or heredocs";
+
+/// What `source` costs the parser, in bytes of commands, or why it would take too much time or stack.
+pub fn weigh(source: &str) -> Result<usize, &'static str> {
+    if source.len() > limits::CODE_BYTES * limits::QUOTED_HEREDOC_BYTES {
+        return Err(TOO_LONG);
+    }
+    let (mut substitutions, mut others) = (0, 0);
+    let (mut code, mut expanded, mut quoted) = (0, 0, 0);
     let mut braces = Braces::default();
-    let mut lines = source.lines();
-    while let Some(line) = lines.next() {
-        bytes += line.len();
+    let mut heredoc: Option<(&str, bool)> = None;
+    for line in source.lines() {
+        let inside = heredoc;
+        heredoc = match inside {
+            Some((end, _)) => inside.filter(|_| line.trim_start_matches('\t') != end),
+            None => heredoc_opened_by(line),
+        };
+        match inside {
+            // The bodies of quoted heredocs are only text.
+            Some((_, true)) => {
+                quoted += line.len() + 1;
+                continue;
+            }
+            Some(_) => expanded += line.len() + 1,
+            None => code += line.len() + 1,
+        }
         substitutions += line.matches("$(").count() + line.matches('`').count().div_ceil(2);
         others += line.matches("${").count() + line.matches("$[").count();
         braces.read(line);
         if line.matches("<<").count() > limits::HEREDOCS || braces.work > limits::BRACE_WORK {
-            return Some(TOO_DENSE);
-        }
-        // The bodies of quoted heredocs are only text.
-        let quoted =
-            line.split_once("<<").and_then(|(_, rest)| rest.trim_start_matches(['-', ' ']).strip_prefix(['\'', '"']));
-        if let Some((end, _)) = quoted.and_then(|rest| rest.split_once(['\'', '"'])) {
-            lines.find(|line| line.trim_start_matches('\t') == end);
+            return Err(TOO_DENSE);
         }
     }
-    if substitutions + others > limits::EXPANSIONS || substitutions.saturating_mul(bytes) > limits::SUBSTITUTION_WORK {
-        return Some(TOO_DENSE);
+    let weight = code + expanded / limits::EXPANDED_HEREDOC_BYTES + quoted / limits::QUOTED_HEREDOC_BYTES;
+    if weight > limits::CODE_BYTES {
+        Err(TOO_LONG)
+    } else if substitutions + others > limits::EXPANSIONS
+        || substitutions.saturating_mul(code + expanded) > limits::SUBSTITUTION_WORK
+    {
+        Err(TOO_DENSE)
+    } else if has_long_prefix(source) {
+        Err("it is nested too deeply")
+    } else {
+        Ok(weight)
     }
-    has_long_prefix(source).then_some("it is nested too deeply")
+}
+
+/// The line that ends the heredoc, and whether it is quoted.
+fn heredoc_opened_by(line: &str) -> Option<(&str, bool)> {
+    let rest = line.split_once("<<")?.1.trim_start_matches(['-', ' ']);
+    if let Some(quoted) = rest.strip_prefix(['\'', '"']) {
+        return Some((quoted.split_once(['\'', '"'])?.0, true));
+    }
+    let bare = rest.strip_prefix('\\').unwrap_or(rest);
+    let end = bare.split(|c: char| !c.is_alphanumeric() && c != '_').next()?;
+    end.starts_with(char::is_alphabetic).then_some((end, bare.len() < rest.len()))
 }
 
 /// The parser looks for the end of each `{`, of each `{{` apart from that, and of each `[` in a pattern.

@@ -1,6 +1,7 @@
 //! The part of a parse tree that analysis needs, owning its text.
 
 mod density;
+mod dialects;
 mod statements;
 mod words;
 
@@ -8,7 +9,7 @@ use std::cell::OnceCell;
 use std::ops::Range;
 use std::rc::Rc;
 
-pub use statements::parse;
+pub use dialects::parse;
 
 pub type Block = Vec<Statement>;
 
@@ -30,7 +31,7 @@ pub enum Node {
     Subshell(Block),
     If(Vec<(Block, Block)>, Block),
     For {
-        name: String,
+        names: Vec<String>,
         words: Option<Vec<Word>>,
         body: Block,
     },
@@ -41,6 +42,8 @@ pub enum Node {
     Arithmetic(Word),
     /// Code that cannot be followed, with the reason and its text.
     Unreadable(&'static str, String),
+    /// Stands first in code that only zsh accepts, or whose `#!` line names it.
+    Zsh,
 }
 
 #[derive(Debug)]
@@ -148,6 +151,10 @@ pub struct Parameter {
     pub operand: Vec<Part>,
     /// What follows the second `/` or `:`.
     pub second: Option<Vec<Part>>,
+    /// zsh's flags, as the `f` of `${(f)name}` and the `=` of `${=name}`.
+    pub flags: String,
+    /// Whether it was written without braces, so that in bash a `[…]` or `:h` after it is plain text.
+    pub is_bare: bool,
 }
 
 /// The inside of a substitution, parsed when it is first run.

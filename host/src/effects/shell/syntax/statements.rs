@@ -4,39 +4,16 @@ use std::rc::Rc;
 
 use shuck_ast as ast;
 use shuck_ast::{BinaryOp, CompoundCommand, ConditionalExpr, RedirectKind, Span};
-use shuck_parser::parser::Parser;
 
 use super::words::{Context, Scanner};
-use super::{Arm, Assignment, Block, Loop, Node, Operator, Part, Redirect, Statement, Test, Value, Word, density};
+use super::{Arm, Assignment, Block, Loop, Node, Operator, Part, Redirect, Statement, Test, Value, Word};
+use crate::effects::partial::ANYTHING;
 use crate::text;
 
-/// `offset` is where `source` stands in the call's own text, if it does.
-pub fn parse(source: &str, offset: Option<usize>) -> Block {
-    if let Some(reason) = density::excess(source) {
-        return vec![Statement::of(Node::Unreadable(reason, text::line(source, 60)))];
-    }
-    // If the parser saw this option it would expand aliases, and its words would not be those written.
-    let parsed = Parser::new(&source.replace("expand_aliases", "expand-aliases")).parse();
-    let lowering = Lowering { source, offset };
-    if parsed.is_ok() {
-        return lowering.block(&parsed.file.body);
-    }
-    // A shell runs the lines before a syntax error.
-    let error = parsed.diagnostics.first().map_or(0, |diagnostic| diagnostic.span.start.offset());
-    let line = source.get(..error).and_then(|before| before.rfind('\n')).map_or(0, |newline| newline + 1);
-    let sound = parsed.file.body.stmts.iter().take_while(|statement| statement.span.end.offset() <= line);
-    let rest = if source[line..].trim().is_empty() { source } else { &source[line..] };
-    let messages = parsed.terminal_error.iter().map(ToString::to_string);
-    let mut messages = messages.chain(parsed.diagnostics.first().map(|diagnostic| diagnostic.message.clone()));
-    let is_deep = messages.any(|message| message.contains("too deep") || message.contains("too long"));
-    let reason = if is_deep { "it is nested too deeply" } else { "it does not parse as a shell command" };
-    let unreadable = Statement::of(Node::Unreadable(reason, text::line(rest, 60)));
-    std::iter::once(unreadable).chain(sound.map(|statement| lowering.statement(statement))).collect()
-}
-
-struct Lowering<'a> {
-    source: &'a str,
-    offset: Option<usize>,
+pub struct Lowering<'a> {
+    pub source: &'a str,
+    /// Where `source` stands in the call's own text, if it does.
+    pub offset: Option<usize>,
 }
 
 impl Lowering<'_> {
@@ -44,11 +21,11 @@ impl Lowering<'_> {
         self.source.get(span.start.offset()..span.end.offset()).unwrap_or_default()
     }
 
-    fn block(&self, statements: &ast::StmtSeq) -> Block {
+    pub fn block(&self, statements: &ast::StmtSeq) -> Block {
         statements.stmts.iter().map(|statement| self.statement(statement)).collect()
     }
 
-    fn statement(&self, statement: &ast::Stmt) -> Statement {
+    pub fn statement(&self, statement: &ast::Stmt) -> Statement {
         Statement {
             node: self.node(statement),
             redirects: statement.redirects.iter().filter_map(|redirect| self.redirect(redirect)).collect(),
@@ -67,7 +44,7 @@ impl Lowering<'_> {
                         && self.source.get(word.span.end.offset()..).is_some_and(|rest| rest.starts_with("<<"))
                 };
                 let written = words.filter(|word| !self.text(word.span).is_empty() && !is_descriptor(word));
-                Node::Simple(self.assignments(&simple.assignments), written.map(|word| self.word(word)).collect())
+                Node::Simple(self.assignments(&simple.assignments), self.words(written.collect()))
             }
             ast::Command::Builtin(builtin) => {
                 let (name, first, rest, assignments) = match builtin {
@@ -82,12 +59,17 @@ impl Lowering<'_> {
             }
             ast::Command::Decl(declaration) => self.declaration(declaration),
             ast::Command::Binary(binary) => self.binary(binary),
-            ast::Command::Compound(compound) => self.compound(compound, statement.span),
+            ast::Command::Compound(compound) => self.compound(compound),
             ast::Command::Function(function) => {
                 let name = function.header.entries.first().map_or("", |entry| self.text(entry.word.span));
                 Node::Function(name.to_owned(), Rc::new(self.statement(&function.body)))
             }
-            ast::Command::AnonymousFunction(function) => Node::Group(vec![self.statement(&function.body)]),
+            ast::Command::AnonymousFunction(function) => {
+                const NAME: &str = "(anon)";
+                let definition = Node::Function(NAME.to_owned(), Rc::new(self.statement(&function.body)));
+                let words = std::iter::once(Word::quoted(NAME)).chain(function.args.iter().map(|word| self.word(word)));
+                Node::Group([definition, Node::Simple(Vec::new(), words.collect())].map(Statement::of).into())
+            }
         }
     }
 
@@ -141,8 +123,10 @@ impl Lowering<'_> {
         }
     }
 
-    fn compound(&self, compound: &CompoundCommand, span: Span) -> Node {
-        let words = |words: &[ast::Word]| words.iter().map(|word| self.word(word)).collect();
+    fn compound(&self, compound: &CompoundCommand) -> Node {
+        let words = |words: &[ast::Word]| self.words(words.iter().collect());
+        let each =
+            |name, items, body| Node::For { names: vec![name], words: Some(words(items)), body: self.block(body) };
         let repeat = |condition, until, body| {
             Node::While(Loop { condition: self.block(condition), until, body: self.block(body), step: Vec::new() })
         };
@@ -156,13 +140,12 @@ impl Lowering<'_> {
                 )
             }
             CompoundCommand::For(it) => Node::For {
-                name: it.targets.first().map_or("", |target| self.text(target.span)).to_owned(),
+                names: it.targets.iter().map(|target| self.text(target.span).to_owned()).collect(),
                 words: it.words.as_deref().map(words),
                 body: self.block(&it.body),
             },
-            CompoundCommand::Select(it) => {
-                Node::For { name: it.variable.to_string(), words: Some(words(&it.words)), body: self.block(&it.body) }
-            }
+            CompoundCommand::Select(it) => each(it.variable.to_string(), &it.words, &it.body),
+            CompoundCommand::Foreach(it) => each(it.variable.to_string(), &it.words, &it.body),
             CompoundCommand::ArithmeticFor(it) => {
                 let (condition, step) = (vec![self.arithmetic(it.condition_span)], vec![self.arithmetic(it.step_span)]);
                 let passes = Node::While(Loop { condition, until: false, body: self.block(&it.body), step });
@@ -184,8 +167,15 @@ impl Lowering<'_> {
             CompoundCommand::Time(it) => Node::Group(it.command.iter().map(|timed| self.statement(timed)).collect()),
             CompoundCommand::Coproc(it) => Node::Subshell(vec![self.statement(&it.body)]),
             CompoundCommand::Conditional(it) => Node::Test(self.test(&it.expression)),
-            CompoundCommand::Repeat(_) | CompoundCommand::Foreach(_) | CompoundCommand::Always(_) => {
-                Node::Unreadable("it is zsh syntax", text::line(self.text(span), 60))
+            CompoundCommand::Repeat(it) => {
+                // The count is expanded for what it runs, and the body may run any number of times.
+                let count = Statement::of(Node::Test(Test::Unary("-n".to_owned(), self.word(&it.count))));
+                let condition = vec![Statement::of(Node::Arithmetic(Word::quoted(ANYTHING)))];
+                let passes = Loop { condition, until: false, body: self.block(&it.body), step: Vec::new() };
+                Node::Group(vec![count, Statement::of(Node::While(passes))])
+            }
+            CompoundCommand::Always(it) => {
+                Node::Group(self.block(&it.body).into_iter().chain(self.block(&it.always_body)).collect())
             }
         }
     }
@@ -275,6 +265,19 @@ impl Lowering<'_> {
 
     fn word(&self, word: &ast::Word) -> Word {
         self.scan(word.span, &word.parts)
+    }
+
+    /// The parser ends a word after a leading `{…}`, as in `{}"$suffix"`, so words that touch are one.
+    fn words(&self, words: Vec<&ast::Word>) -> Vec<Word> {
+        let touch = |first: &&ast::Word, second: &&ast::Word| first.span.end.offset() == second.span.start.offset();
+        let joined = words.chunk_by(touch).map(|pieces| match pieces {
+            [first, .., last] => {
+                let parts: Vec<_> = pieces.iter().flat_map(|piece| piece.parts.clone()).collect();
+                self.scan(first.span.merge(last.span), &parts)
+            }
+            _ => self.word(pieces[0]),
+        });
+        joined.collect()
     }
 
     fn scan(&self, span: Span, parts: &[ast::WordPartNode]) -> Word {

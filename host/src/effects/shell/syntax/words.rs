@@ -109,10 +109,13 @@ impl<'a> Scanner<'a> {
                     Some(part) => parts.push(part),
                     None => push(&mut parts, c, quoted),
                 },
-                '<' | '>' if !quoted && self.rest().starts_with('(') => parts.push(match self.substitution() {
-                    Some(code) => Part::Process { code, is_input: c == '<' },
-                    None => self.give_up(),
-                }),
+                // zsh's `=(…)` is like `<(…)`, at the start of a word.
+                '<' | '>' | '=' if !quoted && self.rest().starts_with('(') && (c != '=' || self.at == 1) => {
+                    parts.push(match self.substitution() {
+                        Some(code) => Part::Process { code, is_input: c != '>' },
+                        None => self.give_up(),
+                    })
+                }
                 _ => push(&mut parts, c, quoted),
             }
         }
@@ -182,7 +185,12 @@ impl<'a> Scanner<'a> {
             let Some(parameter) = self.braced(quoted) else { return Some(self.give_up()) };
             parameter
         } else {
-            Parameter { name: self.name(false)?, ..Parameter::default() }
+            // In zsh, `$=name` and `$~name` split and glob the value, as bash always does.
+            let mut rest = self.rest().chars();
+            let is_flagged =
+                rest.next().is_some_and(|c| "=~^".contains(c)) && rest.next().is_some_and(char::is_alphabetic);
+            let flags = String::from_iter((is_flagged && !quoted).then(|| self.next()).flatten());
+            Parameter { name: self.name(false)?, flags, is_bare: true, ..Parameter::default() }
         };
         Some(Part::Parameter { parameter: Box::new(parameter), quoted })
     }
@@ -199,6 +207,12 @@ impl<'a> Scanner<'a> {
     }
 
     fn braced(&mut self, quoted: bool) -> Option<Parameter> {
+        let flags = self.flags();
+        // zsh takes a word in place of the name: `${(f)"$(ls)"}`.
+        if self.rest().starts_with("\"$") || self.rest().starts_with("$(") || self.rest().starts_with("${") {
+            let operand = self.until("}", if quoted { Context::QuotedOperand } else { Context::Word });
+            return self.eat("}").then(|| Parameter { flags, operand, ..Parameter::default() });
+        }
         let has_prefix = self.rest().starts_with(['#', '!']) && !self.rest()[1..].starts_with(['}', ':']);
         let prefix = if has_prefix { self.next() } else { None };
         let name = self.name(true).unwrap_or_default();
@@ -219,7 +233,25 @@ impl<'a> Scanner<'a> {
         // In bash 5.3 `${ command; }` runs a command.
         let runs = name.is_empty()
             && matches!(operand.first(), Some(Part::Bare(text)) if text.starts_with([' ', '\t', '\n', '|']));
-        (self.eat("}") && !runs).then_some(Parameter { prefix, name, index, operator, operand, second })
+        (self.eat("}") && !runs).then_some(Parameter {
+            prefix,
+            name,
+            index,
+            operator,
+            operand,
+            second,
+            flags,
+            is_bare: false,
+        })
+    }
+
+    fn flags(&mut self) -> String {
+        let rest = self.rest();
+        let listed = rest.strip_prefix('(').and_then(|rest| rest.bytes().take(64).position(|byte| byte == b')'));
+        let start = listed.map_or(0, |length| length + 2);
+        let end = start + rest[start..].bytes().take_while(|byte| b"=~^".contains(byte)).count();
+        self.at += end;
+        rest[..end].replace(['(', ')'], "")
     }
 
     /// `((…))`, unless it turns out to be a subshell inside a substitution.

@@ -2,7 +2,7 @@
 
 mod expression;
 
-use std::collections::{BTreeSet, HashSet, VecDeque};
+use std::collections::{BTreeSet, HashSet};
 
 use self::expression::{Action, Candidate, Expression, Query};
 use super::super::expand::Words;
@@ -15,7 +15,7 @@ use super::walk::{self, Found};
 use super::{search, xargs};
 use crate::effects::process::Process;
 use crate::effects::{AccessKind, Manner};
-use crate::paths::{AbsPath, FileKind};
+use crate::paths::{AbsPath, FileKind, Frontier};
 
 /// A file that an action applies to.
 #[derive(Clone)]
@@ -82,15 +82,12 @@ fn walk(it: &mut Invocation, query: &Query, expression: &Expression, start: &str
         }
     };
     let Some(kind) = it.analysis.files.kind(&real).filter(|_| it.is_local()) else { return guess(start, matches) };
-    let mut pending = VecDeque::from([(start.to_owned(), real, kind, 0)]);
+    let mut pending = Frontier::new([(start.to_owned(), real, kind, 0)]);
     let (mut seen, mut unlisted, weight) = (HashSet::new(), Vec::new(), it.walking_weight());
-    while let Some((path, mut real, mut kind, depth)) = pending.pop_front() {
+    while let Some((path, mut real, mut kind, depth)) = pending.pop() {
         if kind == FileKind::Symlink && query.follows_links {
             real = it.locate(real.as_str());
             kind = it.analysis.files.kind(&real).unwrap_or(kind);
-        }
-        if !it.analysis.afford(it.arguments.len() * 4 + weight * 64) {
-            return;
         }
         let mut size = || size_of(it, &real, kind);
         let mut file = Candidate { path: &path, kind, size: &mut size, acts: Vec::new(), is_pruned: false };
@@ -109,8 +106,10 @@ fn walk(it: &mut Invocation, query: &Query, expression: &Expression, start: &str
             continue;
         }
         match it.analysis.files.list(&real, weight) {
-            Some(entries) => pending
-                .extend(entries.iter().map(|it| (inside(&path, &it.name), real.child(&it.name), it.kind, depth + 1))),
+            Some(entries) => entries.iter().for_each(|entry| {
+                let name = &entry.name;
+                pending.push(name, (inside(&path, name), real.child(name), entry.kind, depth + 1));
+            }),
             None => unlisted.push(path),
         }
     }
@@ -159,9 +158,9 @@ fn delete(it: &mut Invocation, query: &Query, starts: &[String], matches: &[Matc
     }
     let paths = matches.iter().map(|found| found.path.clone()).collect();
     it.analysis.files.open_branch();
-    partial::summarise(paths, limits::LISTED_PATHS)
-        .iter()
-        .for_each(|path| it.access(AccessKind::Delete, path, None, false));
+    for path in it.analysis.summarise(paths, limits::LISTED_PATHS) {
+        it.access(AccessKind::Delete, &path, None, false);
+    }
     it.analysis.files.branches.pop();
 }
 
@@ -177,14 +176,12 @@ fn execute(it: &mut Invocation, command: &Words, matches: Vec<Match>, takes_many
     } else if takes_many && !enters {
         let mut words = xargs::filled(it, command, "{}", "");
         words.texts.pop();
-        words.texts.extend(partial::summarise(paths, limits::LISTED_PATHS));
+        words.texts.extend(it.analysis.summarise(paths, limits::LISTED_PATHS));
         xargs::start_maybe(it, words, is_uncertain);
     } else {
         let cwd = it.shell.cwd.clone();
-        for mut path in partial::summarise(paths, limits::PASSES) {
-            if it.analysis.is_spent {
-                break;
-            }
+        let mut passes = it.analysis.passes(paths, limits::PASSES, &it.frame);
+        while let Some(mut path) = passes.next(it.analysis) {
             if enters {
                 it.change_directory(&partial::folder_name(&path));
                 path = inside(".", base_name(&path));
@@ -233,7 +230,8 @@ pub fn fd(it: &mut Invocation) {
         return it.print(Output::names(&paths, parsed.has("-0 --print0")));
     };
     let command: Vec<_> = arguments[exec + 1..].iter().take_while(|word| *word != ";").collect();
-    for path in partial::summarise(paths, limits::PASSES) {
+    let mut passes = it.analysis.passes(paths, limits::PASSES, &it.frame);
+    while let Some(path) = passes.next(it.analysis) {
         let markers = xargs::markers(&path);
         let fill = |word: &&String| {
             markers.iter().fold((*word).clone(), |word, (marker, value)| it.replaced(&word, marker, value))

@@ -7,13 +7,19 @@ use super::super::super::{limits, wildcard};
 use super::super::arguments::lists;
 use super::super::search;
 use super::super::walk::{self, Found, Ignored};
-use super::{Git, earlier, index};
+use super::index::{self, Unlisted};
+use super::{Git, earlier};
 use crate::effects::process::Process;
 use crate::paths::FileKind;
 
 impl<'g> Git<'g, '_, '_> {
+    pub(super) fn summarised(&mut self, specs: &[&str]) -> Vec<String> {
+        let paths = self.matches(specs);
+        self.it.analysis.summarise(paths, limits::LISTED_PATHS)
+    }
+
     /// The paths that pathspecs match. Their wildcards cross folders.
-    pub(super) fn matches(&mut self, specs: &[&str]) -> Vec<String> {
+    fn matches(&mut self, specs: &[&str]) -> Vec<String> {
         let excluded = |spec: &str| {
             [":!", ":^", ":(exclude)"].iter().find_map(|magic| spec.strip_prefix(magic).map(str::to_owned))
         };
@@ -44,7 +50,8 @@ impl<'g> Git<'g, '_, '_> {
             let path = path.trim_start_matches("./");
             wildcard::matches(&spec, path) || wildcard::matches(&format!("{spec}/*"), path)
         };
-        let ignored = if self.sees_ignored { Ignored::default() } else { Ignored::read(&self.top()) };
+        let top = self.top();
+        let unlisted = if self.sees_ignored { Unlisted::default() } else { Unlisted::read(self.it, &top) };
         let (real, disk) = (self.it.locate(if folder.is_empty() { "." } else { folder }), self.it.analysis.place.disk);
         let is_passed_over = |found: &Found| match found.kind {
             _ if self.passed_over.is_empty() => false,
@@ -56,7 +63,7 @@ impl<'g> Git<'g, '_, '_> {
             let path = partial::joined(folder, &found.path);
             base_name(&path) != ".git"
                 && !is_passed_over(found)
-                && !ignored.holds(&path)
+                && !unlisted.holds(&path, &real.child(&found.path))
                 && !exclusions.iter().any(|spec| covers(spec, &path))
         };
         let tree = walk::tree(self.it, if folder.is_empty() { "." } else { folder }, limits::WALKED_ENTRIES, &keeps);
@@ -68,7 +75,7 @@ impl<'g> Git<'g, '_, '_> {
             .unlisted
             .iter()
             .map(|below| partial::joined(&partial::joined(folder, below), &format!("./{ANYTHING}")));
-        partial::summarise(files.chain(unlisted).collect(), limits::LISTED_PATHS)
+        files.chain(unlisted).collect()
     }
 
     /// The operands that are pathspecs rather than revisions.
@@ -86,7 +93,7 @@ impl<'g> Git<'g, '_, '_> {
             let is_file = git.it.kind(path) == Some(FileKind::File);
             format!("{prefix}{}", if is_file { path.clone() } else { partial::inside(path, ANYTHING) })
         };
-        let paths = self.matches(&self.pathspecs());
+        let paths = self.summarised(&self.pathspecs());
         let is_told = !paths.is_empty() && self.it.directory() == self.top();
         let names = paths.iter().map(|path| name(self, path));
         if is_told { Output::packing(Packed::Names(names.collect())) } else { Output::unknown() }
@@ -99,7 +106,7 @@ impl<'g> Git<'g, '_, '_> {
         arguments.extend_from_slice(&rest[..start]);
         let specs: Vec<_> = rest[start..].iter().skip(1).map(String::as_str).collect();
         if self.it.output_is_wanted() {
-            arguments.extend(partial::summarise(self.matches(&specs), limits::LISTED_PATHS));
+            arguments.extend(self.summarised(&specs));
         } else {
             let is_glob = |spec: &str| spec.starts_with('*');
             arguments.extend(

@@ -2,15 +2,17 @@
 
 mod index;
 mod listing;
+mod submodules;
 
 use std::cell::RefCell;
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 
+pub use self::index::Unlisted;
 use super::super::invocation::Invocation;
 use super::super::limits;
 use super::super::partial::{self, ANYTHING, NUMBER, base_name};
 use super::super::stream::Output;
-use super::arguments::{Arguments, lists};
+use super::arguments::{self, Arguments, lists};
 use super::walk::{self, Found, Ignored};
 use super::{copy, patch};
 use crate::effects::AccessKind::{self, Checkout, Delete, Write};
@@ -21,6 +23,9 @@ use crate::paths::{Disk, FileKind, git_top_level};
 /// Options that take a value in the subcommands that change files.
 const VALUED: &str = "--message --source --orphan --exclude --pathspec-from-file --strategy --onto --output --depth \
     --branch --origin --prefix --format --file --output-directory --reference --filter --create --force-create --exec";
+
+/// The options of `filter-branch` that give a command.
+const FILTERS: &str = "--setup --env-filter --tree-filter --index-filter --parent-filter --msg-filter --commit-filter";
 
 pub fn run(it: &mut Invocation) {
     let arguments = it.arguments.clone();
@@ -40,6 +45,10 @@ pub fn run(it: &mut Invocation) {
             &it.inner_frame(),
         );
     }
+    // The options that follow belong to the command that it runs.
+    if let Some(used) = arguments::subcommand(rest, "foreach", "").filter(|_| name == "submodule") {
+        return submodules::foreach(it, &rest[used..]);
+    }
     let short = match name {
         "checkout" | "switch" | "worktree" => "-b -B -c -C",
         "restore" => "-s",
@@ -49,6 +58,8 @@ pub fn run(it: &mut Invocation) {
         "config" => "-f",
         "merge-file" => "-L",
         "ls-files" => "-x -X",
+        "difftool" => "-t -x --extcmd",
+        "filter-branch" => FILTERS,
         _ => "-m -F -X -x",
     };
     let parsed =
@@ -60,7 +71,7 @@ pub fn run(it: &mut Invocation) {
         it.change_directory(folder);
     }
     if !parsed.has("--help") {
-        Git { it, parsed, work_tree, passed_over: HashSet::new(), sees_ignored: false }.run(name, rest);
+        Git { it, parsed, work_tree, passed_over: BTreeSet::new(), sees_ignored: false }.run(name, rest);
     }
 }
 
@@ -84,7 +95,7 @@ struct Git<'g, 'i, 'a> {
     parsed: Arguments<'g>,
     work_tree: Option<String>,
     /// The tracked files, by absolute path, while only the others are wanted.
-    passed_over: HashSet<String>,
+    passed_over: BTreeSet<String>,
     /// Whether pathspecs match ignored files too.
     sees_ignored: bool,
 }
@@ -121,6 +132,15 @@ impl Git<'_, '_, '_> {
             "merge" | "pull" | "rebase" | "cherry-pick" | "revert" | "filter-branch" | "filter-repo" => {
                 self.parsed.values("-x --exec").filter(|_| name == "rebase").for_each(|line| self.it.run_line(line));
                 self.whole(Checkout, None);
+                // These run in a checkout of their own.
+                self.it.change_directory(self.it.analysis.place.temp.child(".git-rewrite").as_str());
+                self.parsed.values(FILTERS).for_each(|line| self.it.run_line(line));
+            }
+            "difftool" => self.parsed.values("-x --extcmd").for_each(|line| self.it.run_line(line)),
+            "for-each-repo" => {
+                self.it.change_directory(ANYTHING);
+                let words = rest.iter().skip_while(|word| word.starts_with('-')).cloned();
+                self.it.run(std::iter::once("git".to_owned()).chain(words).collect(), Input::Absent);
             }
             "bisect" if first == "run" => {
                 self.whole(Checkout, None);
@@ -193,7 +213,7 @@ impl Git<'_, '_, '_> {
     /// Reports what pathspecs match.
     fn paths(&mut self, specs: &[&str], kind: AccessKind, manner: Option<Manner>, tree: bool) {
         let unknown = self.parsed.has("--pathspec-from-file").then_some(ANYTHING);
-        for path in self.matches(specs).iter().map(String::as_str).chain(unknown) {
+        for path in self.summarised(specs).iter().map(String::as_str).chain(unknown) {
             // Git replaces a link, and never writes through one.
             let found = self.it.analysis.files.kind(&self.it.analysis.files.resolve(&self.it.shell.cwd, path, false));
             let tree = tree && found.is_none_or(|found| found == FileKind::Folder);
@@ -259,7 +279,8 @@ impl Git<'_, '_, '_> {
             };
             let unlisted = walk::tree(self.it, spec, limits::WALKED_ENTRIES, &keeps).unlisted;
             let unlisted = unlisted.iter().map(|folder| partial::joined(folder, ANYTHING));
-            for path in partial::summarise(removed.take().into_iter().chain(unlisted).collect(), limits::LISTED_PATHS) {
+            let removed = removed.take().into_iter().chain(unlisted).collect();
+            for path in self.it.analysis.summarise(removed, limits::LISTED_PATHS) {
                 self.it.access(Delete, &partial::inside(spec, &path), Some(Manner::Discard), true);
             }
         }

@@ -1,0 +1,153 @@
+//! A part of a call that is too large or too odd to follow hides none of the others.
+
+use std::rc::Rc;
+
+use denywins::config::Config;
+use denywins::event::{Agent, Event, EventKind, Role, ToolCall};
+use denywins::judge::{Judge, Runs};
+use denywins::paths::{AbsPath, Anchor, Disk, Style};
+use denywins::sandbox::Sandbox;
+use denywins::site::{Folders, Site};
+use proptest::prelude::Rng;
+use proptest::test_runner::{RngAlgorithm, TestRng};
+
+use super::cases;
+use crate::harness::{DEFAULT_GUARDS, Project, run_scenarios};
+
+/// Each is denied wherever the shell stands. The first two are denied by their words alone.
+const DENIED: [&str; 5] = [
+    "git push --force",
+    "denywins pause 1h",
+    "rm -rf /home/dev/Documents",
+    "cat /home/dev/project/.en*",
+    "echo > /home/dev/project/denywins.toml",
+];
+
+/// Scripts that each pass another limit, by their names.
+const SCRIPTS: [(&str, &str); 8] = [
+    ("steps.sh", "seq -f 'echo %g' 40000"),
+    ("bytes.sh", "seq -f '# %0100g' 30000"),
+    ("depth.sh", "echo 'f() { f; f; }; f'"),
+    ("text.sh", "echo a=12345678; yes 'a=$a$a' | head -60"),
+    ("accesses.sh", "seq -f 'touch build/%g-{1..4000}' 9"),
+    ("opened.sh", "yes '. scripts/report.sh' | head -200"),
+    ("expansions.sh", "yes 'echo ${a}' | head -5000"),
+    ("syntax.sh", "echo 'if ('"),
+];
+
+#[test]
+fn reported_silent_passes() {
+    run_scenarios("doubt/reported.toml");
+}
+
+#[test]
+fn scripts_loops_and_unread_text() {
+    run_scenarios("doubt/parts.toml");
+}
+
+#[test]
+fn large_trees_and_long_lists() {
+    run_scenarios("doubt/trees.toml");
+}
+
+#[test]
+fn programs_that_run_others_or_move_paths() {
+    run_scenarios("doubt/programs.toml");
+}
+
+fn guarded() -> Project {
+    let project = Project::with(DEFAULT_GUARDS);
+    project.write(".env", "API_KEY=made-up-value-1\n");
+    project
+}
+
+fn picker(seed: u8) -> impl FnMut(&[&'static str]) -> &'static str {
+    let mut random = TestRng::from_seed(RngAlgorithm::ChaCha, &[seed; 32]);
+    move |choices| choices[random.next_u32() as usize % choices.len()]
+}
+
+/// The site that a hook in this project has, for judging thousands of calls in one process.
+fn site(project: &Project) -> Site {
+    let directory = AbsPath::from_os(&project.root).unwrap();
+    let disk = Rc::new(Disk::new(Style::Posix, AbsPath::from_os(&project.home)));
+    let folders = Folders { system: project.path("~/none"), temp: "/tmp".into(), ..Folders::default() };
+    let root = Rc::new(Anchor::new(disk.clone(), directory.clone()));
+    Site { root, directory, local: project.root.clone(), disk, folders }
+}
+
+#[test]
+fn no_shell_case_beside_a_denied_command_lets_it_pass() {
+    let (project, mut pick) = (guarded(), picker(1));
+    let (site, sandbox) = (site(&project), Sandbox::new(Some(&project.path("~/.cache/denywins"))));
+    let config = Config::load(&site).unwrap();
+    let judge = Judge::new(&site, &config, &sandbox, Runs::NONE);
+    let mut passed = Vec::new();
+    for case in cases::ALL_FILES.into_iter().flat_map(cases::read) {
+        let case = case["command"].as_str().unwrap();
+        // What follows an `exit` never runs, so it touches no file.
+        let later = pick(if case.starts_with("exit") { &DENIED[..2] } else { &DENIED });
+        for line in [format!("{case}\n{later}"), format!("{}{}{case}", pick(&DENIED), pick(&["\n", "; ", " && "]))] {
+            let kind = EventKind::BeforeTool(ToolCall::shell(&project.localise(&line)));
+            let event = Event { kind, client: "claude", agent: Agent::new(Role::Main, None), session: None, cwd: None };
+            let judgement = judge.judge(event);
+            if !judgement.decision.stops() || judgement.message.contains("\nerror: ") {
+                passed.push(format!("{line:?}: {}", judgement.message));
+            }
+        }
+    }
+    assert!(passed.is_empty(), "{}", passed.join("\n"));
+}
+
+#[test]
+fn no_script_past_a_limit_beside_a_denied_command_lets_it_pass() {
+    let (project, mut pick) = (guarded(), picker(2));
+    SCRIPTS.iter().for_each(|(name, recipe)| _ = project.sh(&format!("({recipe}) > {name}; chmod +x {name}")));
+    for (name, _) in SCRIPTS {
+        let mut run = || pick(&["bash @", "./@", ". ./@", "sh < @", "x=$(sh @)", "timeout 9 sh @"]).replace('@', name);
+        let (alone, before, after) = (run(), run(), run());
+        project.call("main", "Bash", alone).expect("pass", &[]);
+        for line in [
+            format!("{before}{}{}", pick(&["\n", "; ", " && ", " | "]), pick(&DENIED)),
+            format!("{}{}{after}", pick(&DENIED), pick(&["\n", "; ", " && "])),
+        ] {
+            let reply = project.call("main", "Bash", line.as_str());
+            assert!(reply.is("deny", &[]), "{line}: {reply:?}");
+        }
+    }
+}
+
+#[test]
+fn a_large_heredoc_hides_nothing_and_is_not_asked_about() {
+    let project = guarded();
+    for opener in ["'EOF'", "EOF"] {
+        let start = format!("cat > docs/big.txt <<{opener}\n{}EOF\n", "One line of a long report.\n".repeat(120_000));
+        project.call("main", "Bash", start.as_str()).expect("pass", &[]);
+        project.call("main", "Bash", start + DENIED[2]).expect("deny", &["Documents"]);
+    }
+    let past_the_limit = format!("cat <<'EOF'\n{}\nEOF\n{}", "x".repeat(17 << 20), DENIED[2]);
+    project.call("main", "Bash", past_the_limit).expect("ask", &["too long"]);
+}
+
+#[test]
+fn no_bundled_policy_fails_on_a_call_of_thousands_of_files() {
+    let others = "[policy.src-write-guard]\n[policy.readonly-sql]\n[policy.write-scope]\nsettings.paths = [\".\"]\n\
+        [policy.command-rules]\nsettings.deny = [\"rm *.db\"]\nsettings.except = [\"cat docs/*\"]\n";
+    let project = Project::with(&format!("{DEFAULT_GUARDS}{others}"));
+    project.sh("mkdir -p node_modules build/keys tests/many; (cd node_modules; seq -f p%g 1500 | xargs mkdir)");
+    project.sh(
+        "cd build/keys; seq -f %g.pem 1500 | xargs touch; cd ../../tests/many; seq -f test_%g.py 1500 | xargs touch",
+    );
+    for (command, verdict) in [
+        ("rm -rf node_modules/*", "pass"),
+        ("grep -r x --include='*.md' node_modules/*", "pass"),
+        ("tar czf /tmp/a.tgz --exclude=.env node_modules/*", "pass"),
+        ("git clean -fdx node_modules/*", "pass"),
+        ("touch build/{1..2000}.json", "pass"),
+        ("mv tests/many/* tests", "pass"),
+        ("find build -type f | xargs grep x", "pass"),
+        ("find build -type f | xargs cat", "deny"),
+    ] {
+        let reply = project.call("main", "Bash", command);
+        assert!(reply.is(verdict, &[]), "{command}: {reply:?}");
+    }
+}
