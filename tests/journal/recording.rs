@@ -52,8 +52,16 @@ fn secrets_and_contents_reach_neither_the_call_nor_the_reasons() {
     project.call("main", "Write", json!({ "file_path": "tests/test_new.py", "content": test })).expect("stop", &[]);
     project.call("main", "Agent", json!({ "subagent_type": "coder", "prompt": "Log in with hunter2" }));
     project.call("main", "mcp__db__query", "CREATE USER a IDENTIFIED BY 'hunter2'");
+    for command in [
+        "curl -sSu a:hunter2 example.com",
+        "SSHPASS=hunter2 DB_PASS_PROD=hunter2 API_KEY_PROD=hunter2 mysql",
+        r#"python3 -c "requests.get(url, auth=('a','hunter2'))""#,
+    ] {
+        project.call("main", "Bash", command);
+    }
+    project.call("main", "mcp__runner__run", json!({ "args": ["--password", "hunter2"] }));
     let journal = project.read(JOURNAL);
-    assert!(journal.lines().count() == 6 && !journal.contains("hunter2"), "{journal}");
+    assert!(journal.lines().count() == 10 && !journal.contains("hunter2"), "{journal}");
 }
 
 #[test]

@@ -27,6 +27,7 @@ const VALUE_BYTES: usize = 32;
 
 /// Members that hold commands, and the endings of the names of those that hold SQL or prose.
 const COMMANDS: [&str; 2] = ["command", "cmd"];
+const PROGRAMS: [&str; 4] = ["command", "cmd", "program", "executable"];
 const QUERIES: [&str; 5] = ["sql", "query", "queries", "statement", "statements"];
 const TEXTS: [&str; 19] = [
     "content",
@@ -126,17 +127,22 @@ impl LeftOut {
 struct Redactor {
     budget: usize,
     scannable: usize,
+    /// The program that a list of arguments nearby belongs to.
+    program: String,
     left_out: LeftOut,
 }
 
 impl Redactor {
     fn new(originals: Option<Originals>) -> Self {
         let left_out = LeftOut { kinds: Vec::new(), originals };
-        Self { budget: MAX_KEPT_BYTES, scannable: MAX_SCANNED_BYTES, left_out }
+        Self { budget: MAX_KEPT_BYTES, scannable: MAX_SCANNED_BYTES, program: String::new(), left_out }
     }
 
     fn members(&mut self, members: &Map<String, Value>, depth: usize) -> Map<String, Value> {
         let mut kept = Map::new();
+        if let Some(program) = PROGRAMS.iter().find_map(|key| members.get(*key)?.as_str()) {
+            self.program = program[..program.floor_char_boundary(MAX_PLAIN_BYTES)].to_owned();
+        }
         for (key, value) in members {
             if self.budget == 0 {
                 kept.insert(self.left_out.note("", Omission::Part).to_owned(), Value::Null);
@@ -159,17 +165,46 @@ impl Redactor {
             Value::Object(members) => self.members(members, depth + 1).into(),
             Value::Array(items) => {
                 let mut kept = Vec::new();
-                for item in items {
+                let announced = self.announced_in(items);
+                for (index, item) in items.iter().enumerate() {
                     if self.budget == 0 {
                         kept.push(self.left_out.note("", Omission::Part).into());
                         break;
                     }
-                    kept.push(self.value(key, item, depth + 1));
+                    kept.push(match item.as_str().zip(announced.get(index).copied().flatten()) {
+                        Some((text, start)) => {
+                            let hidden = self.left_out.hide(text, vec![(start..text.len(), Omission::Secret)]);
+                            self.value(key, &hidden.into(), depth + 1)
+                        }
+                        None => self.value(key, item, depth + 1),
+                    });
                 }
                 kept.into()
             }
             _ => value.clone(),
         }
+    }
+
+    /// For each item, where a secret starts that only the items before it give away, as in
+    /// `["--password", "pw"]`.
+    fn announced_in(&mut self, items: &[Value]) -> Vec<Option<usize>> {
+        let (mut line, mut places) = (format!("{} ", self.program), Vec::new());
+        for item in items.iter().take(MAX_KEPT_BYTES / VALUE_BYTES) {
+            let text = item.as_str().unwrap_or_default();
+            // An item with spaces is text or code, which is searched by itself.
+            let start = text.split(char::is_whitespace).next().unwrap_or_default();
+            let start = &start[..start.floor_char_boundary(MAX_PLAIN_BYTES)];
+            places.push(line.len() + 1..line.len() + 1 + start.len());
+            line += &format!("\"{}\", ", start.replace(['"', '\\', '$', '`', ';', '|'], "_"));
+        }
+        let found = secrets::find(&line);
+        let start_in = |place: &Range<usize>| found.iter().find(|(secret, _)| place.contains(&secret.start));
+        let is_own = |place: &Range<usize>, secret: &Range<usize>| {
+            secrets::find(&line[place.clone()]).first().is_some_and(|(own, _)| place.start + own.start == secret.start)
+        };
+        let announced =
+            |place| start_in(place).filter(|(secret, _)| !is_own(place, secret)).map(|(it, _)| it.start - place.start);
+        places.iter().map(announced).collect()
     }
 
     fn string(&mut self, key: &str, text: &str) -> String {

@@ -20,11 +20,22 @@ const NAME_PARTS: [&str; 10] = [
     "cookie",
     "private_key",
 ];
-/// …as does one whose last word is one of these…
-const NAME_ENDS: [&str; 12] =
+/// …as does one with one of these words, as in `DB_PASS` and `API_KEY_PROD`…
+const NAME_WORDS: [&str; 12] =
     ["key", "keys", "pass", "pwd", "pw", "auth", "pat", "salt", "sig", "signature", "creds", "bearer"];
+/// …or a word that ends so, as in `SSHPASS`…
+const WORD_ENDS: [&str; 3] = ["pass", "pwd", "key"];
+const ORDINARY_WORDS: [&str; 9] =
+    ["bypass", "compass", "surpass", "askpass", "oldpwd", "hotkey", "monkey", "turkey", "turnkey"];
 /// …unless its last word says that it only refers to one.
 const REFERENCES: [&str; 8] = ["file", "path", "dir", "stdin", "name", "type", "tokens", "helper"];
+/// After one of the short words, these say so too.
+const PROPERTIES: [&str; 16] = [
+    "id", "url", "size", "bits", "count", "length", "rate", "mode", "method", "format", "prefix", "enabled",
+    "provider", "domain", "sock", "tests",
+];
+/// Functions whose arguments are a user and a password, by how their names end.
+const SIGN_INS: [&str; 5] = ["auth", "login", "authenticate", "credential", "credentials"];
 
 const TOKEN_STARTS: [&str; 25] = [
     "ghp_",
@@ -62,12 +73,12 @@ const MAX_PASSES: usize = 8;
 enum Takes {
     Attached,
     AttachedOrNext,
-    /// `user:password`.
-    AfterUser,
+    /// After a user and this sign, as in `user:password`.
+    AfterUser(u8),
 }
 
 /// The start of a word of a command, and the options after it that take a secret.
-const OPTIONS: [(&str, &[&str], Takes); 19] = [
+const OPTIONS: [(&str, &[&str], Takes); 25] = [
     ("mysql", &["-p"], Takes::Attached),
     ("mariadb", &["-p"], Takes::Attached),
     ("7z", &["-p"], Takes::Attached),
@@ -85,9 +96,18 @@ const OPTIONS: [(&str, &[&str], Takes); 19] = [
     ("openssl", &["-k", "-K"], Takes::AttachedOrNext),
     ("ssh-keygen", &["-N", "-P"], Takes::AttachedOrNext),
     ("secret", &["--body", "-b", "--value"], Takes::AttachedOrNext),
-    ("curl", &["-u", "-su", "--user", "-U", "--proxy-user"], Takes::AfterUser),
-    ("http", &["-a"], Takes::AfterUser),
+    ("ipmitool", &["-P"], Takes::AttachedOrNext),
+    ("mosquitto_", &["-P"], Takes::AttachedOrNext),
+    ("curl", &["-u", "--user", "-U", "--proxy-user", "-E", "--cert"], Takes::AfterUser(b':')),
+    ("http", &["-a"], Takes::AfterUser(b':')),
+    ("xh", &["-a"], Takes::AfterUser(b':')),
+    ("lftp", &["-u"], Takes::AfterUser(b',')),
+    ("smbclient", &["-U", "--user"], Takes::AfterUser(b'%')),
+    ("rpcclient", &["-U", "--user"], Takes::AfterUser(b'%')),
 ];
+
+/// Their long options start with one dash, so `-check` is no cluster that ends in `-k`.
+const WITHOUT_CLUSTERS: [&str; 3] = ["openssl", "mongo", "secret"];
 
 pub(super) fn find(text: &str) -> Vec<Hidden> {
     let mut scan =
@@ -121,16 +141,31 @@ pub(super) fn is_secret_name(name: &str) -> bool {
     if !(2..=64).contains(&name.len()) {
         return false;
     }
-    // The last word of `api_key`, `API-KEY` and `apiKey` alike.
-    let hump =
-        name.as_bytes().windows(2).rposition(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase());
-    let start = name.rfind(['_', '-']).max(hump).map_or(0, |before| before + 1);
-    let is_last = |word: &&str| name[start..].eq_ignore_ascii_case(word);
-    if NAME_ENDS.iter().any(is_last) {
+    let is_among = |list: &[&str], word: &str| list.iter().any(|listed| listed.eq_ignore_ascii_case(word));
+    let is_telling = |word: &str| {
+        let ends_in = |end: &&str| {
+            word.get(word.len().saturating_sub(end.len())..).is_some_and(|it| it.eq_ignore_ascii_case(end))
+        };
+        is_among(&NAME_WORDS, word) || WORD_ENDS.iter().any(ends_in) && !is_among(&ORDINARY_WORDS, word)
+    };
+    let last = words_of(name).last().unwrap_or_default();
+    if is_telling(last) {
         return true;
     }
     let holds = |part: &&str| name.as_bytes().windows(part.len()).any(|it| it.eq_ignore_ascii_case(part.as_bytes()));
-    NAME_PARTS.iter().any(holds) && !REFERENCES.iter().any(is_last) && !name.starts_with("no-")
+    // In lower case, a first word such as that of `key_field` or `--pass-through` is a verb or a noun.
+    let skipped = usize::from(name.bytes().any(|byte| byte.is_ascii_lowercase()));
+    let has_word = || words_of(name).skip(skipped).any(is_telling) && !is_among(&PROPERTIES, last);
+    (NAME_PARTS.iter().any(holds) || has_word()) && !is_among(&REFERENCES, last) && !name.starts_with("no-")
+}
+
+/// The words of `api_key`, `API-KEY2` and `apiKey` alike.
+fn words_of(name: &str) -> impl Iterator<Item = &str> {
+    let is_joined = |a: &u8, b: &u8| {
+        a.is_ascii_alphabetic() == b.is_ascii_alphabetic() && !(a.is_ascii_lowercase() && b.is_ascii_uppercase())
+    };
+    let runs = name.as_bytes().chunk_by(is_joined).filter(|run| run[0].is_ascii_alphabetic());
+    runs.filter_map(|run| str::from_utf8(run).ok())
 }
 
 fn is_name_byte(byte: u8) -> bool {
@@ -204,6 +239,12 @@ impl Scan<'_> {
             let rows = OPTIONS.iter().zip(0..).filter(|((program, ..), _)| word.starts_with(program));
             self.programs |= rows.fold(0, |bits, (_, row)| bits | 1 << row);
         }
+        let ends_in = |end: &&str| {
+            word.get(word.len().saturating_sub(end.len())..).is_some_and(|it| it.eq_ignore_ascii_case(end))
+        };
+        if self.text.get(end) == Some(&b'(') && SIGN_INS.iter().any(ends_in) {
+            return self.bracketed(end);
+        }
         self.assigned(word, start..end).or_else(|| self.announced(word, end))
     }
 
@@ -225,21 +266,57 @@ impl Scan<'_> {
     fn after_option(&mut self, word: &str, start: usize) -> Option<Range<usize>> {
         let rows = OPTIONS.iter().zip(0..).filter(|(_, row)| self.programs & 1 << row != 0);
         let mut options = rows.flat_map(|((_, names, takes), row)| names.iter().map(move |name| (*name, *takes, row)));
-        let (name, takes, row) =
-            options.find(|(name, ..)| word == *name || name.len() == 2 && word.starts_with(name))?;
-        let end = start + name.len();
-        let from = if takes == Takes::Attached { end } else { self.until(end, |byte| !matches!(byte, b' ' | b'=')) };
+        let length = |(name, takes, row): (&str, Takes, usize)| {
+            if word == name || name.len() == 2 && word.starts_with(name) {
+                return Some((name.len(), takes, row));
+            }
+            // In a cluster such as `-sSu`, only a colon shows that a value is attached.
+            let letters = word[1..].bytes().take(8).take_while(u8::is_ascii_alphabetic).count();
+            let length = word[..=letters].find(&name[1..]).filter(|_| name.len() == 2)? + 1;
+            let fits = match takes {
+                Takes::Attached => false,
+                Takes::AttachedOrNext => length == word.len() && !WITHOUT_CLUSTERS.contains(&OPTIONS[row].0),
+                Takes::AfterUser(sign) => length == word.len() || self.text.get(start + word.len()) == Some(&sign),
+            };
+            fits.then_some((length, takes, row))
+        };
+        let (length, takes, row) = options.find_map(length)?;
+        let end = start + length;
+        let from = match takes {
+            Takes::Attached => end,
+            _ => self.next_in_list(end).unwrap_or_else(|| self.until(end, |byte| !matches!(byte, b' ' | b'='))),
+        };
         let value = self.value(from)?;
         if OPTIONS[row].0 == "sshpass" {
             // The next `-p` is the port of ssh.
             self.programs &= !(1 << row);
         }
-        if takes != Takes::AfterUser {
-            return Some(value);
-        }
-        let colon = self.text[value.clone()].iter().position(|byte| *byte == b':')?;
+        let Takes::AfterUser(sign) = takes else { return Some(value) };
+        let user = self.text[value.clone()].iter().position(|byte| *byte == sign)?;
         // An API key goes in the place of the user, with no password.
-        Some(if colon + 1 == value.len() { value } else { value.start + colon + 1..value.end })
+        Some(if user + 1 == value.len() { value } else { value.start + user + 1..value.end })
+    }
+
+    /// Where the next string starts, if the one that ends here is in a list: `"--password", "pw"`.
+    fn next_in_list(&self, end: usize) -> Option<usize> {
+        let comma = self.until(end, |byte| !is_quoting(byte));
+        let next = (comma > end && self.text.get(comma) == Some(&b','))
+            .then(|| self.until(comma + 1, |byte| !byte.is_ascii_whitespace()))?;
+        is_quoting(*self.text.get(next)?).then_some(next)
+    }
+
+    /// What stands in the brackets that open here, if it holds a string: `('user', 'pw')`.
+    fn bracketed(&self, open: usize) -> Option<Range<usize>> {
+        let close = if *self.text.get(open).filter(|byte| b"([".contains(byte))? == b'(' { b')' } else { b']' };
+        let (mut at, mut has_string) = (open + 1, false);
+        loop {
+            at = self.until(at, |byte| byte == close || byte == b'(' || is_quoting(byte));
+            if !self.text.get(at).is_some_and(|byte| is_quoting(*byte)) {
+                return has_string.then_some(open + 1..at);
+            }
+            has_string = true;
+            at = self.until(self.value(at).map_or(at, |string| string.end), |byte| !is_quoting(byte));
+        }
     }
 
     /// The value of `NAME=value`, `Name: value` or `"name": "value"`.
@@ -263,6 +340,9 @@ impl Scan<'_> {
             };
             return is_variable().then(|| self.value(from))?.filter(|value| is_opaque(&self.text[value.clone()]));
         }
+        if let Some(items) = self.bracketed(from) {
+            return Some(items);
+        }
         let value = self.value(from)?;
         let opener = self.before(place.start);
         let is_bare = value.start == from && closed == place.end;
@@ -285,6 +365,11 @@ impl Scan<'_> {
             self.awaited = Some(Awaited::By);
         } else if is("for") && self.previous.eq_ignore_ascii_case("password") {
             self.awaited = Some(Awaited::Equals);
+        }
+        // A plain word such as `auth` is more often a subcommand or a column than a name.
+        let is_name = word.contains(['-', '_']) || !word.bytes().any(|byte| byte.is_ascii_lowercase());
+        if let Some(next) = self.next_in_list(end).filter(|_| (is_name || is("password")) && is_secret_name(word)) {
+            return self.value(next).filter(|value| !self.text[value.clone()].starts_with(b"--"));
         }
         let from = self.until(end, |byte| !byte.is_ascii_whitespace() && byte != b'(');
         let next = *self.text.get(from)?;

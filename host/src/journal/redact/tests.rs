@@ -49,6 +49,13 @@ fn secrets_are_left_out_and_the_rest_stays() {
             r#"curl -d '{"user": "a", "password": "«x y»"}' example.com"#,
             r#"curl -d "{\"apiKey\":\"«abc»\"}" example.com"#,
             "curl -u admin:«hunter2» example.com",
+            "curl -sSu a:«pw» example.com; curl -fsSLua:«pw» example.com; curl --cert a.pem:«pw» example.com",
+            "SSHPASS=«pw» sshpass -e ssh host",
+            "DB_PASS_PROD=«pw» API_KEY_PROD=«abc» PGPASS2=«pw» dbPassProd=«pw» make",
+            "smbclient -U a%«pw» //host/share; lftp -u a,«pw» host",
+            r#"python -c "get(url, auth=(«'a','pw'»), timeout=3)""#,
+            r#"python -c "HTTPBasicAuth(«'a', 'pw'»); smtp.login(«user, 'p)w'»)""#,
+            r#"python -c "run(['deploy', '--password', '«pw»', 'app'])""#,
             "mysql -uroot -p«hunter2» app",
             "mysqldump -p'«a b»' app",
             "docker exec db mysql -p«hunter2!» -e 'select 1'",
@@ -120,6 +127,9 @@ fn ordinary_commands_are_kept_whole() {
             "git checkout 0123456789abcdef0123456789abcdef01234567",
             "cargo test token::tests src/token.rs:12 AbstractSingletonProxyFactoryBean2Test",
             "curl http://localhost:3000/@me https://example.com/a@b git@example.com:a.git",
+            "BYPASS=1 KEY_ID=7 PASS_RATE=90 SSH_AUTH_SOCK=/tmp/a MONKEY=b sort --key-field=2",
+            "curl -sSLo out:1 example.com; openssl rsa -check -in a",
+            r#"python -c "login(user); run(['gh', 'auth', 'status'])""#,
             "deploy --token-file .env --no-password app",
             "psql <<EOF\nselect password from users order by id;\nEOF",
             "echo 'drop table a' | psql",
@@ -138,6 +148,18 @@ fn tools_keep_their_paths_and_lose_their_text() {
     let outline =
         json!({ "sql": "select\n1", "note": "‹text›", "prompt": "‹text›", "apiKey": "‹secret›", "auth": "‹secret›" });
     assert_eq!(kept(call), (outline, vec![Omission::Secret, Omission::Text]));
+}
+
+#[test]
+fn an_item_of_a_list_is_announced_by_those_before_it() {
+    for (program, given, outline) in [
+        ("deploy", json!(["--password", "two words", "app"]), json!(["--password", "‹secret›", "app"])),
+        ("curl", json!(["-sSu", "a:pw", "example.com"]), json!(["-sSu", "a:‹secret›", "example.com"])),
+        ("env", json!(["API_KEY", "abc"]), json!(["API_KEY", "‹secret›"])),
+        ("ssh", json!(["-p", "22", "--token-file", "a"]), json!(["-p", "22", "--token-file", "a"])),
+    ] {
+        assert_eq!(kept(json!({ "command": program, "args": given })).0["args"], outline);
+    }
 }
 
 #[test]
