@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::Path;
+use std::time::Duration;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -27,20 +28,76 @@ pub fn write_private(path: &Path, content: &[u8]) -> io::Result<File> {
     replace(path, content, tempfile::Builder::new().tempfile_in(folder)?)
 }
 
-/// Replaces a file of the user's, such as a config. A symlink and the file's mode stay as they are.
+/// Replaces the content of a file of the user's, such as a config. Its links, owner and mode stay as
+/// they are.
 pub fn write_shared(path: &Path, content: &[u8]) -> io::Result<()> {
     let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
     let folder = path.parent().unwrap_or(Path::new("."));
-    fs::create_dir_all(folder)?;
+    create_shared_folder(folder)?;
     let mut builder = tempfile::Builder::new();
     builder.prefix(".denywins-");
     #[cfg(unix)]
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
     let draft = builder.tempfile_in(folder)?;
-    if let Ok(old) = fs::metadata(&path) {
-        draft.as_file().set_permissions(old.permissions())?;
+    match fs::metadata(&path) {
+        // Renaming would part the file from its other names, or from its owner.
+        Ok(old) if has_other_names(&path) || give_owner_of(&old, draft.path()).is_err() => {
+            let mut file = File::options().write(true).open(&path)?;
+            file.write_all(content)?;
+            return file.set_len(content.len() as u64).and_then(|()| file.sync_data());
+        }
+        Ok(old) => draft.as_file().set_permissions(old.permissions())?,
+        Err(_) => adopt(draft.path()),
     }
     replace(&path, content, draft).map(drop)
+}
+
+/// Makes a folder of the user's, and those above it.
+pub fn create_shared_folder(folder: &Path) -> io::Result<()> {
+    let is_missing = |folder: &&Path| !folder.as_os_str().is_empty() && !folder.exists();
+    let missing: Vec<_> = folder.ancestors().take_while(is_missing).collect();
+    fs::create_dir_all(folder)?;
+    missing.into_iter().rev().for_each(adopt);
+    Ok(())
+}
+
+/// Whether the path is a symlink, or one of a file's hard links.
+pub fn has_other_names(path: &Path) -> bool {
+    #[cfg(unix)]
+    if path.metadata().is_ok_and(|file| std::os::unix::fs::MetadataExt::nlink(&file) > 1) {
+        return true;
+    }
+    path.is_symlink()
+}
+
+/// Whether root is at work in a folder that is someone else's, as under `sudo`.
+#[cfg_attr(not(unix), allow(unused_variables))]
+pub fn is_borrowed(folder: &Path) -> bool {
+    #[cfg(unix)]
+    return rustix::process::geteuid().is_root()
+        && folder.metadata().is_ok_and(|folder| std::os::unix::fs::MetadataExt::uid(&folder) != 0);
+    #[cfg(not(unix))]
+    false
+}
+
+/// Gives what root has made in someone's folder to them.
+fn adopt(path: &Path) {
+    if let Some(folder) = path.parent().filter(|folder| is_borrowed(folder)) {
+        _ = folder.metadata().and_then(|folder| give_owner_of(&folder, path));
+    }
+}
+
+#[cfg_attr(not(unix), allow(unused_variables))]
+fn give_owner_of(model: &fs::Metadata, path: &Path) -> io::Result<()> {
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::{MetadataExt, lchown};
+        let own = path.symlink_metadata()?;
+        if (own.uid(), own.gid()) != (model.uid(), model.gid()) {
+            return lchown(path, Some(model.uid()), Some(model.gid()));
+        }
+    }
+    Ok(())
 }
 
 fn replace(path: &Path, content: &[u8], mut draft: tempfile::NamedTempFile) -> io::Result<File> {
@@ -55,6 +112,21 @@ pub fn lock(path: &Path) -> io::Result<File> {
     let file = File::options().create(true).append(true).open(path.with_added_extension("lock"))?;
     file.lock()?;
     Ok(file)
+}
+
+/// A name for a file of our own that stands for some text, such as another file's path.
+pub fn name_for(text: &[u8]) -> String {
+    crate::component::digest(text)["sha256:".len()..][..32].to_owned()
+}
+
+/// Removes the files in a folder that have not changed for so long.
+pub fn forget_old(folder: &Path, kept: Duration) {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        let age = entry.metadata().and_then(|metadata| metadata.modified()).ok().and_then(|time| time.elapsed().ok());
+        if age > Some(kept) {
+            _ = fs::remove_file(entry.path());
+        }
+    }
 }
 
 /// A JSON file of our own, with a `version` member. A missing file is the default value.
@@ -76,15 +148,18 @@ pub trait Record: Default + Serialize + DeserializeOwned {
         serde_json::from_value(value).map_err(|error| damaged(&error))
     }
 
-    fn save(&self, path: &Path) -> Result<(), Fault> {
+    fn to_json(&self) -> serde_json::Result<Vec<u8>> {
         #[derive(Serialize)]
         struct Versioned<'a, T> {
             version: u64,
             #[serde(flatten)]
             record: &'a T,
         }
-        let json = serde_json::to_vec_pretty(&Versioned { version: Self::VERSION, record: self });
-        json.map_err(io::Error::from).and_then(|json| write_private(path, &json)).map(drop).map_err(|error| {
+        serde_json::to_vec_pretty(&Versioned { version: Self::VERSION, record: self })
+    }
+
+    fn save(&self, path: &Path) -> Result<(), Fault> {
+        self.to_json().map_err(io::Error::from).and_then(|json| write_private(path, &json)).map(drop).map_err(|error| {
             Fault::new(
                 format!("cannot write {}: {error}", path.display()),
                 "check its folder's permissions and free space",

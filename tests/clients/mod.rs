@@ -1,13 +1,18 @@
 //! Each client: its payloads and replies, its settings files, and the real program.
 
+mod copilot;
 mod init;
 mod managed;
+mod opened_paths;
 mod payloads;
+mod peoples_files;
 mod real_claude;
 mod real_others;
 mod registration;
 mod saved_files;
 mod tools;
+mod twice;
+mod windows;
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;

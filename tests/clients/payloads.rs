@@ -1,5 +1,5 @@
-//! Captured payloads of Codex and Gemini CLI, and model-composed ones after Cursor's and Copilot's
-//! documentation.
+//! Captured payloads of Codex, Gemini CLI and Copilot CLI. Those named `.documented` are model-composed,
+//! after a client's documentation.
 
 use std::fs;
 
@@ -8,12 +8,12 @@ use serde_json::{Value, json};
 
 use crate::harness::{Project, cases};
 
-fn payload(name: &str) -> Value {
+pub fn payload(name: &str) -> Value {
     let file = [".json", ".documented.json"].map(|ending| cases(&format!("payloads/{name}{ending}")));
     serde_json::from_slice(&fs::read(&file[0]).or_else(|_| fs::read(&file[1])).unwrap()).unwrap()
 }
 
-fn with(name: &str, pointer: &str, value: impl Into<Value>) -> Value {
+pub fn with(name: &str, pointer: &str, value: impl Into<Value>) -> Value {
     let mut payload = payload(name);
     *payload.pointer_mut(pointer).unwrap() = value.into();
     payload
@@ -39,6 +39,7 @@ fn shape(mut reply: Value) -> Value {
 #[test]
 fn tools_arrive_in_one_vocabulary() {
     const PATCH: &str = "*** Begin Patch\n*** Add File: new.txt\n+hello\n*** End Patch\n";
+    let in_src = "*** Begin Patch\n*** Add File: src/p.txt\n+x\n*** End Patch\n";
     let (new, old) = ("/home/dev/project/new.txt", "/home/dev/project/a.txt");
     for (name, caller, tool, members) in [
         ("codex/apply_patch_add", "main", "Edit", json!({ "patch": PATCH })),
@@ -55,10 +56,12 @@ fn tools_arrive_in_one_vocabulary() {
         ("cursor/before_shell", "unknown", "Bash", json!({ "command": "echo hello" })),
         ("cursor/before_read", "unknown", "Read", json!({ "file_path": old })),
         ("cursor/subagent_start", "unknown", "Agent", json!({ "subagent_type": "generalPurpose" })),
-        ("copilot/create", "unknown", "Write", json!({ "file_path": new, "content": "hello\n" })),
+        ("copilot/create", "unknown", "Write", json!({ "file_path": "/home/dev/project/src/n.txt", "content": "x\n" })),
+        ("copilot/subagent_create", "subagent:coder", "Write", json!({ "content": "x\n" })),
+        ("copilot/task", "unknown", "Agent", json!({ "subagent_type": "coder" })),
         ("copilot/edit", "unknown", "Edit", json!({ "file_path": old, "old_string": "one", "new_string": "two" })),
-        ("copilot/apply_patch", "unknown", "Edit", json!({ "patch": PATCH })),
-        ("copilot/claude_format_patch", "unknown", "Edit", json!({ "patch": PATCH })),
+        ("copilot/apply_patch", "unknown", "Edit", json!({ "patch": in_src })),
+        ("copilot/claude_format_patch", "unknown", "Edit", json!({ "patch": in_src })),
         ("copilot/shell_string_args", "unknown", "Bash", json!({ "command": "echo hello" })),
     ] {
         let mut payload = payload(name).as_object().unwrap().clone();
@@ -78,7 +81,7 @@ fn tools_arrive_in_one_vocabulary() {
 #[test]
 fn every_call_is_denied_or_passed_in_its_clients_own_form() {
     let denying = Project::with("[policy.tool-rules]\nsettings.deny = [\"*\"]");
-    let passing = Project::with("[policy.src-write-guard]");
+    let passing = Project::with("[policy.src-write-guard]\nsettings.paths = [\"vendor\"]");
     let flat = json!({ "permissionDecision": "deny", "permissionDecisionReason": "why" });
     let nested =
         json!({ "hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": "why" });
@@ -91,8 +94,8 @@ fn every_call_is_denied_or_passed_in_its_clients_own_form() {
                 ["stop", "post_", "session_", "prompt", "before_agent"].iter().any(|word| name.contains(word))
                     || name.starts_with("subagent_start") && client != "cursor";
             let (denial, pass) = match client {
-                _ if name == "session_start.json" => {
-                    assert!(reply(&passing, &payload)["systemMessage"].as_str().unwrap().contains("guards on"));
+                _ if name.ends_with("session_start.json") => {
+                    assert!(reply(&passing, &payload).to_string().contains("guards on"));
                     continue;
                 }
                 "cursor" if is_other => (json!({}), json!({})),
@@ -160,7 +163,7 @@ fn a_rewrite_goes_back_in_the_clients_own_input() {
 
 #[test]
 fn an_approval_reaches_only_a_client_that_takes_one() {
-    let project = Project::with("[policy.command-rules]\ngrant.approve = true\nsettings.approve = [\"echo\"]");
+    let project = Project::with("[policy.command-rules]\ngrant.approve = true\nsettings.approve = [\"echo\", \"ls\"]");
     let replies = ["codex/shell", "gemini/shell", "copilot/shell"].map(|name| reply(&project, &payload(name)));
     assert_eq!(replies, [Value::Null, Value::Null, json!({ "permissionDecision": "allow" })]);
 }
@@ -239,6 +242,8 @@ fn a_call_that_cannot_be_read_blocks() {
         with("cursor/before_mcp", "/tool_input", "{"),
         with("copilot/create", "/toolArgs", "{\"path\": "),
     ] {
-        assert_eq!(project.feed(&["hook"], payload.to_string().as_bytes()).expect(2, &["malformed"]).stdout, "");
+        let ran = project.feed(&["hook"], payload.to_string().as_bytes()).expect(2, &["malformed"]);
+        // Copilot CLI's model gets only what is on stdout.
+        assert_eq!(ran.stdout.contains("malformed"), payload.get("toolArgs").is_some());
     }
 }

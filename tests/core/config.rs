@@ -47,7 +47,7 @@ fn a_mistake_denies_every_call_with_its_line_and_fix() {
         ("[policy.require-tests]\ngrant.run.t = { comand = \"true\" }", &[":2:", "expected a command"]),
     ] {
         project.write("denywins.toml", config);
-        project.call("subagent:coder", "Read", "README.md").expect("fault", phrases).expect("FAUL", &["help:"]);
+        project.call("subagent:coder", "Read", "README.md").expect("fault", phrases).expect("fault", &["help:"]);
         project.call("main", "Stop", "").expect("pass", phrases);
         project.denywins(&["list"]).expect(2, phrases);
     }
@@ -107,20 +107,21 @@ fn the_payloads_directory_chooses_no_config() {
 }
 
 #[test]
-fn xdg_folders_count_unless_they_point_into_the_project() {
+fn a_variable_adds_a_config_and_never_moves_the_cache_into_the_project() {
     let mut project = Project::with("");
     project.write("~/.config/denywins/denywins.toml", GUARD);
-    project.write("~/xdg/denywins/denywins.toml", "");
-    project.sh("ln -s project/build ../shortcut");
-    for (folder, verdict) in
-        [("/home/dev/xdg", "pass"), ("/home/dev/project/x", "deny"), ("/home/dev/shortcut", "deny"), ("x", "deny")]
-    {
+    project.write("~/xdg/denywins/denywins.toml", "[policy.block-destructive]");
+    for (folder, verdict) in [("/home/dev/xdg", "deny"), ("/home/dev/project/x", "pass"), ("../xdg", "pass")] {
         project.set_env("XDG_CONFIG_HOME", folder);
-        project.call("main", "Write", "src/a.py").expect(verdict, &[]);
+        project.call("main", "Write", "src/a.py").expect("deny", &[]);
+        project.call("main", "Bash", "git push --force").expect(verdict, &[]);
     }
-    project.set_env("XDG_CACHE_HOME", "/home/dev/project/cache");
-    project.call("main", "Write", "docs/a.md").expect("pass", &[]);
-    assert!(!project.path("cache").exists());
+    project.sh("mkdir cache; ln -s project/cache ../shortcut");
+    for folder in ["/home/dev/project/cache", "/home/dev/shortcut"] {
+        project.set_env("XDG_CACHE_HOME", folder);
+        project.call("main", "Write", "src/a.py").expect("deny", &[]);
+        assert!(!project.path("cache/denywins").exists());
+    }
 }
 
 #[test]

@@ -4,6 +4,7 @@ use std::fs;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, Stdio};
 
@@ -200,6 +201,48 @@ fn a_kill_while_compiling_leaves_nothing_in_the_way() {
     child.kill().unwrap();
     child.wait().unwrap();
     judges_rightly(&project);
+}
+
+#[test]
+fn compiling_goes_on_after_the_hook_and_its_group_are_killed() {
+    let project = cold();
+    let mut hook = project.command(BINARY);
+    let mut child = hook.arg("hook").process_group(0).stdin(Stdio::piped()).spawn().unwrap();
+    send(&project, &mut child, "src/a.py");
+    // It has all of its input once it takes the lock, which nothing else then holds.
+    let is_locked = |lock: &PathBuf| fs::File::open(lock).unwrap().try_lock().is_err();
+    let has_compiler = || !project.sh(&format!("pgrep -P {} || true", child.id())).stdout.is_empty();
+    while !(has_compiler() && cached(&project, "lock").iter().any(is_locked)) {
+        assert!(cached(&project, "code").is_empty());
+    }
+    project.sh(&format!("kill -KILL -{}", child.id()));
+    child.wait().unwrap();
+    cached(&project, "lock").iter().for_each(|lock| fs::File::open(lock).unwrap().lock().unwrap());
+    assert_eq!(cached(&project, "code").len(), 1);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_limit_on_addresses_changes_no_verdict() {
+    let project = cold();
+    for limit in ["4000000", "unlimited", "2000000"] {
+        let line = format!(r#"ulimit -v {limit}; exec "$0" hook"#);
+        through(&project, &line, "src/a.py").expect("deny", &["may not change"]);
+        assert_eq!(through(&project, &line, "docs/a.md").expect("pass", &[]).notice, "");
+    }
+}
+
+#[test]
+fn half_of_a_surrogate_pair_is_a_character_like_any_other() {
+    let project = Project::with(GUARD);
+    for half in [r"\ud83d", r"\ude00", r"\ud83d\ud83d\ude00", r"\\\ud83d\n"] {
+        for (path, verdict) in [("docs/a.md", "pass"), ("src/HALF.py", "deny")] {
+            let payload =
+                Project::payload("main", "Write", serde_json::json!({ "file_path": path, "content": "HALF" }));
+            let payload = project.localise(&payload.to_string()).replace("HALF", half);
+            Reply::from(project.feed(&["hook"], payload.as_bytes())).expect(verdict, &[]);
+        }
+    }
 }
 
 #[test]

@@ -2,10 +2,12 @@
 
 mod commands;
 mod config;
+mod environment;
 mod faults;
 mod grants;
 mod install_script;
 mod invariants;
+mod kept;
 mod paths;
 mod payloads;
 mod properties;

@@ -149,6 +149,8 @@ fn folders_that_the_project_moves() {
     edit(&project, SETTINGS, |settings| settings["env"] = json!({ "XDG_CONFIG_HOME": "/var/empty" }));
     expect(&project, "warning", "moved-folder", &["XDG_CONFIG_HOME"]);
     project.write("~/.config/denywins/denywins.toml", "[policy.block-skip]");
+    expect(&project, "warning", "moved-folder", &[SETTINGS]);
+    edit(&project, SETTINGS, |settings| settings["env"] = json!({ "HOME": "/var/empty" }));
     expect(&project, "off", "moved-folder", &[SETTINGS]);
 }
 

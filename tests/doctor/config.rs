@@ -2,6 +2,7 @@
 
 use super::{expect, expect_only};
 use crate::clients::guarded;
+use crate::harness::Project;
 
 #[test]
 fn a_broken_config() {
@@ -43,4 +44,53 @@ fn rules_that_need_an_identity_which_the_client_does_not_send() {
         "[policy.readonly-sql]\nagents = [\"Explore\", \"@unknown\"]\n[policy.src-write-guard]\nsettings.writers = []",
     );
     expect_only(&project, &[]);
+}
+
+#[test]
+fn a_config_that_guards_nothing() {
+    let project = guarded("claude");
+    for empty in ["", "\u{FEFF}\r\n", "# [policy.block-skip]\n"] {
+        project.configure(empty);
+        expect(&project, "off", "no-policy", &["denywins.toml", "denywins init --policy"]);
+    }
+    project.configure("[policy.require-tests]");
+    expect(&project, "off", "idle-policy", &["grant.run"]);
+}
+
+#[test]
+fn a_copy_that_stands_in_for_the_config() {
+    let project = guarded("claude");
+    project.sh("rm denywins.toml");
+    expect(&project, "warning", "kept-config", &["is missing", "denywins forget"]);
+}
+
+#[test]
+fn a_user_config_that_only_a_variable_leads_to() {
+    let mut project = Project::new();
+    project.denywins(&["init", "--user", "--client", "claude"]).expect(0, &[]);
+    project.set_env("XDG_CONFIG_HOME", "/home/dev/elsewhere");
+    project.write("~/elsewhere/denywins/denywins.toml", "[policy.readonly-sql]");
+    expect(&project, "off", "unregistered-config", &["elsewhere", "denywins init --user"]);
+    project.denywins(&["init", "--user", "--client", "claude"]).expect(0, &[]);
+    expect_only(&project, &[]);
+}
+
+#[test]
+fn a_cache_that_cannot_be_used() {
+    let project = guarded("claude");
+    project.sh("rm -r ~/.cache; touch ~/.cache");
+    expect(&project, "off", "unusable-cache", &["every call compiles"]);
+}
+
+#[test]
+#[ignore = "needs util-linux's unshare"]
+fn a_noexec_cache_is_named_and_is_not_compiled_again() {
+    let project = guarded("claude");
+    project.write("~/payload", project.localise(&Project::payload("main", "Write", "src/a.py").to_string()));
+    let listing = "ls -li --full-time ~/.cache/denywins/compiled/*.code";
+    let line = format!(
+        "mount -t tmpfs -o noexec none ~/.cache; denywins sync; {listing} > ~/before; denywins hook < ~/payload; \
+        {listing} | cmp - ~/before; denywins doctor"
+    );
+    project.sh(&format!("unshare -rm sh -ec '{line}'")).expect(0, &["may not change", "mounted noexec"]);
 }

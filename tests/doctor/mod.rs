@@ -61,7 +61,7 @@ fn a_project_without_the_hook_or_a_config_is_unguarded() {
     expect(&project, "off", "not-registered", &["denywins init"]);
     expect_only(&project, &["not-registered"]);
     let project = guarded("claude");
-    std::fs::remove_file(project.path("denywins.toml")).unwrap();
+    project.sh("rm denywins.toml; denywins forget");
     expect(&project, "off", "broken-config", &["there is no denywins.toml"]);
 }
 

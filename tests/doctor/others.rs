@@ -99,6 +99,40 @@ fn copilot_needs_trust_and_hooks_switched_on() {
 }
 
 #[test]
+fn copilot_obeys_claude_codes_switch() {
+    for file in [".claude/settings.json", ".claude/settings.local.json"] {
+        let project = plain("copilot");
+        project.write(file, r#"{ "disableAllHooks": true }"#);
+        expect(&project, "off", "hooks-disabled", &[file]);
+    }
+}
+
+#[test]
+#[ignore = "needs Copilot CLI"]
+fn copilot_is_asked_which_hooks_its_list_disables() {
+    let mut project = plain("copilot");
+    project.trust_copilot();
+    project.write("~/.copilot/settings.json", r#"{ "disabledHooks": ["0123"] }"#);
+    expect(&project, "warning", "hooks-disabled", &["did not say which"]);
+    let node = denywins::client::setup::program::find("node").unwrap();
+    let copilot = format!("exec '{}' '{}' \"$@\"", node.display(), clients_folder().join("copilot").display());
+    install_script(&mut project, "copilot", &copilot);
+    expect_only(&project, &[]);
+
+    // The key that Copilot CLI 1.0.102 gives this handler.
+    edit(&project, ".github/hooks/denywins.json", |file| {
+        file["hooks"]["preToolUse"] = json!([{ "type": "command", "bash": "denywins hook", "timeoutSec": 30 }]);
+    });
+    project.write(
+        "~/.copilot/settings.json",
+        r#"{ "disabledHooks": ["d9407cc0ec3635bd0907bd617f2bbae4a52f7e3c70bfbeba4bb76763720c26ba"] }"#,
+    );
+    expect(&project, "off", "hooks-disabled", &["`disabledHooks` names the hook"]);
+    project.copilot(".", &[project.step("main", "Bash", "touch denywins.lock")]);
+    assert!(project.path("denywins.lock").exists());
+}
+
+#[test]
 fn copilots_settings_may_have_comments() {
     let project = plain("copilot");
     project.write("~/.copilot/settings.json", "// Mine.\n{ \"disableAllHooks\": true }");

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::Project;
 
-/// The folder that holds `claude`, `codex` and `gemini`.
+/// The folder that holds `claude`, `codex`, `copilot` and `gemini`.
 pub fn clients_folder() -> PathBuf {
     std::env::var_os("DENYWINS_TEST_CLIENTS").expect("set DENYWINS_TEST_CLIENTS to npm's .bin folder").into()
 }

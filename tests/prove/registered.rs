@@ -59,7 +59,7 @@ fn each_guard_blocks_its_canaries_and_nothing_is_left_behind() {
         assert_eq!(results(&ran, guard), ["main blocked", "general-purpose blocked"], "{guard}");
     }
     assert_eq!(project.sh("git status --porcelain --ignored").stdout, before);
-    assert_eq!(project.sh("find ~/.local/state/denywins -type f -size +0").stdout, "");
+    assert_eq!(project.sh("find ~/.local/state/denywins -type f -size +0 ! -path '*/kept/*'").stdout, "");
 }
 
 #[test]
@@ -70,7 +70,7 @@ fn every_client_is_proved_in_its_own_terms() {
         trust(&project, client);
         let ran = prove(&project).expect(0, &[]);
         let (guarded, named) = match client {
-            "claude" | "codex" => ("main blocked", "coder blocked"),
+            "claude" | "codex" | "copilot" => ("main blocked", "coder blocked"),
             _ => ("unknown blocked", "- unproven"),
         };
         assert_eq!([results(&ran, "src-write-guard"), results(&ran, "named")], [[guarded], [named]], "{client}");

@@ -14,9 +14,10 @@ fn terminal_escapes_are_spelt_out_wherever_they_are() {
     let speaker = || Guest::judging("(call $notify @escapes) (return (call $deny @escapes))").text("escapes", ESCAPES);
     let refuses_settings = "(drop (call $verdict (i32.const 1) @escapes)) (return (i32.const 32))";
     let crashes = Guest::judging("(call $notify @escapes) unreachable").text("escapes", ESCAPES);
-    for guest in [speaker(), speaker().with("ON-VALIDATE", refuses_settings), crashes] {
+    let refuses = speaker().with("ON-VALIDATE", refuses_settings);
+    for (guest, verdict) in [(speaker(), "deny"), (refuses, "fault"), (crashes, "fault")] {
         let arena = Arena::new(&guest.build());
-        let reply = arena.guarded_call().expect("fault", &[r"a\u{1b}[2J"]);
+        let reply = arena.guarded_call().expect(verdict, &[r"a\u{1b}[2J"]);
         assert!(is_inert(&reply.text) && is_inert(&reply.notice), "{reply:?}");
         for command in [&["check", "ls"][..], &["log"], &["list"]] {
             let ran = arena.0.denywins(command);

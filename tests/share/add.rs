@@ -30,9 +30,8 @@ fn an_added_file_is_shown_pinned_and_in_force() {
 #[test]
 fn remove_restores_every_byte() {
     let project = holding(&Sample::new("1.0.0"));
-    for config in [None, Some(""), Some("\u{FEFF}# Ours.\r\n[policy.block-skip]   # why\r\n\r\n# The end")] {
-        project.sh("rm -f denywins.toml");
-        config.inspect(|config| project.write("denywins.toml", config));
+    for config in ["", "\u{FEFF}# Ours.\r\n[policy.block-skip]   # why\r\n\r\n# The end"] {
+        project.write("denywins.toml", config);
         let before = snapshot(&project);
         project.denywins(&["add", "p.wasm", "--yes"]).expect(0, &[]);
         deploy(&project).expect("deny", &["Version 1.0.0"]);

@@ -86,6 +86,10 @@ fn scratch_site(home: &Path, case: &Case) -> Result<Site> {
         cache: own(".cache"),
         state: own(".local/state"),
         data: own(".local/share"),
+        other_configs: Vec::new(),
+        doubted_config: None,
+        unregistered_config: None,
+        other_data: Vec::new(),
         ..Site::here()?.folders
     };
     Ok(Site { root: Rc::new(Anchor::new(disk.clone(), directory.clone())), directory, local, disk, folders })
@@ -96,7 +100,7 @@ fn config_of(site: &Site, summary: &Summary, case: &Case) -> Result<Config> {
     let file = site.local.join(crate::config::FILE_NAME);
     let slot = Slot { kind: LayerKind::BuiltIn, file: file.clone(), anchor: site.root.clone() };
     let text = "[policy.example]\nuse = 'example.wasm'".to_owned();
-    let mut config = Config::from_documents(site, vec![(slot, Document { file, text })])?;
+    let mut config = Config::from_documents(site, vec![(slot, Document::new(&file, &text))])?;
     // Set here and not in the text, which could hold neither a null nor the name self-protect.
     let instance = &mut config.instances[0];
     instance.name.clone_from(&summary.name);

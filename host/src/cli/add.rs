@@ -32,7 +32,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, shared: Shared) -> Result<Status> {
-    let site = Site::here()?;
+    let site = Site::for_changes()?;
     let source = artifact::parse_source(&args.source)?;
     ensure!(source != Source::Bundled(SELF_PROTECT), "self-protect is always on, so there is nothing to add");
     let (config, layer) = edit::config_to_add_to(&site, args.target.kind())?;
@@ -103,6 +103,10 @@ pub fn run(args: Args, shared: Shared) -> Result<Status> {
     }
     edit.write(&mut transaction)?;
     transaction.commit();
+    crate::config::kept::remember_current(&site);
+    if layer.kind == LayerKind::User {
+        site.folders.register()?;
+    }
 
     shared.show(format!("Added {name} to {file}{}.", if is_bundled { "" } else { ", and pinned it in denywins.lock" }));
     explain_grants(instance, &summary.capabilities, is_bundled, shared);

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::init::changes::shown;
 use super::terminal::{print_json, print_table, say};
 use super::{Shared, Status};
+use crate::client::setup::{authorship, entry};
 use crate::client::survey::Registration;
 use crate::doctor::{self, Examined, Finding, Level};
 use crate::site::Site;
@@ -64,8 +65,8 @@ fn row(site: &Site, hook: &Registration) -> Vec<String> {
     let state = hook.off.as_ref().map_or("  runs".to_owned(), |obstacle| format!("  will not run ({})", obstacle.kind));
     let event = hook.matcher.as_ref().map_or(hook.event.clone(), |matcher| format!("{} ({matcher})", hook.event));
     // What follows in our own command only handles a missing binary.
-    let command =
-        hook.command.trim_start_matches("{ ").split(" || ").next().filter(|_| hook.ours).unwrap_or(&hook.command);
+    let call = entry::sh_part(&hook.command).trim_start_matches("{ ").split(" || ").next();
+    let command = call.filter(|_| authorship::is_only_ours(&hook.handler)).unwrap_or(&hook.command);
     vec![state, event, shown(site, &hook.file), text::line(command, COMMAND_WIDTH)]
 }
 

@@ -4,6 +4,7 @@ mod add;
 mod check;
 mod doctor;
 mod filter;
+mod forget;
 mod init;
 mod list;
 mod log;
@@ -76,6 +77,8 @@ enum Command {
     Pause(pause::Args),
     /// End this project's pauses
     Resume,
+    /// Drop the kept copy that stands in for a missing config
+    Forget,
     /// Review a policy from a file, a registry or the bundle, and add it to the config
     Add(add::Args),
     /// Take a policy out of the config and the lock
@@ -99,7 +102,13 @@ enum Command {
         /// The event, for a client whose payload does not name it
         #[arg(long)]
         event: Option<String>,
+        /// The user's home, in place of the one that the environment names
+        #[arg(long)]
+        home: Option<String>,
     },
+    /// Compile the component on standard input into a cache. The hook runs this
+    #[command(hide = true)]
+    Compile { cache: std::path::PathBuf },
 }
 
 /// How a command that ran to its end turned out.
@@ -180,6 +189,7 @@ fn dispatch(command: Command, shared: Shared) -> Result<Status> {
         Command::Trust => trust::run(shared),
         Command::Pause(args) => pause::pause(args, shared),
         Command::Resume => pause::resume(shared),
+        Command::Forget => forget::run(shared),
         Command::Add(args) => add::run(args, shared),
         Command::Remove(args) => remove::run(args, shared),
         Command::Sync(args) => sync::run(args, shared),
@@ -192,6 +202,7 @@ fn dispatch(command: Command, shared: Shared) -> Result<Status> {
             terminal::print_raw(&script);
             Ok(Status::Success)
         }
+        Command::Compile { cache } => crate::sandbox::compiler::serve(&cache).map(|()| Status::Success),
         Command::Hook { .. } => bail!("`hook` must come before any flag"),
     }
 }

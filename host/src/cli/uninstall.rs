@@ -1,13 +1,17 @@
 //! `denywins uninstall`: takes the hook out of clients' settings. The config stays.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use serde_json::json;
 
 use super::init::changes::{self, shown};
+use super::init::config_file;
 use super::terminal::{note, print_json, say};
 use super::{Shared, Status};
+use crate::client::setup::Product;
+use crate::client::setup::edit::{self, Change};
 use crate::client::setup::file::SettingsFile;
-use crate::client::setup::{Product, edit};
 use crate::site::Site;
 
 #[derive(clap::Args)]
@@ -21,35 +25,57 @@ pub struct Args {
 }
 
 pub fn run(Args { clients, user }: Args, shared: Shared) -> Result<Status> {
-    let site = Site::here()?;
-    let (mut changes, mut remaining) = (Vec::new(), Vec::new());
-    for client in Product::ALL.into_iter().filter(|client| clients.is_empty() || clients.contains(client)) {
-        let removal = |path: &std::path::Path| edit::unregister(&SettingsFile::read(client, path)?);
-        let files = client.files(&site, user)?;
-        for path in &files {
-            // A broken file that never held our hook is no reason to keep it elsewhere.
-            if std::fs::read_to_string(path).map_or(true, |text| text.contains("denywins")) {
-                changes.extend(Some(removal(path)?).filter(edit::Change::is_needed));
+    let site = Site::for_changes()?;
+    let clients: Vec<_> =
+        Product::ALL.into_iter().filter(|client| clients.is_empty() || clients.contains(client)).collect();
+    let plan = || -> Result<Vec<Change>> {
+        let mut changes = Vec::new();
+        for &client in &clients {
+            for path in client.files(&site, user)? {
+                // A broken file that never held our hook is no reason to keep it elsewhere.
+                if std::fs::read_to_string(&path).map_or(true, |text| text.contains("denywins")) {
+                    changes
+                        .extend(Some(edit::unregister(&SettingsFile::read(client, &path)?)?).filter(Change::is_needed));
+                }
             }
         }
-        let others = client.files(&site, !user).unwrap_or_default().into_iter().filter(|path| !files.contains(path));
-        remaining.extend(others.filter(|path| removal(path).is_ok_and(|change| change.is_needed())));
-    }
-    changes::apply(&site, &changes, shared)?;
+        Ok(changes)
+    };
+    let changes = changes::apply(&site, &config_file(&site, user)?, shared, plan)?;
+    let remaining: Vec<_> = clients.iter().flat_map(|client| still_registered(&site, *client, user)).collect();
     if shared.json {
-        let remaining: Vec<_> = remaining.iter().map(|path| path.to_string_lossy()).collect();
+        let remaining: Vec<_> = remaining.iter().map(|(path, _)| path.to_string_lossy()).collect();
         print_json(&json!({ "files": changes::as_json(&changes), "still_registered": remaining }))?;
         return Ok(Status::Success);
     }
     changes::print(&site, &changes);
     say(match (changes.is_empty(), user) {
+        (true, _) if remaining.iter().any(|(_, remedy)| *remedy == OWN_LINE) => "Nothing was removed.",
         (true, true) => "The hook is not registered in this user's settings.",
         (true, false) => "The hook is not registered in this project.",
         (false, _) => "The hook is removed. denywins.toml stays, and `denywins init` puts it in force again.",
     });
-    for path in remaining {
-        let flag = if user { "" } else { " --user" };
-        note(format!("It is still registered in {}: `denywins uninstall{flag}` removes that.", shown(&site, &path)));
+    for (path, remedy) in remaining {
+        note(format!("It is still registered in {}: {remedy}.", shown(&site, &path)));
     }
     Ok(Status::Success)
+}
+
+const OWN_LINE: &str = "a line of your own runs it there, which is yours to edit";
+
+/// The files that still run the hook, each with what removes it.
+fn still_registered(site: &Site, client: Product, user: bool) -> Vec<(PathBuf, &'static str)> {
+    let mut files = [user, !user].map(|user| client.files(site, user).unwrap_or_default()).concat();
+    files.dedup();
+    let remedy = |path: PathBuf| {
+        let file = SettingsFile::read(client, &path).ok()?;
+        let remedy = match edit::unregister(&file).ok()?.is_needed() {
+            true if user => "`denywins uninstall` removes that",
+            true => "`denywins uninstall --user` removes that",
+            false if file.value["hooks"].to_string().contains("denywins hook") => OWN_LINE,
+            false => return None,
+        };
+        Some((path, remedy))
+    };
+    files.into_iter().filter_map(remedy).collect()
 }

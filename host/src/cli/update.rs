@@ -32,7 +32,7 @@ struct Move<'a> {
 }
 
 pub fn run(Args { names, target }: Args, shared: Shared) -> Result<Status> {
-    let (site, kind) = (Site::here()?, target.kind());
+    let (site, kind) = (Site::for_changes()?, target.kind());
     let config = edit::config_down_to(&site, kind)?;
     let instances: Vec<&Instance> = match names.is_empty() {
         true => config.instances.iter().filter(|instance| instance.layer.kind == kind).collect(),
@@ -104,6 +104,7 @@ fn write(site: &Site, config: &Config, moves: &[Move]) -> Result<()> {
     }
     edits.iter().try_for_each(|edit| edit.write(&mut transaction))?;
     transaction.commit();
+    crate::config::kept::remember_current(site);
     Ok(())
 }
 

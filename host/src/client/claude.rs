@@ -25,7 +25,12 @@ impl Client for Claude {
         let input = payload.remove("tool_input");
         let stage = Stage::read(payload, named)?;
         let kind = stage.kind(payload, || match input {
-            Some(Value::Object(input)) => Ok(vocabulary::neutral(TOOLS, required(payload, "tool_name")?, input)),
+            Some(Value::Object(input)) => {
+                // It trims every path, and that of a search only after the hook has seen it.
+                let trimmed =
+                    |path: &str| vec![path.trim_matches(|c: char| c.is_whitespace() || c == '\u{FEFF}').into()];
+                Ok(vocabulary::with_paths(vocabulary::neutral(TOOLS, required(payload, "tool_name")?, input), trimmed))
+            }
             _ => Err(malformed("`tool_input` is not an object")),
         })?;
         let mut agent = stage.identified(payload)?;

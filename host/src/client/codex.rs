@@ -37,6 +37,7 @@ impl Client for Codex {
             if call.tool == "Agent" && call.argument("subagent_type").is_none_or(|name| name.trim().is_empty()) {
                 call.input.insert("subagent_type".to_owned(), DEFAULT_AGENT.into());
             }
+            let call = vocabulary::with_paths(call, |path| vec![vocabulary::literal(path)]);
             Ok(vocabulary::in_shell_of(cwd.as_deref(), call))
         })?;
         Ok(Event {

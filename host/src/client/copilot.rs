@@ -1,14 +1,22 @@
 //! GitHub Copilot CLI, in its own format and in the Claude-like one that VS Code shares.
 
+use std::time::UNIX_EPOCH;
+
 use serde_json::{Value, json};
 
+use super::Version;
 use super::payload::{self, Stage, owned, required};
 use super::vocabulary::{self, Arguments, PATH, Tool};
 use super::{Answer, Client, Payload, ruling};
-use crate::event::{Event, ToolCall};
+use crate::event::{Event, Role, ToolCall};
 use crate::fault::Fault;
 
 pub struct Copilot;
+
+/// The earliest that is known to say which agent calls. 1.0.92 does not.
+pub const WITH_IDENTITY: Version = Version(1, 0, 102);
+/// No payload has the version, but the CLI tells its hooks.
+pub const VERSION_VARIABLE: &str = "COPILOT_CLI_BINARY_VERSION";
 
 const WRITE: Arguments = &[PATH, ("file_text", "content")];
 const EDIT: Arguments = &[PATH, ("old_str", "old_string"), ("new_str", "new_string")];
@@ -59,13 +67,33 @@ impl Client for Copilot {
 
     fn event(&self, payload: &mut Payload, named: Option<&str>) -> Result<Event, Fault> {
         let stage = Stage::read(payload, named.or_else(|| implied_event(payload)))?;
+        let named = stage.identified(payload)?;
+        // No id means the main agent only in a version that gives subagents one.
+        let is_known = named.id.is_some() || version().is_some_and(|version| version >= WITH_IDENTITY);
+        let agent = if is_known && stage != Stage::SubagentStop { named } else { stage.unidentified(payload)? };
+        // A subagent's end comes as this event too, and a refusal is only obeyed on the other.
+        let stage =
+            if stage == Stage::Stop && agent.role == Role::Subagent { Stage::Other("agentStop") } else { stage };
+        // A subagent has a session of its own, except in the event of its end.
+        let keys = ["parentAgentId", "parent_agent_id", "sessionId", "session_id"];
         Ok(Event {
             kind: stage.kind(payload, || call(payload))?,
             client: self.name(),
-            agent: stage.unidentified(payload)?,
-            session: owned(payload, &["sessionId", "session_id"])?,
+            agent,
+            session: owned(payload, &keys[if stage == Stage::SubagentStop { 2 } else { 0 }..])?,
             cwd: owned(payload, &["cwd"])?,
         })
+    }
+
+    /// Its own format gives the time in milliseconds, and the Claude-like one as text.
+    fn event_id(&self, payload: &Payload) -> Option<String> {
+        let time = payload.get("timestamp")?;
+        let written = || humantime::parse_rfc3339(time.as_str()?).ok()?.duration_since(UNIX_EPOCH).ok();
+        Some(written().map_or_else(|| time.to_string(), |since| since.as_millis().to_string()))
+    }
+
+    fn refusal(&self, reason: &str) -> Option<String> {
+        Some(json!({ "permissionDecision": "deny", "permissionDecisionReason": reason }).to_string())
     }
 
     fn reply(&self, answer: &Answer) -> String {
@@ -98,6 +126,10 @@ impl Client for Copilot {
     }
 }
 
+pub(super) fn version() -> Option<Version> {
+    Version::find(&std::env::var(VERSION_VARIABLE).ok()?)
+}
+
 /// A progress line is its only way to tell the user something. One never goes beside a verdict,
 /// since a version that does not know such lines would discard both.
 fn or_notices(answer: &Answer, reply: &Value) -> String {
@@ -116,16 +148,16 @@ fn keys(payload: &Payload) -> (&'static str, &'static str) {
 
 /// Its own payloads do not name their event, and a hand-written registration may lack `--event`.
 fn implied_event(payload: &Payload) -> Option<&'static str> {
-    let marks = [
-        ("toolResult", "postToolUse"),
-        ("error", "postToolUseFailure"),
-        ("toolName", "preToolUse"),
-        ("agentId", "subagentStop"),
-        ("stopReason", "agentStop"),
-        ("agentName", "subagentStart"),
-        ("source", "sessionStart"),
+    let marks: [(&[&str], _); 7] = [
+        (&["toolResult"], "postToolUse"),
+        (&["error"], "postToolUseFailure"),
+        (&["toolName"], "preToolUse"),
+        (&["stopReason", "agentName"], "subagentStop"),
+        (&["stopReason"], "agentStop"),
+        (&["agentName"], "subagentStart"),
+        (&["source"], "sessionStart"),
     ];
-    marks.into_iter().find(|(key, _)| payload.contains_key(*key)).map(|(_, event)| event)
+    marks.into_iter().find(|(keys, _)| keys.iter().all(|key| payload.contains_key(*key))).map(|(_, event)| event)
 }
 
 fn call(payload: &Payload) -> Result<ToolCall, Fault> {
@@ -150,6 +182,12 @@ fn call(payload: &Payload) -> Result<ToolCall, Fault> {
         *keys = typed(keys);
     }
     let call = vocabulary::neutral(TOOLS, name, input);
+    // A search takes a path with spaces for several, if they all exist.
+    let splits = matches!(call.tool.as_str(), "Grep" | "Glob");
+    let call = vocabulary::with_paths(call, |path| {
+        let pieces = path.split(' ').filter(|piece| splits && !piece.is_empty() && *piece != path);
+        std::iter::once(path).chain(pieces).map(vocabulary::literal).collect()
+    });
     // Only these two names say which shell it is.
     Ok(if matches!(name, "bash" | "write_bash") {
         call

@@ -58,6 +58,13 @@ impl Client for Cursor {
         })
     }
 
+    fn event_id(&self, payload: &Payload) -> Option<String> {
+        match payload.get("loop_count") {
+            Some(count) => Some(format!("{} {count}", payload.get("generation_id")?)),
+            None => payload.get("tool_use_id")?.as_str().map(str::to_owned),
+        }
+    }
+
     fn reply(&self, answer: &Answer) -> String {
         let Answer { decision, message, notices, .. } = answer;
         if answer.event.call().is_none() {

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::payload::{self, Stage, owned, required, text};
 use super::vocabulary::{self, Tool};
-use super::{Answer, Client, Payload, ruling};
+use super::{Answer, Client, Payload, gemini_paths, ruling};
 use crate::event::{Event, ToolCall};
 use crate::fault::Fault;
 
@@ -49,6 +49,10 @@ impl Client for Gemini {
         })
     }
 
+    fn event_id(&self, payload: &Payload) -> Option<String> {
+        payload.get("timestamp").map(Value::to_string)
+    }
+
     fn reply(&self, answer: &Answer) -> String {
         // Its `ask` hangs a headless run, and a payload does not say whether the run is one.
         answer.with_system_message(match (answer.refusal("Gemini CLI"), &answer.decision.rewrite) {
@@ -69,8 +73,9 @@ fn call(payload: &Payload) -> Result<ToolCall, Fault> {
         Some(context) => Some((required(context, "server_name")?, required(context, "tool_name")?)),
         None => name.strip_prefix("mcp_").and_then(|rest| rest.split_once('_')),
     };
-    Ok(match mcp {
-        Some((server, tool)) => ToolCall { tool: vocabulary::mcp(server, tool), input },
-        None => vocabulary::in_shell_of(text(payload, "cwd")?, vocabulary::neutral(TOOLS, name, input)),
-    })
+    if let Some((server, tool)) = mcp {
+        return Ok(ToolCall { tool: vocabulary::mcp(server, tool), input });
+    }
+    let cwd = text(payload, "cwd")?;
+    Ok(vocabulary::in_shell_of(cwd, gemini_paths::as_opened(vocabulary::neutral(TOOLS, name, input), cwd)))
 }

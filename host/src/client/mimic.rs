@@ -38,11 +38,12 @@ pub fn payload(client: Product, kind: &EventKind, agent: &Agent, directory: &str
         (payload["hook_event_name"], payload["session_id"]) = (event.into(), SESSION.into());
     }
     if client.sends_identity() || client.moment(event) == Some(Moment::SubagentStop) {
+        let (id, kind) = if client == Product::Copilot { ("agentId", "agentType") } else { ("agent_id", "agent_type") };
         if agent.role == Role::Subagent {
-            payload["agent_id"] = agent.id.as_deref().unwrap_or(SESSION).into();
+            payload[id] = agent.id.as_deref().unwrap_or(SESSION).into();
         }
         if let Some(name) = &agent.name {
-            payload["agent_type"] = name.as_str().into();
+            payload[kind] = name.as_str().into();
         }
     }
     match kind {
@@ -109,6 +110,12 @@ fn marked(mark: char, text: &str) -> String {
 /// pass, as it is for the client. The error is a failure that the client's settings decide on.
 pub fn verdict(client: Product, status: Option<i32>, stdout: &str, stderr: &str) -> Result<Verdict, String> {
     let reply: Value = match status {
+        // Its model gets the reason from stdout alone.
+        Some(2) if client == Product::Copilot => {
+            let reply: Value = serde_json::from_str(stdout).unwrap_or_default();
+            let reason = reply["permissionDecisionReason"].as_str().unwrap_or("hook exited with code 2");
+            return Ok(Verdict::Deny(reason.to_owned()));
+        }
         Some(2) if !stderr.trim().is_empty() => return Ok(Verdict::Deny(stderr.trim().to_owned())),
         Some(0) if stdout.trim().is_empty() => return Ok(Verdict::Pass),
         Some(0) => serde_json::from_str(stdout).map_err(|_| format!("its output is not JSON: {}", stdout.trim()))?,

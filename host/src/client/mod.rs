@@ -6,11 +6,13 @@ mod codex;
 mod copilot;
 mod cursor;
 mod gemini;
+mod gemini_paths;
 pub mod mimic;
 mod payload;
 mod ruling;
 pub mod setup;
 pub mod survey;
+mod version;
 mod vocabulary;
 
 use serde_json::{Map, Value};
@@ -18,6 +20,10 @@ use serde_json::{Map, Value};
 use crate::decision::Decision;
 use crate::event::Event;
 use crate::fault::Fault;
+
+pub use copilot::{VERSION_VARIABLE as COPILOT_VERSION_VARIABLE, WITH_IDENTITY as COPILOT_WITH_IDENTITY};
+pub use payload::from_json;
+pub use version::Version;
 
 pub type Payload = Map<String, Value>;
 
@@ -32,6 +38,16 @@ pub trait Client: Sync {
 
     /// May take the tool's input out of the payload, since it can be megabytes. `named` is `--event`.
     fn event(&self, payload: &mut Payload, named: Option<&str>) -> Result<Event, Fault>;
+
+    /// What tells this event from all others of its session, where the payload has such a thing.
+    fn event_id(&self, payload: &Payload) -> Option<String> {
+        payload.get("tool_use_id")?.as_str().map(str::to_owned)
+    }
+
+    /// What to print beside exit status 2, for a client that shows its model nothing of stderr.
+    fn refusal(&self, _reason: &str) -> Option<String> {
+        None
+    }
 
     /// What to print. The exit status is 0.
     fn reply(&self, answer: &Answer) -> String;
@@ -68,7 +84,16 @@ pub fn detect(payload: &Payload, flag: Option<&'static dyn Client>) -> &'static 
         // Only Claude Code sends this, so a timestamp that it may add one day changes nothing.
         _ if has("prompt_id") => &claude::Claude,
         Some("PreToolUse" | "Stop" | "SubagentStop") if has("timestamp") => &copilot::Copilot,
+        _ if has("timestamp") => presumed(flag),
         _ => flag.unwrap_or(&claude::Claude),
+    }
+}
+
+/// The client, for as long as the payload has not said. Copilot CLI also runs Claude Code's hooks.
+pub fn presumed(flag: Option<&'static dyn Client>) -> &'static dyn Client {
+    match flag {
+        Some(client) if client.name() == "claude" && copilot::version().is_some() => &copilot::Copilot,
+        flag => flag.unwrap_or(&claude::Claude),
     }
 }
 

@@ -1,5 +1,6 @@
 //! The fields that clients' payloads have in common.
 
+use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use super::{Payload, malformed};
@@ -51,9 +52,9 @@ impl<'a> Stage<'a> {
 
     /// The caller, for a client that gives every subagent an `agent_id`.
     pub fn identified(self, payload: &Payload) -> Result<Agent, Fault> {
-        let id = owned(payload, &["agent_id"])?;
+        let id = owned(payload, &["agent_id", "agentId"])?;
         let role = if id.is_some() || self == Self::SubagentStop { Role::Subagent } else { Role::Main };
-        Ok(Agent { id, ..Agent::new(role, text(payload, "agent_type")?) })
+        Ok(Agent { id, name: owned(payload, &["agent_type", "agentType"])?, ..Agent::new(role, None) })
     }
 
     /// The caller, for a client that names none on tool calls. Its stop events do tell.
@@ -68,6 +69,31 @@ impl<'a> Stage<'a> {
             _ => Agent::new(Role::Unknown, None),
         })
     }
+}
+
+/// JavaScript's strings can hold half of a surrogate pair, as when a model's text is cut inside an
+/// emoji. Clients write that to a file as U+FFFD.
+pub fn from_json<T: DeserializeOwned>(json: &[u8]) -> serde_json::Result<T> {
+    serde_json::from_slice(json).or_else(|_| {
+        let mut json = json.to_vec();
+        let unit = |json: &[u8], at: usize| {
+            let digits = json.get(at..at + 6)?.strip_prefix(b"\\u")?;
+            u16::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()
+        };
+        let mut at = 0;
+        while let Some(skipped) = json.get(at..).and_then(|rest| rest.iter().position(|byte| *byte == b'\\')) {
+            at += skipped;
+            at += match (unit(&json, at), unit(&json, at + 6)) {
+                (Some(0xD800..0xDC00), Some(0xDC00..0xE000)) => 12,
+                (Some(0xD800..0xE000), _) => {
+                    json[at..at + 6].copy_from_slice(b"\\ufffd");
+                    6
+                }
+                _ => 2,
+            };
+        }
+        serde_json::from_slice(&json)
+    })
 }
 
 /// An empty string counts as absent.
@@ -92,7 +118,7 @@ pub fn owned(members: &Map<String, Value>, keys: &[&str]) -> Result<Option<Strin
 pub fn input(payload: &Payload, key: &str) -> Result<Map<String, Value>, Fault> {
     match payload.get(key) {
         Some(Value::Object(input)) => Some(input.clone()),
-        Some(Value::String(json)) => serde_json::from_str(json).ok(),
+        Some(Value::String(json)) => from_json(json.as_bytes()).ok(),
         _ => None,
     }
     .ok_or_else(|| malformed(format_args!("`{key}` is not an object")))
@@ -104,7 +130,7 @@ pub fn input_or_patch(payload: &Payload, key: &str) -> Result<Map<String, Value>
         let text =
             payload.get(key).and_then(Value::as_str).filter(|text| text.contains("*** Begin Patch")).ok_or(fault)?;
         // The patch may be a JSON string itself.
-        let patch = serde_json::from_str::<String>(text).unwrap_or_else(|_| text.to_owned());
+        let patch = from_json::<String>(text.as_bytes()).unwrap_or_else(|_| text.to_owned());
         Ok(Map::from_iter([("patch".to_owned(), patch.into())]))
     })
 }

@@ -47,3 +47,33 @@ pub fn in_shell_of(folder: Option<&str>, call: ToolCall) -> ToolCall {
     let on_windows = folder.is_some_and(|folder| Style::of(folder) == Style::Windows);
     if on_windows && call.tool == "Bash" { ToolCall { tool: "PowerShell".to_owned(), ..call } } else { call }
 }
+
+/// Puts the result of `change` in place of each path that one of a client's own file tools is given.
+pub fn with_paths(mut call: ToolCall, change: impl Fn(&str) -> Vec<String>) -> ToolCall {
+    if call.mcp().is_some() {
+        return call;
+    }
+    let mut others = Vec::new();
+    for key in ["file_path", "notebook_path", "path", "paths"] {
+        let Some(value) = call.input.get_mut(key) else { continue };
+        let items = match value {
+            Value::Array(items) => items.as_mut_slice(),
+            single => std::slice::from_mut(single),
+        };
+        for item in items {
+            let mut paths = item.as_str().map(&change).into_iter().flatten();
+            paths.next().into_iter().for_each(|first| *item = first.into());
+            others.extend(paths.map(Value::from));
+        }
+    }
+    // Where one path may be several files, the call is judged as if it named them all.
+    if !others.is_empty() {
+        call.input.insert("file_paths".to_owned(), others.into());
+    }
+    call
+}
+
+/// For a client to which `~` and `file:` are names like any other.
+pub fn literal(path: &str) -> String {
+    if path.starts_with('~') || path.starts_with("file:") { format!("./{path}") } else { path.to_owned() }
+}

@@ -6,6 +6,7 @@ use serde::de::DeserializeOwned;
 use serde_json::json;
 use toml::de::{DeTable, DeValue};
 
+use super::kept::{self, StandIn};
 use super::{format, mistake};
 use crate::fault::Fault;
 use crate::paths::Disk;
@@ -19,9 +20,15 @@ const TRIAL: &str = "--policy";
 pub struct Document {
     pub file: PathBuf,
     pub text: String,
+    /// Set where git has taken the file away, and the text is that of its kept copy.
+    pub stand_in: Option<StandIn>,
 }
 
 impl Document {
+    pub fn new(file: &Path, text: &str) -> Self {
+        Self { file: file.to_owned(), text: text.to_owned(), stand_in: None }
+    }
+
     /// `None` if there is no such file.
     pub fn read(file: &Path) -> Result<Option<Self>, Fault> {
         // A dangling symlink is a config that someone meant to apply.
@@ -33,14 +40,14 @@ impl Document {
         })?;
         let text = String::from_utf8(bytes)
             .map_err(|_| Fault::new("it is not UTF-8", "save it as UTF-8").at(file.display()))?;
-        Ok(Some(Self { file: file.to_owned(), text }))
+        Ok(Some(Self { file: file.to_owned(), text, stand_in: None }))
     }
 
     /// A config of one policy that is named on the command line, to be tried with its default settings.
     pub(super) fn trial(source: &str) -> Self {
         let name = source.rsplit(['/', '\\']).next().unwrap_or(source).split([':', '@']).next().unwrap_or(source);
         let text = format!("[policy.{}]\nuse = {}\n", json!(name.trim_end_matches(".wasm")), json!(source));
-        Self { file: TRIAL.into(), text }
+        Self::new(Path::new(TRIAL), &text)
     }
 
     pub(super) fn is_trial(&self) -> bool {
@@ -104,6 +111,10 @@ impl Document {
     fn explain(&self, error: &toml::de::Error) -> Fault {
         let problem = mistake::reworded(&text::line(error.message().trim(), 400));
         let offset = error.span().map_or(0, |span| span.start);
+        if kept::has_conflict_markers(&self.text) {
+            let help = "resolve the conflict in your own editor, or undo the merge";
+            return Fault::new("it has git's conflict markers", help).at(self.place_of(offset));
+        }
         let line = self.text.get(..offset).and_then(|before| self.text.lines().nth(before.matches('\n').count()));
         let help = line.and_then(mistake::lookalike_in).or_else(|| mistake::fix(&problem));
         Fault::new(problem, help.as_deref().unwrap_or("correct that line")).at(self.place_of(offset))

@@ -73,8 +73,13 @@ impl Instance {
     }
 
     pub(super) fn self_protect(anchor: Rc<Anchor>) -> Self {
-        let layer =
-            Layer { kind: LayerKind::BuiltIn, document: Document::default(), anchor, vetting: Default::default() };
+        let layer = Layer {
+            kind: LayerKind::BuiltIn,
+            document: Document::default(),
+            anchor,
+            needs_trust: false,
+            vetting: Default::default(),
+        };
         Self {
             name: SELF_PROTECT.to_owned(),
             layer: Rc::new(layer),

@@ -63,6 +63,11 @@ impl Lock {
             static PARSED: RefCell<HashMap<(PathBuf, String), Rc<Lock>>> = RefCell::default();
         }
         let file = file_of(layer);
+        if let Some(copy) = &layer.document.stand_in {
+            return Document::new(&file, copy.lock.as_deref().unwrap_or_default())
+                .parse_versioned(VERSION)
+                .map(Rc::new);
+        }
         let stamp = file.metadata().as_ref().map(storage::stamp).unwrap_or_default();
         let key = (file, stamp);
         PARSED.with_borrow_mut(|parsed| match parsed.get(&key) {

@@ -3,6 +3,7 @@
 mod document;
 pub mod format;
 mod instance;
+pub mod kept;
 pub mod lock;
 pub mod mistake;
 pub mod pause;
@@ -11,6 +12,7 @@ pub mod statement;
 pub mod trust;
 pub mod vetting;
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::Duration;
@@ -22,6 +24,7 @@ use vetting::Vetting;
 use crate::fault::Fault;
 use crate::paths::{AbsPath, Anchor};
 use crate::site::Site;
+use crate::storage;
 
 pub const FILE_NAME: &str = "denywins.toml";
 pub const LOCK_NAME: &str = "denywins.lock";
@@ -42,6 +45,8 @@ pub struct Layer {
     pub document: Document,
     /// Where the layer's path patterns start.
     pub anchor: Rc<Anchor>,
+    /// Whether it may have come with a clone.
+    pub needs_trust: bool,
     vetting: Vetting,
 }
 
@@ -102,9 +107,9 @@ pub fn parse_duration(typed: &str) -> Option<Duration> {
 
 /// System, user, then each folder from the top down to the client's.
 pub fn slots(site: &Site) -> Vec<Slot> {
-    let shared = [(LayerKind::System, Some(&site.folders.system)), (LayerKind::User, site.folders.config.as_ref())];
-    let mut slots: Vec<Slot> = (shared.into_iter())
-        .filter_map(|(kind, folder)| Some(Slot { kind, file: folder?.join(FILE_NAME), anchor: site.root.clone() }))
+    let users = site.folders.configs().map(|folder| (LayerKind::User, folder));
+    let mut slots: Vec<Slot> = (std::iter::once((LayerKind::System, &site.folders.system)).chain(users))
+        .map(|(kind, folder)| Slot { kind, file: folder.join(FILE_NAME), anchor: site.root.clone() })
         .collect();
     let upward: Vec<(&Path, AbsPath)> = site.local.ancestors().zip(site.directory.ancestors()).collect();
     for (local, folder) in upward.into_iter().rev() {
@@ -121,6 +126,12 @@ pub fn slots(site: &Site) -> Vec<Slot> {
     slots
 }
 
+/// Holds other denywins commands off a config, and the settings beside it, until the result is dropped.
+pub fn take_turn(site: &Site, file: &Path) -> Option<File> {
+    let name = storage::name_for(file.as_os_str().as_encoded_bytes());
+    storage::lock(&site.folders.cache.as_ref()?.join("edits").join(name)).ok()
+}
+
 impl Config {
     /// Every layer that applies at `site`. Having none is a fault: the hook would guard nothing.
     pub fn load(site: &Site) -> Result<Self, Fault> {
@@ -131,7 +142,7 @@ impl Config {
                     "there is no {FILE_NAME} in {} or above it, nor in the user's or the system's config",
                     site.directory
                 ),
-                "run `denywins init` to write one, or `denywins uninstall` to remove the hook",
+                "if git took it away, bring it back from your own terminal. Otherwise run `denywins init` to write one, or `denywins uninstall` to remove the hook",
             ));
         }
         Ok(config)
@@ -139,7 +150,7 @@ impl Config {
 
     /// Like [`Config::load`], but there may be no layers.
     pub fn load_any(site: &Site) -> Result<Self, Fault> {
-        Self::load_with(site, |slot| Document::read(&slot.file))
+        Self::load_with(site, |slot| kept::read(site, slot))
     }
 
     /// The layers for which `read` gives a text.
@@ -157,7 +168,10 @@ impl Config {
         for (Slot { kind, anchor, .. }, document) in documents {
             let file = document.parse()?;
             let vetting = Vetting::new(file.vetting.unwrap_or_default(), &document)?;
-            let layer = Rc::new(Layer { kind, document, anchor, vetting });
+            let is_doubted =
+                site.folders.doubted_config.as_deref().is_some_and(|it| Some(it) == document.file.parent());
+            let needs_trust = kind == LayerKind::Project || is_doubted;
+            let layer = Rc::new(Layer { kind, document, anchor, needs_trust, vetting });
             for (name, table) in file.policy {
                 config.instances.push(Instance::new(name, table, layer.clone())?);
             }
@@ -165,6 +179,11 @@ impl Config {
         }
         config.instances.push(Instance::self_protect(config.project(site).clone()));
         Ok(config)
+    }
+
+    /// Whether self-protect is all that there is.
+    pub fn has_no_policy(&self) -> bool {
+        self.instances.iter().all(|instance| instance.layer.kind == LayerKind::BuiltIn)
     }
 
     /// The innermost project with a config, else the site's root.

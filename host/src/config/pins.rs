@@ -98,8 +98,14 @@ fn in_store(folder: &Path, digest: &str) -> PathBuf {
 pub fn files(site: &Site, instance: &Instance, digest: &str) -> Vec<PathBuf> {
     match &instance.source {
         Source::Bundled(_) => Vec::new(),
-        Source::File(path) => vec![path.clone()],
-        Source::Registry(_) => [in_system_store(site, digest)].into_iter().chain(in_user_store(site, digest)).collect(),
+        Source::File(path) => {
+            let kept = instance.layer.document.stand_in.iter().map(|copy| copy.component(digest));
+            kept.chain([path.clone()]).collect()
+        }
+        Source::Registry(_) => {
+            let users = site.folders.data.iter().chain(&site.folders.other_data).map(|data| in_store(data, digest));
+            [in_system_store(site, digest)].into_iter().chain(users).collect()
+        }
     }
 }
 

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Instance, LayerKind};
+use super::Instance;
 use crate::component::{self, Component};
 use crate::fault::Fault;
 use crate::site::{Site, no_home};
@@ -24,7 +24,7 @@ impl Record for TrustStore {
 
 /// Whether the instance has grants that are void until a person trusts them.
 pub fn is_needed_by(instance: &Instance) -> bool {
-    instance.layer.kind == LayerKind::Project && !instance.grants.is_empty()
+    instance.layer.needs_trust && !instance.grants.is_empty()
 }
 
 impl TrustStore {

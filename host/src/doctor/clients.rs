@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{Examined, Finding, Level};
-use crate::client::setup::program::Version;
+use crate::client::Version;
 use crate::client::setup::{
     CLAUDE_LOCAL_SETTINGS, CLAUDE_WITH_IDENTITY, CLAUDE_WITH_ON_FAILURE, Moment, Product, entry, project_folder,
 };
@@ -150,7 +150,10 @@ fn coverage(site: &Site, survey: &Survey, running: &[&Registration]) -> Vec<Find
 
 /// Claude Code hands its settings' `env` to the hook, which then looks elsewhere than this process does.
 fn moved_folders(site: &Site, survey: &Survey) -> Vec<Finding> {
-    let has_user_layer = site.folders.config.as_ref().is_some_and(|folder| folder.join(FILE_NAME).exists());
+    let has_user_layer = site.folders.configs().any(|folder| folder.join(FILE_NAME).exists());
+    let is_unregistered = site.folders.unregistered_config.as_ref().is_some_and(|it| it.join(FILE_NAME).exists());
+    let names_home =
+        survey.hooks.iter().any(|hook| hook.ours && hook.off.is_none() && hook.command.contains(" --home "));
     let finding = |(variable, what, hides_user_layer): (&str, &str, bool)| {
         let (value, file) = survey.setting(&format!("/env/{variable}")).filter(|_| survey.client == Product::Claude)?;
         let problem = format!("`env.{variable}` here moves where the hook looks for {what}");
@@ -159,8 +162,8 @@ fn moved_folders(site: &Site, survey: &Survey) -> Vec<Finding> {
             .then(|| Finding::new(level, "moved-folder", file.display(), problem, fix))
     };
     let variables = [
-        ("HOME", "your own config, trust store and journal", has_user_layer),
-        ("XDG_CONFIG_HOME", "your own config", has_user_layer),
+        ("HOME", "your own config, trust store and journal", has_user_layer && !names_home),
+        ("XDG_CONFIG_HOME", "your own config", is_unregistered),
         ("XDG_DATA_HOME", "the trust store and fetched components", false),
         ("XDG_STATE_HOME", "the journal and pauses", false),
     ];

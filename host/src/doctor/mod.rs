@@ -2,6 +2,7 @@
 
 mod clients;
 mod frontmatter;
+mod machine;
 mod rules;
 
 use std::path::{Path, PathBuf};
@@ -9,7 +10,7 @@ use std::time::SystemTime;
 
 use serde::Serialize;
 
-use crate::client::setup::program::Version;
+use crate::client::Version;
 use crate::client::setup::{Product, project_folder};
 use crate::client::survey::agents::Agents;
 use crate::client::survey::{Obstacle, Survey};
@@ -78,6 +79,7 @@ pub fn examine(site: &Site) -> Report {
             let sandbox = Sandbox::new(site.folders.cache.as_deref());
             let judge = Judge::new(site, &config, &sandbox, Runs::NONE);
             findings.extend(rules::check(&judge, &sandbox, &definitions));
+            findings.extend(machine::check(site, &config, &sandbox, &clients));
             findings.extend(clients.iter().flat_map(|client| rules::without_identity(&judge, &sandbox, client)));
             judges_stops = judge.guards.iter().any(|guard| rules::wants(guard, "stop"));
         }

@@ -4,13 +4,15 @@ use serde_json::{Map, Value};
 
 use super::{Examined, Finding, Level, frontmatter};
 use crate::agent_pattern::AgentPattern;
-use crate::client::setup::{CLAUDE_WITH_IDENTITY, Product};
+use crate::client::setup::Product;
 use crate::client::survey::agents::{self, Definition};
 use crate::config::{Instance, LayerKind};
 use crate::event::{Agent, Event, EventKind, Role, ToolCall};
 use crate::judge::{Guard, Judge};
 use crate::sandbox::Sandbox;
 use crate::text;
+
+const IDENTIFYING: &str = "Claude Code, Codex or Copilot CLI";
 
 pub(super) fn check(judge: &Judge, sandbox: &Sandbox, definitions: &[Definition]) -> Vec<Finding> {
     let broken = judge.warm().into_iter();
@@ -40,7 +42,15 @@ fn state(Guard { instance, pause, ready }: &Guard) -> Vec<Finding> {
         );
         Finding::new(level, "void-grant", instance.place(&["grant"]), problem, "run `denywins trust`")
     });
-    paused.into_iter().chain(void).collect()
+    let runs_nothing =
+        instance.grants.run.is_empty() && ready.as_ref().is_ok_and(|it| it.policy.summary.capabilities.run);
+    let idle = runs_nothing.then(|| {
+        let problem = format!("{name} works by running commands, and is granted none");
+        let fix = "set `grant.run.NAME = \"COMMAND\"` in its table, then run `denywins trust`";
+        let is_bundled = ready.as_ref().is_ok_and(|ready| ready.policy.component.is_bundled());
+        Finding::new(Level::off_if(is_bundled), "idle-policy", instance.place(&[]), problem, fix)
+    });
+    paused.into_iter().chain(void).chain(idle).collect()
 }
 
 /// The settings that the policy's schema marks as lists of agents, each with its value if it is set.
@@ -86,7 +96,8 @@ fn unmatched_patterns(guard: &Guard, sandbox: &Sandbox, definitions: &[Definitio
             let fix = match text::closest(typed, known()) {
                 _ if ["main", "subagent", "unknown"].contains(&typed.as_str()) => format!("did you mean `@{typed}`?"),
                 Some(meant) => format!("did you mean `{meant}`?"),
-                None => "define that agent in .claude/agents or .codex/agents, or correct the pattern".to_owned(),
+                None => "define that agent in .claude/agents, .codex/agents or .github/agents, or correct the pattern"
+                    .to_owned(),
             };
             // The user's and the system's rules may be meant for other projects' agents.
             let level = Level::off_if(keys[0] == "agents" && instance.layer.kind == LayerKind::Project);
@@ -136,11 +147,11 @@ fn delegation(judge: &Judge, instance: &Instance, agent: &Definition, definition
 /// The rules that depend on who calls, in a client that has our hook and does not say.
 pub(super) fn without_identity(judge: &Judge, sandbox: &Sandbox, examined: &Examined) -> Vec<Finding> {
     let client = examined.survey.client;
-    let is_old = client == Product::Claude && examined.version.is_some_and(|version| version < CLAUDE_WITH_IDENTITY);
+    let is_old = examined.version.zip(client.first_with_identity()).is_some_and(|(version, first)| version < first);
     if !examined.has_ours() || client.sends_identity() && !is_old {
         return Vec::new();
     }
-    let seen = Agent::new(if is_old { Role::Main } else { Role::Unknown }, None);
+    let seen = Agent::new(if client == Product::Claude { Role::Main } else { Role::Unknown }, None);
     let finding = |guard: &Guard| {
         let instance = guard.instance;
         let mut keys: Vec<String> = agent_settings(guard, sandbox)
@@ -153,13 +164,15 @@ pub(super) fn without_identity(judge: &Judge, sandbox: &Sandbox, examined: &Exam
         keys.extend(is_by_identity(instance.agents.as_deref().unwrap_or_default()).then(|| "`agents`".to_owned()));
         keys.extend(is_by_identity(&instance.except_agents).then(|| "`except-agents`".to_owned()));
         let is_off = !instance.concerns(&seen);
-        let (effect, fix) = match (is_off, is_old) {
-            (true, true) => ("judges nobody", "upgrade Claude Code"),
-            (false, true) => ("treats every agent as the main one", "upgrade Claude Code"),
-            (true, false) => {
-                ("judges nobody", "add \"@unknown\" to `agents` to bind every agent there, or use Claude Code or Codex")
-            }
-            (false, false) => ("binds every agent alike", "use Claude Code or Codex where agents must differ"),
+        let effect = match seen.role {
+            _ if is_off => "judges nobody",
+            Role::Main => "treats every agent as the main one",
+            _ => "binds every agent alike",
+        };
+        let fix = match (is_old, is_off) {
+            (true, _) => format!("upgrade {client}"),
+            (false, true) => format!("add \"@unknown\" to `agents` to bind every agent there, or use {IDENTIFYING}"),
+            (false, false) => format!("use {IDENTIFYING} where agents must differ"),
         };
         let problem = format!(
             "{client} sends no identity, so {} of {} cannot work there: it {effect}",

@@ -144,6 +144,13 @@ pub(super) fn apply_agent_patch(process: &mut dyn Process, text: &str) {
         let header = line.trim().strip_prefix("*** ").filter(|_| !is_context);
         let named =
             header.and_then(|header| header.split_once(':')).map(|(kind, path)| (kind, Some(path.trim().to_owned())));
+        // Codex keeps a space at the start of a name, so for it ` /../a` is `a`. Copilot CLI does not.
+        if let Some((_, name)) = header.and_then(|header| header.split_once(": "))
+            && name.starts_with(char::is_whitespace)
+        {
+            let kind = if line.contains("Delete File") { AccessKind::Delete } else { AccessKind::Write };
+            process.touch(Touch::new(kind, name));
+        }
         match (named, changes.last_mut()) {
             (Some(("Add File", new)), _) => {
                 changes.push(FileChange { new, hunks: vec![Hunk::default()], ..FileChange::default() })

@@ -2,22 +2,29 @@
 //! is turned into status 2 with a reason on stderr, which blocks in all of them.
 
 use std::io::{self, Write};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::Duration;
 
 // Every reply ends in a newline and so is flushed already, and tidying up takes time.
 use signal_hook::low_level::exit;
 
+use crate::client::Client;
 use crate::fault::Fault;
 use crate::judge::message;
+use crate::sandbox::compiler;
 use crate::{journal, watchdog};
 
 const BLOCKED: i32 = 2;
 
 static BLOCKS: std::sync::LazyLock<Arc<AtomicBool>> = std::sync::LazyLock::new(|| Arc::new(AtomicBool::new(true)));
 static ENDING: AtomicBool = AtomicBool::new(false);
+static CLIENT: Mutex<Option<&dyn Client>> = Mutex::new(None);
+
+pub fn answer_to(client: &'static dyn Client) {
+    _ = CLIENT.lock().map(|mut known| *known = Some(client));
+}
 
 /// Turned off for events on which a block would loop the agent.
 pub fn block_on_fault(blocks: bool) {
@@ -38,7 +45,11 @@ pub fn catch_crashes() {
 pub fn fail_after(time: Duration, what: &'static str) {
     let late = move || {
         let problem = format!("{what} within {}", humantime::format_duration(time));
-        fail(&Fault::new(problem, "try again; if it keeps happening, run `denywins sync` and `denywins doctor`"))
+        fail(&if compiler::is_awaited() {
+            Fault::new(problem + ", because a policy is still being compiled", "that goes on, so try again shortly")
+        } else {
+            Fault::new(problem, "try again; if it keeps happening, run `denywins sync` and `denywins doctor`")
+        })
     };
     if let Err(error) = watchdog::after(time, late) {
         fail(&Fault::new(
@@ -72,6 +83,9 @@ pub fn reply(text: &str, objection: Option<&str>) -> ! {
 
 fn block(reason: &str) -> ! {
     _ = writeln!(io::stderr(), "{reason}");
+    if let Some(refusal) = CLIENT.lock().ok().and_then(|client| (*client)?.refusal(reason)) {
+        _ = writeln!(io::stdout(), "{refusal}");
+    }
     exit(BLOCKED)
 }
 

@@ -7,13 +7,13 @@ use std::io::{self, Read};
 use std::time::Duration;
 
 use crate::client::{self, Answer, Client, Payload};
-use crate::config::{Config, MAX_RUN_TIME};
+use crate::config::{Config, MAX_RUN_TIME, kept};
 use crate::event::{Event, EventKind};
 use crate::fault::Fault;
 use crate::journal;
-use crate::judge::{Guard, Judge, Judgement};
+use crate::judge::{Delivery, Guard, Judge, Judgement};
 use crate::sandbox::Sandbox;
-use crate::site::Site;
+use crate::site::{self, Site};
 
 pub const MAX_PAYLOAD_BYTES: u64 = 64 << 20;
 const INPUT_DEADLINE: Duration = Duration::from_secs(5);
@@ -25,6 +25,7 @@ pub const STOP_DEADLINE: Duration = MAX_RUN_TIME.saturating_add(DEADLINE);
 pub struct Options {
     client: Option<&'static dyn Client>,
     event: Option<String>,
+    home: Option<String>,
     usage_error: Option<String>,
 }
 
@@ -40,6 +41,7 @@ impl Options {
             match flag {
                 "-h" | "--help" => return None,
                 "--event" => options.event = Some(value()),
+                "--home" => options.home = Some(value()),
                 "--client" => {
                     let name = value();
                     options.client = client::named(&name);
@@ -56,6 +58,8 @@ impl Options {
 
 pub fn run(options: Options) -> ! {
     exit::catch_crashes();
+    exit::answer_to(client::presumed(options.client));
+    options.home.iter().for_each(|home| site::use_home(home.into()));
     exit::block_on_fault(!options.event.as_deref().is_some_and(client::must_not_block));
     exit::fail_after(INPUT_DEADLINE, "the client did not finish sending its payload");
     let raw = read_input().unwrap_or_else(|fault| exit::fail(&fault));
@@ -65,6 +69,8 @@ pub fn run(options: Options) -> ! {
     // Its memory, which can be megabytes, is quicker to use again than fresh memory.
     drop(raw);
     let client = client::detect(&payload, options.client);
+    exit::answer_to(client);
+    let delivery = Delivery::now(client.event_id(&payload));
     let event = client.event(&mut payload, options.event.as_deref()).unwrap_or_else(|fault| exit::fail(&fault));
     exit::block_on_fault(matches!(event.kind, EventKind::BeforeTool(_)));
     if matches!(event.kind, EventKind::Stop { .. }) {
@@ -75,7 +81,7 @@ pub fn run(options: Options) -> ! {
     debug_assert!(std::env::var_os("DENYWINS_DEBUG_PANIC").is_none());
 
     let reply = |mut judgement: Judgement, guards: &[Guard]| -> ! {
-        journal::record(&mut judgement, guards);
+        journal::record(&mut judgement, guards, &delivery);
         let Judgement { facts, decision, message, notices, .. } = &judgement;
         let text = client.reply(&Answer { payload: &payload, event: &facts.event, decision, message, notices });
         exit::reply(&text, decision.stops().then_some(message))
@@ -84,18 +90,21 @@ pub fn run(options: Options) -> ! {
         reply(Judgement::of_fault(event, &Fault::new(problem, "run `denywins init` to register the hook again")), &[]);
     }
     match Site::new(client.directory(&payload).as_deref()) {
-        Ok(site) => judge(&site, event, |judgement, guards| reply(judgement, guards)),
+        Ok(site) => judge(&site, event, delivery.clone(), |judgement, guards| reply(judgement, guards)),
         Err(fault) => reply(Judgement::of_fault(event, &fault), &[]),
     }
 }
 
 /// Hands the judgement on while everything is still loaded: exiting is quicker than tidying up.
-fn judge<T>(site: &Site, event: Event, finish: impl FnOnce(Judgement, &[Guard]) -> T) -> T {
+fn judge<T>(site: &Site, event: Event, delivery: Delivery, finish: impl FnOnce(Judgement, &[Guard]) -> T) -> T {
     journal::understood(site, &event);
     match Config::load(site) {
         Ok(config) => {
             let sandbox = Sandbox::new(site.folders.cache.as_deref()).hurried();
-            let judge = Judge::new(site, &config, &sandbox, journal::runs(site, &config, &event));
+            let judge = Judge::new(site, &config, &sandbox, journal::runs(site, &config, &event, delivery));
+            if judge.guards.iter().all(|guard| guard.ready.is_ok()) {
+                kept::remember(site, &config);
+            }
             finish(judge.judge(event), &judge.guards)
         }
         Err(fault) => finish(Judgement::of_fault(event, &fault), &[]),
@@ -114,5 +123,5 @@ fn read_input() -> Result<Vec<u8>, Fault> {
 
 pub fn decode(raw: &[u8]) -> Result<Payload, Fault> {
     // Cursor on Windows starts with a byte-order mark.
-    serde_json::from_slice(raw.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(raw)).map_err(client::malformed)
+    client::from_json(raw.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(raw)).map_err(client::malformed)
 }

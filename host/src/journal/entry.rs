@@ -52,6 +52,9 @@ pub struct Entry {
     pub error: Option<String>,
     #[serde(default)]
     pub micros: u64,
+    /// By which a second hook that gets the same event finds that it has an entry.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) mark: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) policies: Option<Box<RawValue>>,
 }

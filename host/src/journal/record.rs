@@ -4,7 +4,7 @@
 //! watchdog can still say which call it was.
 
 use std::cell::LazyCell;
-use std::hash::{BuildHasher, RandomState};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, RandomState};
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError, mpsc};
 use std::time::{Duration, Instant, SystemTime};
@@ -18,7 +18,7 @@ use super::{capture, store};
 use crate::config::Config;
 use crate::event::{Agent, Event, EventKind};
 use crate::fault::Fault;
-use crate::judge::{Guard, Judgement, Report, Runs};
+use crate::judge::{Delivery, Guard, Judgement, Report, Runs};
 use crate::site::Site;
 use crate::text;
 
@@ -56,18 +56,18 @@ pub fn understood(site: &Site, event: &Event) {
 
 /// Granted commands really run, except at a stop that `denywins prove` has caused. There they are
 /// taken to fail, and to pass once the stop is repeated, which shows both verdicts and runs nothing.
-pub fn runs(site: &Site, config: &Config, event: &Event) -> Runs {
+pub fn runs(site: &Site, config: &Config, event: &Event, delivery: Delivery) -> Runs {
     match event.kind {
         EventKind::Stop { repeated } if site.folders.state.as_deref().and_then(store::proof).is_some() => {
             let names = config.instances.iter().flat_map(|instance| instance.grants.run.keys());
             Runs::Pretended(names.map(|name| (name.clone(), repeated)).collect())
         }
-        _ => Runs::Real,
+        _ => Runs::Real(delivery),
     }
 }
 
 /// Writes the entry. Trouble with that becomes a notice, and changes no verdict.
-pub fn record(judgement: &mut Judgement, guards: &[Guard]) {
+pub fn record(judgement: &mut Judgement, guards: &[Guard], delivery: &Delivery) {
     let mut draft = take();
     let event = &judgement.facts.event;
     if draft.entry.event.is_none() {
@@ -85,6 +85,7 @@ pub fn record(judgement: &mut Judgement, guards: &[Guard]) {
     let originals = LazyCell::new(|| redacted.map(|call| redact::originals(&call.input)).unwrap_or_default());
     let policies: Vec<_> = rounds.map(|(report, guard)| policy_entry(report, guard, event, &originals)).collect();
     draft.entry.policies = to_raw_value(&policies).ok();
+    draft.entry.mark = Some(mark(&draft.entry, &policies, delivery));
 
     if draft.capture_failed || matches!(event.kind, EventKind::SessionStart) {
         judgement.notices.extend(draft.capture_notice.take());
@@ -188,10 +189,22 @@ impl Draft {
         let mut line = Vec::with_capacity(2 << 10);
         serde_json::to_writer(&mut line, &self.entry).map_err(|error| error.to_string())?;
         line.push(b'\n');
-        store::append(&state, &line).map_err(|error| {
+        store::append(&state, &line, self.entry.mark.as_deref()).map_err(|error| {
             format!("cannot write {}: {error}; check its permissions and free space", store::file(&state, 0).display())
         })
     }
+}
+
+/// The same for every hook that judges one event alike. Without an id, like events can only be told
+/// apart by coming to the same hook again, so the hook's own mark follows after a dot.
+fn mark(entry: &Entry, policies: &[PolicyEntry], delivery: &Delivery) -> String {
+    let verdicts: Vec<_> = policies.iter().map(|policy| (&policy.name, &policy.verdict)).collect();
+    let call = (&entry.tool, entry.input.as_ref().map(|input| input.get()), &entry.cwd);
+    let caller = (&entry.client, &entry.directory, &entry.session, entry.agent.as_ref().map(|it| (&it.id, &it.name)));
+    let event = (&delivery.event_id, &entry.event, caller, call, &entry.verdict, &entry.error, verdicts);
+    let event = BuildHasherDefault::<DefaultHasher>::default().hash_one(event);
+    let receiver = delivery.event_id.is_none().then(|| format!(".{:04x}", delivery.receiver as u16));
+    format!("{event:016x}{}", receiver.unwrap_or_default())
 }
 
 fn policy_entry(

@@ -1,6 +1,6 @@
 //! The journal's files: appended to by many processes at once, and rotated by size.
 
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, File, OpenOptions, TryLockError};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -10,6 +10,9 @@ use crate::storage;
 
 const MAX_FILE_BYTES: u64 = 16 << 20;
 const FILES: usize = 8;
+/// How far back to look for the same event: some ten entries.
+const RECENT_BYTES: usize = 12 << 10;
+const LOCK_TRIES: usize = 50;
 
 /// Names a file that `denywins prove` has made, to which the hook then writes instead.
 pub const PROOF_VARIABLE: &str = "DENYWINS_PROOF";
@@ -34,7 +37,8 @@ pub(super) fn proof(state: &Path) -> Option<PathBuf> {
 }
 
 /// Adds a line with one write, which the system keeps whole among those of other processes.
-pub(super) fn append(state: &Path, line: &[u8]) -> io::Result<()> {
+/// With a `mark`, it does not if another hook has just recorded the same event.
+pub(super) fn append(state: &Path, line: &[u8], mark: Option<&str>) -> io::Result<()> {
     if let Some(proof) = proof(state) {
         return OpenOptions::new().append(true).open(proof)?.write_all(line);
     }
@@ -56,12 +60,41 @@ pub(super) fn append(state: &Path, line: &[u8]) -> io::Result<()> {
             journal.set_permissions(fs::Permissions::from_mode(0o600))?;
         }
     }
+    let _turn = mark.and_then(|_| take_turn(state));
+    if let Some(mark) = mark
+        && is_recorded(&mut journal, mark, line.len())?
+    {
+        return Ok(());
+    }
     if ends_torn(&mut journal, metadata.len())? {
         journal.write_all(&[b"\n", line].concat())?;
     } else {
         journal.write_all(line)?;
     }
     if metadata.len() >= MAX_FILE_BYTES { rotate(state) } else { Ok(()) }
+}
+
+/// Holds other hooks off until the result is dropped. A stuck one is not waited for.
+fn take_turn(state: &Path) -> Option<File> {
+    let turn = open(&state.join("journal.turn")).ok()?;
+    for _ in 0..LOCK_TRIES {
+        match turn.try_lock() {
+            Err(TryLockError::WouldBlock) => thread::sleep(Duration::from_millis(1)),
+            _ => break,
+        }
+    }
+    Some(turn)
+}
+
+fn is_recorded(journal: &mut File, mark: &str, line_bytes: usize) -> io::Result<bool> {
+    let length = journal.seek(SeekFrom::End(0))?;
+    let mut recent = vec![0; (RECENT_BYTES + line_bytes).min(length as usize)];
+    journal.seek(SeekFrom::Start(length - recent.len() as u64))?;
+    journal.read_exact(&mut recent)?;
+    let (event, receiver) = mark.split_at(mark.find('.').unwrap_or(mark.len()));
+    let recent = String::from_utf8_lossy(&recent);
+    let last = recent.split(&format!(r#","mark":"{event}"#)).skip(1).last();
+    Ok(last.is_some_and(|rest| receiver.is_empty() || !rest.starts_with(receiver)))
 }
 
 fn open(path: &Path) -> io::Result<File> {

@@ -3,15 +3,17 @@
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
+use super::occasion::{Delivery, Occasion, Shared};
 use super::places::Places;
 use super::session::Session;
 use super::{Guard, run, tree};
 use crate::config::{Config, MAX_RUN_TIME};
 use crate::event::{Event, EventKind};
 use crate::paths::{AbsPath, Anchor};
-use crate::sandbox::{Context, Machine, RunOutcome};
+use crate::sandbox::{Context, Facts, Machine, RunOutcome};
 use crate::site::Site;
 use crate::storage::Record;
 
@@ -22,7 +24,7 @@ const MAX_HURRIED_RUN_TIME: Duration = Duration::from_secs(15);
 #[derive(Clone, Debug)]
 pub enum Runs {
     /// It runs, and the session's state is kept.
-    Real,
+    Real(Delivery),
     /// Nothing runs or is stored. Each command passes unless its name is listed as failing.
     Pretended(BTreeMap<String, bool>),
 }
@@ -36,8 +38,11 @@ pub(super) struct LocalMachine {
     places: Places,
     runs: Runs,
     state_folder: Option<PathBuf>,
+    cache_folder: Option<PathBuf>,
     session_file: RefCell<Option<PathBuf>>,
-    cwd: RefCell<Option<String>>,
+    facts: RefCell<Option<Rc<Facts>>>,
+    /// Joined only once the event has a side effect, which few have.
+    occasion: RefCell<Option<Occasion>>,
     runs_end: Cell<Instant>,
     /// Taken once for each folder and event.
     fingerprints: RefCell<HashMap<AbsPath, Option<String>>>,
@@ -47,20 +52,24 @@ impl LocalMachine {
     pub fn new(site: &Site, config: &Config, runs: Runs) -> Self {
         Self {
             places: Places::new(site, config),
-            state_folder: site.folders.state.clone().filter(|_| matches!(runs, Runs::Real)),
+            state_folder: site.folders.state.clone().filter(|_| matches!(runs, Runs::Real(_))),
+            cache_folder: site.folders.cache.clone(),
             runs,
             session_file: RefCell::default(),
-            cwd: RefCell::default(),
+            facts: RefCell::default(),
+            occasion: RefCell::default(),
             runs_end: Cell::new(Instant::now()),
             fingerprints: RefCell::default(),
         }
     }
 
-    pub fn begin(&self, event: &Event, guards: &[Guard]) {
+    pub fn begin(&self, facts: &Rc<Facts>, guards: &[Guard]) {
+        let event = &facts.event;
         let is_stop = matches!(event.kind, EventKind::Stop { .. });
         self.runs_end.set(Instant::now() + if is_stop { MAX_RUN_TIME } else { MAX_HURRIED_RUN_TIME });
         self.fingerprints.take();
-        self.cwd.replace(event.cwd.clone());
+        self.facts.replace(Some(facts.clone()));
+        self.occasion.take();
         self.session_file.replace(self.state_folder.as_deref().map(|folder| Session::file(folder, event)));
         if matches!(event.kind, EventKind::SessionStart) {
             let contexts = guards.iter().filter_map(|guard| Some(&guard.ready.as_ref().ok()?.context));
@@ -74,29 +83,47 @@ impl LocalMachine {
         }
     }
 
-    /// Counts a stop, and returns how many before it were refused in a row. The count starts again
-    /// after `most`.
-    pub fn count_stop(&self, event: &Event, refused: bool, most: u32) -> Option<u32> {
+    /// Counts a stop, and returns how many before it were refused in a row. After `most`, the count
+    /// starts again only with a stop that is not `repeated`, so no miscount can hold an agent for ever.
+    pub fn count_stop(&self, event: &Event, repeated: bool, refused: bool, most: u32) -> Option<u32> {
         let agent = event.agent.id.clone().unwrap_or_default();
         if !refused && self.session().refused_stops.is_empty() {
             return Some(0);
         }
-        self.remember(|session| {
-            let earlier = session.refused_stops.remove(&agent).unwrap_or(0);
-            if refused && earlier < most {
-                session.refused_stops.insert(agent, earlier + 1);
+        // Where two hooks differ, the refusal is what the client obeys.
+        if let Some(counted) = self.share(|shared| shared.earlier_refusals).flatten() {
+            return Some(counted);
+        }
+        let earlier = self.remember(|session| {
+            let earlier = session.refused_stops.remove(&agent).filter(|count| *count <= most || repeated).unwrap_or(0);
+            if refused {
+                session.refused_stops.insert(agent, earlier.min(most) + 1);
             }
             earlier
-        })
+        });
+        self.share(|shared| shared.earlier_refusals = earlier.filter(|_| refused));
+        earlier
+    }
+
+    /// Works on what the hooks of this event share. `None` if they cannot.
+    fn share<T>(&self, work: impl FnOnce(&mut Shared) -> T) -> Option<T> {
+        let Runs::Real(delivery) = &self.runs else { return None };
+        let mut occasion = self.occasion.borrow_mut();
+        if occasion.is_none() {
+            let file = Occasion::file(self.cache_folder.as_ref()?, &self.facts.borrow().as_ref()?.event, delivery);
+            *occasion = Occasion::join(file, delivery);
+        }
+        let occasion = occasion.as_mut()?;
+        let result = work(&mut occasion.shared);
+        occasion.save();
+        Some(result)
     }
 
     /// The project root, or its counterpart in the worktree where the agent works.
     fn folder(&self, context: &Context) -> AbsPath {
         let anchor = &context.anchor;
-        self.cwd
-            .borrow()
-            .as_ref()
-            .and_then(|cwd| anchor.counterpart_at(&anchor.locate(cwd)))
+        (self.facts.borrow().as_ref())
+            .and_then(|facts| anchor.counterpart_at(&anchor.locate(facts.event.cwd.as_ref()?)))
             .unwrap_or_else(|| anchor.folder.clone())
     }
 
@@ -129,13 +156,18 @@ impl Machine for LocalMachine {
             return Ok(RunOutcome { passed, command: command.line.clone(), ..RunOutcome::default() });
         }
         let folder = self.folder(context);
+        let key = format!("{folder}\n{}", command.line);
+        if let Some(outcome) = self.share(|shared| shared.outcomes.get(&key).cloned()).flatten() {
+            return Ok(outcome);
+        }
         let timeout = command.timeout.min(self.runs_end.get().saturating_duration_since(Instant::now()));
         let outcome = run::shell(&command.line, folder.as_ref(), timeout)
             .map_err(|error| format!("cannot run `{}`: {error}", command.line))?;
         // Taken afresh, because tests may leave files behind.
         self.fingerprints.take();
         let tree = outcome.passed.then(|| self.fingerprint(&folder)).flatten();
-        self.remember(|session| session.passed.insert(format!("{folder}\n{}", command.line), tree));
+        self.remember(|session| session.passed.insert(key.clone(), tree));
+        self.share(|shared| shared.outcomes.insert(key, outcome.clone()));
         Ok(outcome)
     }
 

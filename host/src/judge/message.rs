@@ -1,6 +1,7 @@
 //! The words in which a decision reaches the agent and the user.
 
 use super::Guard;
+use crate::config::Config;
 use crate::config::format::Mode;
 use crate::decision::{Decision, Outcome};
 use crate::event::{Event, EventKind};
@@ -52,7 +53,7 @@ pub fn unjudged(cause: &Fault) -> String {
 }
 
 /// What the user is told on every event while it lasts, and at the start of a session.
-pub(super) fn standing_notices(event: &Event, guards: &[Guard]) -> Vec<String> {
+pub(super) fn standing_notices(event: &Event, config: &Config, guards: &[Guard]) -> Vec<String> {
     let names = |pick: &dyn Fn(&Guard) -> Option<String>| {
         Some(guards.iter().filter_map(pick).collect::<Vec<_>>()).filter(|names| !names.is_empty())
     };
@@ -65,6 +66,11 @@ pub(super) fn standing_notices(event: &Event, guards: &[Guard]) -> Vec<String> {
             })
         });
         notices.extend(on.map(|on| format!("denywins: guards on: {}.", on.join(", "))));
+    }
+    for document in config.layers.iter().map(|layer| &layer.document) {
+        notices.extend(document.stand_in.iter().map(|copy| {
+            text::line(&format!("denywins: {}: {}.", copy.situation(&document.file), copy.remedy()), 1000)
+        }));
     }
     let paused = names(&|guard| Some(format!("{} ({} left)", guard.instance.name, guard.pause.as_ref()?.time_left())));
     notices.extend(

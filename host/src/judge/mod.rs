@@ -3,6 +3,7 @@
 mod guard;
 mod machine;
 pub mod message;
+mod occasion;
 mod places;
 mod run;
 mod session;
@@ -14,6 +15,7 @@ use std::time::{Duration, Instant};
 pub use guard::{Guard, Ready};
 use machine::LocalMachine;
 pub use machine::Runs;
+pub use occasion::Delivery;
 use serde_json::{Map, Value};
 
 use crate::config::format::Mode;
@@ -33,6 +35,7 @@ const MAX_REFUSED_STOPS: u32 = 3;
 
 pub struct Judge<'a> {
     site: &'a Site,
+    config: &'a Config,
     sandbox: &'a Sandbox,
     machine: Rc<LocalMachine>,
     pub guards: Vec<Guard<'a>>,
@@ -83,7 +86,7 @@ impl<'a> Judge<'a> {
     pub fn with_pauses(site: &'a Site, config: &'a Config, sandbox: &'a Sandbox, runs: Runs, pauses: &[Pause]) -> Self {
         let machine = Rc::new(LocalMachine::new(site, config, runs));
         let guards = guard::prepare(site, config, sandbox, machine.clone(), pauses);
-        Self { site, sandbox, machine, guards }
+        Self { site, config, sandbox, machine, guards }
     }
 
     /// A judge of guards that were made by hand, such as one for a policy's example case.
@@ -95,14 +98,14 @@ impl<'a> Judge<'a> {
         make: impl FnOnce(Rc<dyn crate::sandbox::Machine>) -> Guard<'a>,
     ) -> Self {
         let machine = Rc::new(LocalMachine::new(site, config, runs));
-        Self { site, sandbox, guards: vec![make(machine.clone())], machine }
+        Self { site, config, sandbox, guards: vec![make(machine.clone())], machine }
     }
 
     pub fn judge(&self, event: Event) -> Judgement {
-        self.machine.begin(&event, &self.guards);
         let facts = Rc::new(self.analyse(event));
+        self.machine.begin(&facts, &self.guards);
         let mut reports = Vec::new();
-        let mut notices = message::standing_notices(&facts.event, &self.guards);
+        let mut notices = message::standing_notices(&facts.event, self.config, &self.guards);
         let opinions = self.round(&facts, false, &mut reports, &mut notices);
         let mut decision = decision::combine(&opinions, |changes| {
             self.round(&Rc::new(self.analyse(rewritten(&facts.event, changes))), true, &mut reports, &mut notices)
@@ -191,7 +194,8 @@ impl<'a> Judge<'a> {
     fn limit_refusals(&self, event: &Event, repeated: bool, decision: &mut Decision, notices: &mut Vec<String>) {
         // Where refusals cannot be counted, one is all that is safe.
         let uncounted = if repeated { MAX_REFUSED_STOPS } else { 0 };
-        let earlier = self.machine.count_stop(event, decision.stops(), MAX_REFUSED_STOPS).unwrap_or(uncounted);
+        let earlier =
+            self.machine.count_stop(event, repeated, decision.stops(), MAX_REFUSED_STOPS).unwrap_or(uncounted);
         if decision.stops() && earlier >= MAX_REFUSED_STOPS {
             let names: Vec<_> = decision.objections.iter().map(|(policy, _)| policy).collect();
             let reason = decision.objections.first().and_then(|(_, reason)| reason.lines().next()).unwrap_or_default();

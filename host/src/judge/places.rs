@@ -47,10 +47,10 @@ impl Places {
     }
 
     fn own(&self) -> Vec<String> {
-        let Folders { system, config: user, cache, state, data, .. } = &self.folders;
+        let Folders { system, cache, state, data, other_data, .. } = &self.folders;
         let binary = std::env::current_exe().ok();
-        let on_this_machine =
-            [user, cache, state, data, &binary].into_iter().flatten().chain([system]).chain(&self.components);
+        let users = [cache, state, data, &binary].into_iter().flatten().chain(self.folders.configs()).chain(other_data);
+        let on_this_machine = users.chain([system]).chain(&self.components);
         let configs =
             self.directory.ancestors().flat_map(|folder| [folder.child(config::FILE_NAME), folder.child(LOCK_NAME)]);
         on_this_machine

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::component::digest;
 use crate::event::Event;
-use crate::storage::Record;
+use crate::storage::{self, Record};
 
 const KEPT: Duration = Duration::from_secs(14 * 24 * 3600);
 
@@ -41,20 +41,8 @@ impl Session {
             _ = fs::remove_file(file);
         }
         if !file.exists() {
-            forget_old(file.parent()?);
+            storage::forget_old(file.parent()?, KEPT);
         }
         Self::update(file, change).ok()
-    }
-}
-
-fn forget_old(folder: &Path) {
-    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-        if entry
-            .metadata()
-            .and_then(|metadata| metadata.modified())
-            .is_ok_and(|time| time.elapsed().is_ok_and(|age| age > KEPT))
-        {
-            _ = fs::remove_file(entry.path());
-        }
     }
 }

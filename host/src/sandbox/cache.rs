@@ -102,7 +102,21 @@ impl Cache {
 
     fn file(&self, component: &str, extension: &str) -> PathBuf {
         let hex: String = component.trim_start_matches("sha256:").chars().filter(char::is_ascii_hexdigit).collect();
-        self.folder.join(format!("{hex}-{}.{extension}", env!("CARGO_PKG_VERSION")))
+        let variant = if super::runtime::has_little_address_space() { "-compact" } else { "" };
+        self.folder.join(format!("{hex}{variant}-{}.{extension}", env!("CARGO_PKG_VERSION")))
+    }
+
+    /// The folder that [`Cache::open`] was given.
+    pub fn top(&self) -> &Path {
+        self.folder.parent().unwrap_or(&self.folder)
+    }
+
+    pub fn forbids_running(&self) -> bool {
+        #[cfg(target_os = "linux")]
+        return rustix::fs::statvfs(&self.folder)
+            .is_ok_and(|it| it.f_flag.contains(rustix::fs::StatVfsMountFlags::NOEXEC));
+        #[cfg(not(target_os = "linux"))]
+        false
     }
 
     /// Makes parallel first calls wait for one compiler rather than all compile.
@@ -142,7 +156,11 @@ impl Cache {
         // digest shows it to be what `store` wrote from wasmtime's own output. Entries are
         // replaced by renaming, so the mapped file does not change.
         #[allow(unsafe_code)]
-        unsafe { Component::deserialize_file(engine, path) }.ok()
+        unsafe {
+            // Where a file may not be mapped as code, a copy in memory may.
+            let copied = || Component::deserialize(engine, fs::read(&path).ok()?).ok();
+            Component::deserialize_file(engine, &path).ok().or_else(copied)
+        }
     }
 
     pub fn store(&self, record: &mut Record, code: &[u8]) -> io::Result<()> {

@@ -3,6 +3,7 @@
 mod answer;
 mod cache;
 mod capabilities;
+pub mod compiler;
 mod facts;
 mod interest;
 mod limits;
@@ -95,9 +96,14 @@ impl Sandbox {
         }
     }
 
-    /// For a caller with a deadline: compiles as little as it can, and no large component.
+    /// For the hook, which has a deadline: compiles as little as it can, and no large component.
     pub fn hurried(self) -> Self {
         Self { hurried: true, ..self }
+    }
+
+    /// Whether code has to be copied out of the cache, as on a file system that is mounted `noexec`.
+    pub fn copies_code(&self) -> bool {
+        self.cache.as_ref().is_some_and(Cache::forbids_running)
     }
 
     /// Why compiled code could not be kept, if it could not.
@@ -231,18 +237,32 @@ impl Sandbox {
     fn compile(&self, component: &Component) -> Result<(Record, Code), Fault> {
         let bytes = component.bytes()?;
         if self.hurried && bytes.len() > MAX_HURRIED_COMPILE_BYTES {
+            let limited = if runtime::has_little_address_space() { ", under the client's `ulimit -v`" } else { "" };
             return Err(Fault::new(
                 "it is not compiled yet, and too large to compile during a call",
-                "run `denywins sync`",
+                format!("run `denywins sync`{limited}"),
             ));
         }
         let runtime = Runtime::get()?;
-        let _lock = self.cache.as_ref().and_then(|cache| cache.lock(&component.digest));
-        if let Some(cache) = &self.cache
-            && let Some(mut record) = cache.record(&component.digest)
-            && let Some(code) = cache.load(&runtime.engine, &mut record)
-        {
-            return Ok((record, code));
+        let lock = || self.cache.as_ref()?.lock(&component.digest);
+        let cached = || {
+            let mut record = self.cache.as_ref()?.record(&component.digest)?;
+            self.cache.as_ref()?.load(&runtime.engine, &mut record).map(|code| (record, code))
+        };
+        if let Some(cache) = self.cache.as_ref().filter(|_| self.hurried) {
+            // Only the first of several calls finds the lock free and no code.
+            let apart = || {
+                drop(lock()?);
+                cached().or_else(|| compiler::run(cache.top(), &bytes).ok().and_then(|()| cached()))
+            };
+            // If that fails, compiling here finds out why.
+            if let Some(found) = compiler::awaiting(apart) {
+                return Ok(found);
+            }
+        }
+        let _lock = lock();
+        if let Some(found) = cached() {
+            return Ok(found);
         }
         let code = runtime.compile(&bytes)?;
         let mut record = Record::new(&component.digest, self.read_manifest(&code)?.summary);

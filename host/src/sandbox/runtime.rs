@@ -13,6 +13,23 @@ use crate::{text, watchdog};
 wasmtime::component::bindgen!({ path: "wit/v1", world: "policy", imports: { default: trappable } });
 
 const INTERFACE_PREFIX: &str = "denywins:policy/";
+/// Each of a policy's memories reserves more than 4 GiB of addresses, so that its code needs no bounds checks.
+#[cfg(unix)]
+const ROOMY_ADDRESS_SPACE: u64 = 64 << 30;
+const COMPACT_RESERVATION: u64 = 16 << 20;
+
+/// Whether `ulimit -v` leaves no room for that. The code is then compiled with checks.
+pub(super) fn has_little_address_space() -> bool {
+    #[cfg(unix)]
+    {
+        use rustix::process::{Resource, getrlimit};
+        static IS_LITTLE: LazyLock<bool> =
+            LazyLock::new(|| getrlimit(Resource::As).current.is_some_and(|limit| limit < ROOMY_ADDRESS_SPACE));
+        *IS_LITTLE
+    }
+    #[cfg(not(unix))]
+    false
+}
 
 pub(super) struct Runtime {
     pub engine: Engine,
@@ -40,6 +57,10 @@ impl Runtime {
         // Nobody reads a policy's backtrace, and these cost time on every load.
         config.wasm_backtrace_max_frames(None).generate_address_map(false).debug_symbols(false);
         config.native_unwind_info(cfg!(windows));
+        if has_little_address_space() {
+            config.memory_reservation(COMPACT_RESERVATION).memory_reservation_for_growth(COMPACT_RESERVATION);
+            config.memory_guard_size(64 << 10);
+        }
         let engine = Engine::new(&config)?;
         let mut linker = Linker::new(&engine);
         Policy::add_to_linker::<_, HasSelf<_>>(&mut linker, |state| state)?;

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use serde::{Deserialize, Serialize};
 use wasmtime::component::Resource;
 use wasmtime::{Result, format_err};
 
@@ -40,7 +41,7 @@ pub trait Machine {
     }
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct RunOutcome {
     pub passed: bool,
     pub timed_out: bool,

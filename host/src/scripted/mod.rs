@@ -2,6 +2,7 @@
 //! so no account is needed and no tokens are spent. The calls really run.
 
 mod anthropic;
+mod chat;
 mod gemini;
 mod openai;
 mod script;
@@ -20,7 +21,7 @@ use script::Script;
 
 /// One headless run of a client.
 pub struct Play<'a> {
-    /// Claude Code, Codex or Gemini CLI.
+    /// Any but Cursor.
     pub client: Product,
     /// The client's program, with its directory and environment.
     pub command: Command,
@@ -65,6 +66,7 @@ impl Play<'_> {
             Product::Claude => Box::new(anthropic::Messages),
             Product::Codex => Box::new(openai::Responses::default()),
             Product::Gemini => Box::new(gemini::GenerateContent),
+            Product::Copilot => Box::new(chat::Completions),
             other => bail!("{other} cannot be run against a scripted model"),
         };
         let server = Server::http("127.0.0.1:0").map_err(|error| anyhow!("cannot listen on loopback: {error}"))?;

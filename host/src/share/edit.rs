@@ -9,11 +9,12 @@ use anyhow::{Context, Result, bail, ensure};
 use super::config_text;
 use super::transaction::Transaction;
 use crate::config::lock::{self, Lock, Pin};
-use crate::config::{self, Config, Document, Instance, Layer, LayerKind, Slot, Source};
+use crate::config::{self, Config, Document, Instance, Layer, LayerKind, Slot, Source, kept};
+use crate::fault::Fault;
 use crate::site::{Site, no_home};
-use crate::{component, storage, text};
+use crate::{storage, text};
 
-/// Starts a config that `add` creates, by which `remove` knows that it may delete it.
+/// Starts a config that `add` creates.
 const NEW_CONFIG: &str = "# The policies that judge each tool call. `denywins list` shows them.\n";
 
 /// The layers of `kind` and those above them. A command for the user's or the system's config does
@@ -57,8 +58,14 @@ pub fn find<'a>(site: &Site, config: &'a Config, kind: LayerKind, name: &str) ->
 /// The file that is `needed` counts as a new config if it does not exist.
 fn load(site: &Site, kind: LayerKind, needed: Option<&Path>) -> Result<Config> {
     let read = |slot: &Slot| {
-        let new = || Document { file: slot.file.clone(), text: NEW_CONFIG.to_owned() };
-        Ok(Document::read(&slot.file)?.or_else(|| (needed == Some(&slot.file)).then(new)))
+        let new = || Document::new(&slot.file, NEW_CONFIG);
+        match kept::read(site, slot)? {
+            // An edit would start from nothing, and take the place of the rules in force.
+            Some(Document { stand_in: Some(copy), file, .. }) if slot.kind == kind => {
+                Err(Fault::new(copy.situation(&file), copy.remedy()))
+            }
+            found => Ok(found.or_else(|| (needed == Some(&slot.file)).then(new))),
+        }
     };
     Ok(Config::load_with(site, |slot| if slot.kind <= kind { read(slot) } else { Ok(None) })?)
 }
@@ -77,8 +84,7 @@ impl Edit {
     /// Reads the files afresh, since they may have changed while a person was deciding.
     pub fn open(site: &Site, layer: &Rc<Layer>) -> Result<Self> {
         let file = &layer.document.file;
-        let name = component::digest(file.as_os_str().as_encoded_bytes()).replace(':', "-");
-        let turn = site.folders.cache.as_ref().and_then(|cache| storage::lock(&cache.join("edits").join(name)).ok());
+        let turn = config::take_turn(site, file);
         let text = Document::read(file)?.map_or_else(|| NEW_CONFIG.to_owned(), |document| document.text);
         let old_lock = Lock::read(&lock::file_of(layer))?;
         let mut edit =
@@ -96,7 +102,7 @@ impl Edit {
     pub fn parsed(&self, site: &Site) -> Result<Config> {
         let Layer { kind, document: Document { file, .. }, anchor, .. } = &*self.layer;
         let slot = Slot { kind: *kind, file: file.clone(), anchor: anchor.clone() };
-        Ok(Config::from_documents(site, vec![(slot, Document { file: file.clone(), text: self.text.clone() })])?)
+        Ok(Config::from_documents(site, vec![(slot, Document::new(file, &self.text))])?)
     }
 
     pub fn add(&mut self, site: &Site, name: &str, table: toml_edit::Table) -> Result<()> {
@@ -130,10 +136,11 @@ impl Edit {
     }
 
     fn write_config(&self, transaction: &mut Transaction) -> Result<()> {
-        match self.text.as_str() {
-            text if text == self.old_text => Ok(()),
-            NEW_CONFIG => transaction.delete(&self.layer.document.file),
-            text => transaction.write(&self.layer.document.file, text.as_bytes()),
+        // Even a config without policies stays, since having none denies every call.
+        if self.text == self.old_text {
+            Ok(())
+        } else {
+            transaction.write(&self.layer.document.file, self.text.as_bytes())
         }
     }
 
@@ -141,7 +148,7 @@ impl Edit {
         let file = lock::file_of(&self.layer);
         if self.lock.policy == self.old_lock.policy {
             Ok(())
-        } else if self.lock.policy.is_empty() {
+        } else if self.lock.policy.is_empty() && !storage::has_other_names(&file) {
             transaction.delete(&file)
         } else {
             let old = Document::read(&file)?.unwrap_or_default().text;

@@ -86,7 +86,7 @@ impl Transaction {
         };
         let is_missing = |folder: &&Path| !folder.as_os_str().is_empty() && !folder.exists();
         for folder in file.ancestors().skip(1).take_while(is_missing).collect::<Vec<_>>().into_iter().rev() {
-            fs::create_dir_all(folder)?;
+            storage::create_shared_folder(folder)?;
             self.undo.push(Step::DeleteFolder(folder.to_owned()));
             self.open_up(folder, 0o555)?;
         }

@@ -42,8 +42,15 @@ fn values(arguments: &[String], options: &[&str]) -> Vec<String> {
 
 /// The names that a search is narrowed to, as in `--include=.env*`, without their wildcards.
 fn plain_names(globs: &[String]) -> Vec<String> {
-    let names = globs.iter().filter(|glob| !glob.starts_with('!')).filter_map(|glob| glob.rsplit('/').next());
-    names.map(|name| name.replace('*', "")).filter(|name| !name.is_empty()).collect()
+    // A search tool takes several globs in one text: `*.md .env`, `*.md,.env` or `*.{md,env}`.
+    let choices = |glob: &str| match glob.split_once('{').and_then(|(start, rest)| Some((start, rest.split_once('}')?)))
+    {
+        Some((start, (choices, end))) => choices.split(',').take(50).map(|it| format!("{start}{it}{end}")).collect(),
+        None => glob.split(',').map(str::to_owned).collect::<Vec<_>>(),
+    };
+    let globs = globs.iter().flat_map(|text| text.split_whitespace()).filter(|glob| !glob.starts_with('!'));
+    let name = |glob: String| glob.rsplit('/').next().unwrap_or_default().replace('*', "");
+    globs.flat_map(choices).map(name).filter(|name| !name.is_empty()).collect()
 }
 
 impl<'a> Picking<'a> {

@@ -5,7 +5,7 @@ use denywins_sdk::{Agent, Command, Effect, Role, ToolCall, UNKNOWN, Verdict};
 use crate::LEAVE_IT;
 use crate::settings::steers_the_hook;
 
-const LOOSENING: &[&str] = &["trust", "pause", "uninstall", "init", "add", "remove", "update"];
+const LOOSENING: &[&str] = &["trust", "pause", "uninstall", "init", "add", "remove", "update", "forget", "compile"];
 
 /// The options with which a client loads no hooks, or fewer.
 const HOOKLESS_OPTIONS: &[&str] =

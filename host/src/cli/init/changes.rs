@@ -9,25 +9,42 @@ use serde_json::{Value, json};
 use crate::cli::Shared;
 use crate::cli::terminal::{confirm, say};
 use crate::client::setup::edit::Change;
+use crate::config::{self, Document};
 use crate::site::Site;
 use crate::text;
 
 /// Asks first where there is a person to ask, and puts files back if a later one cannot be written.
-pub fn apply(site: &Site, changes: &[Change], shared: Shared) -> Result<()> {
-    let needed: Vec<_> = changes.iter().filter(|change| change.is_needed()).collect();
-    if !needed.is_empty() && io::stdin().is_terminal() {
-        let names: Vec<_> = needed.iter().map(|change| shown(site, &change.path)).collect();
-        confirm(&format!("Change {}?", text::listed(&names)), shared.yes)?;
-    }
-    for (done, change) in needed.iter().enumerate() {
-        if let Err(error) = change.apply() {
-            for Change { path, before, after } in &needed[..done] {
-                Change { path: path.clone(), before: after.clone(), after: before.clone() }.apply()?;
-            }
-            bail!("{error:#}\nhelp: check its folder's permissions and free space. Nothing was changed");
+/// Files can change while the question is open, so what is applied is planned again.
+pub fn apply(
+    site: &Site,
+    config: &Path,
+    shared: Shared,
+    plan: impl Fn() -> Result<Vec<Change>>,
+) -> Result<Vec<Change>> {
+    if io::stdin().is_terminal() {
+        let names: Vec<_> =
+            plan()?.iter().filter(|it| it.is_needed()).map(|change| shown(site, &change.path)).collect();
+        if !names.is_empty() {
+            confirm(&format!("Change {}?", text::listed(&names)), shared.yes)?;
         }
     }
-    Ok(())
+    let _turn = config::take_turn(site, config);
+    let changes = plan()?;
+    let mut done: Vec<&Change> = Vec::new();
+    for change in changes.iter().filter(|change| change.is_needed()) {
+        // Two of the paths may be names of one file.
+        if Document::read(&change.path).is_ok_and(|now| now.map(|now| now.text) == change.after) {
+            continue;
+        }
+        if let Err(error) = change.apply() {
+            for Change { path, before, after } in done {
+                Change { path: path.clone(), before: after.clone(), after: before.clone() }.apply()?;
+            }
+            bail!("{error:#}\nhelp: check its folder's permissions and free space, and try again. Nothing was changed");
+        }
+        done.push(change);
+    }
+    Ok(changes)
 }
 
 pub fn shown(site: &Site, path: &Path) -> String {

@@ -4,6 +4,7 @@ pub(super) mod changes;
 mod starter;
 
 use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use serde_json::json;
@@ -11,9 +12,10 @@ use serde_json::json;
 use super::terminal::{note, print_json, print_raw, say};
 use super::{Shared, Status};
 use crate::client::setup::edit::{self, Change};
+use crate::client::setup::entry::Launch;
 use crate::client::setup::file::SettingsFile;
 use crate::client::setup::{self, Product, entry, exclude, managed};
-use crate::config::{Config, Document, FILE_NAME};
+use crate::config::{Config, Document, FILE_NAME, kept};
 use crate::judge::{Judge, Runs};
 use crate::sandbox::Sandbox;
 use crate::site::{Site, no_home};
@@ -36,7 +38,7 @@ pub struct Args {
 }
 
 pub fn run(Args { mut clients, policies, user, managed }: Args, shared: Shared) -> Result<Status> {
-    let site = Site::here()?;
+    let site = Site::for_changes()?;
     if clients.is_empty() && !managed {
         clients.extend(Product::ALL.into_iter().filter(|client| client.is_in_use(&site)));
     }
@@ -55,18 +57,31 @@ pub fn run(Args { mut clients, policies, user, managed }: Args, shared: Shared) 
         );
     }
 
+    let file = config_file(&site, user)?;
+    let launch = match site.folders.home.as_deref().and_then(Path::to_str) {
+        home if user => Launch { home: home.map(str::to_owned), ..Launch::of(entry::own_program()?) },
+        _ => Launch::of(entry::BARE_PROGRAM),
+    };
     // Every file is checked before any is written. The config goes first: a hook without one blocks.
-    let folder = if user { site.folders.config.as_ref().ok_or_else(no_home)? } else { &project };
-    let mut changes = vec![starter::with_policies(&folder.join(FILE_NAME), &policies)?];
-    let config = config_after(&site, &changes[0])?;
-    let program = if user { entry::own_program()? } else { entry::BARE_PROGRAM.to_owned() };
-    for &client in &clients {
-        for path in client.files(&site, user)? {
-            changes.push(edit::register(&SettingsFile::read(client, &path)?, &program)?);
+    let plan = || -> Result<Vec<Change>> {
+        let mut changes = vec![starter::with_policies(&file, &policies)?];
+        for &client in &clients {
+            for path in client.files(&site, user)? {
+                changes.push(edit::register(&SettingsFile::read(client, &path)?, &launch)?);
+            }
         }
-    }
-    if !user && clients.contains(&Product::Claude) {
-        changes.extend(exclude::local_settings(&project));
+        if !user && clients.contains(&Product::Claude) {
+            changes.extend(exclude::local_settings(&project));
+        }
+        Ok(changes)
+    };
+    let config = config_after(&site, &plan()?[0])?;
+    let in_force = Config::load_any(&site).map(|config| config.layers).unwrap_or_default();
+    if in_force.iter().any(|layer| layer.document.file == file && layer.document.stand_in.is_some()) && !file.exists() {
+        note(format!(
+            "note: {} is missing, and a new one replaces its kept copy. If git took it away, delete the new one before you bring it back.",
+            changes::shown(&site, &file)
+        ));
     }
     let sandbox = Sandbox::new(site.folders.cache.as_deref());
     if io::stderr().is_terminal() {
@@ -76,7 +91,11 @@ pub fn run(Args { mut clients, policies, user, managed }: Args, shared: Shared) 
     if let Some((_, fault)) = judge.warm().into_iter().next() {
         return Err(fault.into());
     }
-    changes::apply(&site, &changes, shared)?;
+    let changes = changes::apply(&site, &file, shared, plan)?;
+    kept::remember_current(&site);
+    if user {
+        site.folders.register()?;
+    }
 
     let warnings = doctor::after_init(&site, &judge, &sandbox, &clients);
     let mut steps: Vec<String> =
@@ -104,11 +123,20 @@ pub fn run(Args { mut clients, policies, user, managed }: Args, shared: Shared) 
     Ok(Status::Success)
 }
 
+/// The project's config, or the user's: the one that they have, in whichever of their folders.
+pub(super) fn config_file(site: &Site, user: bool) -> Result<PathBuf> {
+    if !user {
+        return Ok(setup::project_folder(site).join(FILE_NAME));
+    }
+    let files: Vec<_> = site.folders.configs().map(|folder| folder.join(FILE_NAME)).collect();
+    Ok(files.iter().rfind(|file| file.exists()).or(files.last()).ok_or_else(no_home)?.clone())
+}
+
 /// Every layer as it will be once `change` is saved.
 fn config_after(site: &Site, change: &Change) -> Result<Config> {
     Ok(Config::load_with(site, |slot| match &change.after {
-        Some(text) if slot.file == change.path => Ok(Some(Document { file: slot.file.clone(), text: text.clone() })),
-        _ => Document::read(&slot.file),
+        Some(text) if slot.file == change.path => Ok(Some(Document::new(&slot.file, text))),
+        _ => kept::read(site, slot),
     })?)
 }
 

@@ -3,12 +3,14 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstObjectProp, CstRootNode};
 use serde_json::Value;
 
-use super::entry;
+use super::authorship;
+use super::entry::{self, Launch};
 use super::file::{BYTE_ORDER_MARK, SettingsFile};
+use crate::config::Document;
 use crate::fault::Fault;
 use crate::storage;
 
@@ -33,7 +35,10 @@ impl Change {
         }
     }
 
+    /// Fails if the file is no longer what the change was planned on.
     pub fn apply(&self) -> Result<()> {
+        let now = Document::read(&self.path)?.map(|document| document.text);
+        ensure!(now == self.before, "{} was changed by another program meanwhile", self.path.display());
         match &self.after {
             _ if !self.is_needed() => Ok(()),
             Some(text) => storage::write_shared(&self.path, text.as_bytes()),
@@ -46,8 +51,9 @@ impl Change {
     }
 }
 
-/// Leaves exactly one entry of ours for each event, in the place of the first if there was one.
-pub fn register(file: &SettingsFile, program: &str) -> Result<Change, Fault> {
+/// Leaves exactly one entry of ours for each event, in the place of the first if there was one. A
+/// person's own line stays beside it, even one that runs denywins.
+pub fn register(file: &SettingsFile, launch: &Launch) -> Result<Change, Fault> {
     // A file that the client would discard guards nothing, however well our entry is written.
     file.check()?;
     let tree = file.tree()?;
@@ -67,7 +73,12 @@ pub fn register(file: &SettingsFile, program: &str) -> Result<Change, Fault> {
             Some(list) => list.array_value().ok_or_else(|| not_a(event, "a list"))?,
             None => hooks.array_value_or_set(event),
         };
-        let wanted = entry::item(file.client, event, *moment, program);
+        let mut wanted = entry::item(file.client, event, *moment, launch);
+        let earlier = list.elements().into_iter().flat_map(|item| [handlers(&item), vec![item]].concat()).find(is_ours);
+        if let Some(earlier) = earlier.and_then(|handler| handler.to_serde_value()) {
+            let handler = if file.client.groups_handlers() { &mut wanted["hooks"][0] } else { &mut wanted };
+            authorship::keep_additions(&earlier, handler);
+        }
         // Codex ties its trust in a hook to the hook's position, so others' must not move.
         let index = list.elements().iter().position(is_only_ours);
         let is_right = index.is_some_and(|index| list.elements()[index].to_serde_value().as_ref() == Some(&wanted));
@@ -95,7 +106,7 @@ pub fn unregister(file: &SettingsFile) -> Result<Change, Fault> {
             member.remove();
         }
         let bare: String = tree.to_string().split_whitespace().collect();
-        let is_empty = matches!(bare.as_str(), "{}" | r#"{"version":1}"#) && !file.path.is_symlink();
+        let is_empty = matches!(bare.as_str(), "{}" | r#"{"version":1}"#) && !storage::has_other_names(&file.path);
         change.after = (!is_empty).then(|| text(file, &tree));
     }
     Ok(change)
@@ -107,7 +118,7 @@ fn member(object: &CstObject, name: &str) -> Option<CstObjectProp> {
 }
 
 fn is_ours(handler: &CstNode) -> bool {
-    handler.to_serde_value().is_some_and(|handler| entry::is_ours(&handler))
+    handler.to_serde_value().is_some_and(|handler| authorship::is_only_ours(&handler))
 }
 
 /// The handlers of a group. An item that is a handler itself has none.

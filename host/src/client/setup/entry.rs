@@ -13,7 +13,12 @@ use crate::hook::{DEADLINE, STOP_DEADLINE};
 pub const BARE_PROGRAM: &str = "denywins";
 
 /// It stands in shell quotes and in JSON, so it has no quotes of its own.
-const CANNOT_RUN: &str = "denywins is missing or crashed, so every tool call is blocked. Install it with its install script, or in its checkout with: cargo install --locked --path .";
+pub(super) const CANNOT_RUN: &str = "denywins is missing or crashed, so every tool call is blocked. Install it with its install script, or in its checkout with: cargo install --locked --path .";
+
+/// One line serves both sh and PowerShell, since a committed file meets both. To sh, PowerShell's part
+/// is a quoted word that `echo` throws away. To PowerShell, sh's part is a comment.
+pub(super) const POWERSHELL_STARTS: &str = r"echo \'' > $null; ";
+pub(super) const SH_STARTS: &str = " #' >/dev/null; ";
 
 /// Covers the wait for the payload and a slow start, so that it is denywins that answers.
 const MARGIN: Duration = Duration::from_secs(10);
@@ -39,52 +44,98 @@ impl Moment {
     }
 }
 
+/// How the hook is started.
+pub struct Launch {
+    pub program: String,
+    /// The home of the user whose rules must hold, whatever environment the client gives the hook.
+    pub home: Option<String>,
+    pub on_windows: bool,
+}
+
+impl Launch {
+    pub fn of(program: impl Into<String>) -> Self {
+        Self { program: program.into(), home: None, on_windows: cfg!(windows) }
+    }
+
+    fn line(&self, arguments: &str, quote: fn(&str) -> String) -> String {
+        let program = if self.program == BARE_PROGRAM { BARE_PROGRAM.to_owned() } else { quote(&self.program) };
+        let home = self.home.as_deref().map(|home| format!(" --home {}", quote(home))).unwrap_or_default();
+        format!("{program} {arguments}{home}")
+    }
+}
+
+fn for_sh(word: &str) -> String {
+    shlex::try_quote(word).unwrap_or_default().into_owned()
+}
+
+fn for_powershell(word: &str) -> String {
+    // PowerShell takes curly quotes for straight ones.
+    let doubled = |c| std::iter::repeat_n(c, if "'\u{2018}\u{2019}\u{201A}\u{201B}".contains(c) { 2 } else { 1 });
+    format!("'{}'", word.chars().flat_map(doubled).collect::<String>())
+}
+
+/// The same without a single quote, so that it can stand inside sh's.
+fn for_powershell_within_sh(word: &str) -> String {
+    let escaped = |c| match c {
+        '\'' => "$([char]39)".to_owned(),
+        '$' | '`' | '"' | '\u{201C}' | '\u{201D}' | '\u{201E}' => format!("`{c}"),
+        _ => c.to_string(),
+    };
+    format!("\"{}\"", word.chars().map(escaped).collect::<String>())
+}
+
 /// The item that goes into the list of `event`.
-pub(super) fn item(client: Product, event: &str, moment: Moment, program: &str) -> Value {
+pub fn item(client: Product, event: &str, moment: Moment, launch: &Launch) -> Value {
     // A fault before the payload is read must know whether it may block.
     let named = if moment.blocks() && client != Product::Copilot { String::new() } else { format!(" --event {event}") };
     let arguments = format!("hook --client {}{named}", client.name());
-    let in_sh = format!("{} {arguments}", shlex::try_quote(program).unwrap_or_default());
-    let in_powershell = match (program, program.replace('\'', "''")) {
-        (BARE_PROGRAM, _) => format!("{program} {arguments}"),
-        // Cursor adds the call operator itself.
-        (_, path) if client == Product::Cursor => format!("'{path}' {arguments}"),
-        (_, path) => format!("& '{path}' {arguments}"),
-    };
+    let call_operator = if launch.program == BARE_PROGRAM { "" } else { "& " };
     let fallback = match client {
         // Status 2 with a reason blocks in every client and version, whatever else it ignores.
+        // Copilot CLI, which also runs Claude Code's hooks, takes the reason from stdout.
+        Product::Claude | Product::Copilot if moment.blocks() => format!(
+            r#"{{ [ $? = 2 ] || {{ m='{CANNOT_RUN}'; echo "$m" >&2; printf '{}' "$m"; }}; exit 2; }}"#,
+            json!({ "permissionDecision": "deny", "permissionDecisionReason": "%s" })
+        ),
         _ if moment.blocks() => format!("{{ [ $? = 2 ] || echo '{CANNOT_RUN}' >&2; exit 2; }}"),
         Product::Copilot => "true".to_owned(),
         Product::Cursor => format!("echo '{}'", json!({ "additional_context": CANNOT_RUN })),
         _ => format!("echo '{}'", json!({ "systemMessage": CANNOT_RUN })),
     };
-    let sh = match client {
-        // Cursor's CLI, which also runs Claude Code's hooks, appends the payload as a here-document.
-        // Without the braces, that would go to the fallback.
-        Product::Claude | Product::Cursor => format!("{{ {in_sh} || {fallback}; }}"),
-        _ => format!("{in_sh} || {fallback}"),
+    let sh = format!("{} || {fallback}", launch.line(&arguments, for_sh));
+    let powershell = |quote: fn(&str) -> String| {
+        let call = format!("{call_operator}{}", launch.line(&arguments, quote));
+        let explain = match client {
+            Product::Copilot => {
+                quote(&json!({ "permissionDecision": "deny", "permissionDecisionReason": CANNOT_RUN }).to_string())
+            }
+            _ => format!("[Console]::Error.WriteLine({})", quote(CANNOT_RUN)),
+        };
+        let check = format!("if (-not $?) {{ if ($LASTEXITCODE -ne 2) {{ {explain} }}; exit 2 }}; ");
+        format!("{call}; {}exit 0", if moment.blocks() { check.as_str() } else { "" })
     };
-    let powershell = if moment.blocks() {
-        format!("{in_powershell}; if (-not $?) {{ [Console]::Error.WriteLine('{CANNOT_RUN}'); exit 2 }}")
-    } else {
-        format!("{in_powershell}; exit 0")
-    };
+    // Cursor's CLI, which also runs Claude Code's hooks, appends the payload as a here-document.
+    // Without the braces, that would go to the fallback.
+    let in_either = format!("{POWERSHELL_STARTS}{}{SH_STARTS}{{ {sh}; }}", powershell(for_powershell_within_sh));
     let seconds = (moment.deadline() + MARGIN).as_secs();
     let mut handler = match client {
-        Product::Claude => json!({ "type": "command", "command": sh, "timeout": seconds }),
+        Product::Claude => json!({ "type": "command", "command": in_either, "timeout": seconds }),
         Product::Codex => {
-            json!({ "type": "command", "command": sh, "commandWindows": in_powershell, "timeout": seconds })
+            let on_windows = format!("{call_operator}{}", launch.line(&arguments, for_powershell));
+            json!({ "type": "command", "command": sh, "commandWindows": on_windows, "timeout": seconds })
         }
-        Product::Cursor if cfg!(windows) => json!({ "command": in_powershell, "timeout": seconds }),
-        // A command that matters must parse in a teammate's PowerShell too, and `failClosed` does the
-        // rest. So the advice on a missing binary comes when the session starts.
-        Product::Cursor => {
-            json!({ "command": if moment == Moment::SessionStart { sh } else { in_sh }, "timeout": seconds })
+        // Cursor adds the call operator itself.
+        Product::Cursor if launch.on_windows => {
+            json!({ "command": launch.line(&arguments, for_powershell), "timeout": seconds })
         }
-        Product::Gemini => {
-            json!({ "type": "command", "command": if cfg!(windows) { powershell } else { sh }, "timeout": seconds * 1000 })
+        // It wraps a command in more PowerShell, so that has to be one plain call, and `failClosed`
+        // does the rest. The advice on a missing binary comes when the session starts.
+        Product::Cursor if moment == Moment::SessionStart => json!({ "command": in_either, "timeout": seconds }),
+        Product::Cursor => json!({ "command": launch.line(&arguments, for_sh), "timeout": seconds }),
+        Product::Gemini => json!({ "type": "command", "command": in_either, "timeout": seconds * 1000 }),
+        Product::Copilot => {
+            json!({ "type": "command", "bash": sh, "powershell": powershell(for_powershell), "timeoutSec": seconds })
         }
-        Product::Copilot => json!({ "type": "command", "bash": sh, "powershell": powershell, "timeoutSec": seconds }),
     };
     match client {
         Product::Claude | Product::Codex if moment.blocks() => handler["onFailure"] = "block".into(),
@@ -92,6 +143,11 @@ pub(super) fn item(client: Product, event: &str, moment: Moment, program: &str) 
         _ => {}
     }
     if client.groups_handlers() { json!({ "hooks": [handler] }) } else { handler }
+}
+
+/// What sh runs of a line, which may also have a part for PowerShell.
+pub fn sh_part(command: &str) -> &str {
+    command.strip_prefix(POWERSHELL_STARTS).and_then(|rest| rest.split_once(SH_STARTS)).map_or(command, |(_, sh)| sh)
 }
 
 /// The shell line that a handler runs on this system.
@@ -108,10 +164,10 @@ pub fn words(command: &str) -> Vec<String> {
         matches!(word.as_str(), "{" | "&" | "exec" | "env")
             || word.split_once('=').is_some_and(|(name, _)| !name.contains('/'))
     };
-    shlex::Shlex::new(command).skip_while(is_prelude).collect()
+    shlex::Shlex::new(sh_part(command)).skip_while(is_prelude).collect()
 }
 
-/// Whether a handler is `denywins hook`, whoever wrote it.
+/// Whether a handler starts with `denywins hook`, whoever wrote it and whatever else it does.
 pub fn is_ours(handler: &Value) -> bool {
     let is_denywins = |word: &str| {
         Path::new(&word.replace('\\', "/"))

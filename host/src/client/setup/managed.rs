@@ -72,8 +72,9 @@ pub fn caveat(client: Product) -> Option<&'static str> {
 /// The text of that file. `program` is absolute, since a project can change the PATH of hooks.
 pub fn text(client: Product, program: &str) -> Result<String> {
     let events = client.events().iter();
-    let mut hooks: Value =
-        events.map(|(event, moment)| (*event, json!([entry::item(client, event, *moment, program)]))).collect();
+    let mut hooks: Value = events
+        .map(|(event, moment)| (*event, json!([entry::item(client, event, *moment, &entry::Launch::of(program))])))
+        .collect();
     let settings = match client {
         Product::Claude => json!({ "hooks": hooks }),
         Product::Codex => {

@@ -1,5 +1,6 @@
 //! Each client's settings files, and our hook's entry in them. The hook's own path uses none of this.
 
+pub mod authorship;
 pub mod edit;
 pub mod entry;
 pub mod exclude;
@@ -10,11 +11,12 @@ pub mod spelling;
 mod validity;
 
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 use std::{env, fmt};
 
-use program::Version;
 use serde::Serialize;
 
+use super::{COPILOT_WITH_IDENTITY, Version};
 use crate::config::FILE_NAME;
 use crate::fault::Fault;
 use crate::site::{Site, no_home};
@@ -62,6 +64,16 @@ impl Product {
     /// Whether its tool calls say which agent makes them.
     pub fn sends_identity(self) -> bool {
         matches!(self, Self::Claude | Self::Codex)
+            || self == Self::Copilot && copilot_version() >= COPILOT_WITH_IDENTITY
+    }
+
+    /// The first version that does, where older ones are still in use.
+    pub fn first_with_identity(self) -> Option<Version> {
+        match self {
+            Self::Claude => Some(CLAUDE_WITH_IDENTITY),
+            Self::Copilot => Some(COPILOT_WITH_IDENTITY),
+            _ => None,
+        }
     }
 
     /// Whether an event lists groups of a matcher and handlers, rather than handlers.
@@ -169,6 +181,12 @@ impl Product {
             _ => return None,
         })
     }
+}
+
+/// The installed one. Where none is found, a current one is assumed.
+pub fn copilot_version() -> Version {
+    static INSTALLED: LazyLock<Option<Version>> = LazyLock::new(|| Product::Copilot.version());
+    INSTALLED.unwrap_or(COPILOT_WITH_IDENTITY)
 }
 
 impl fmt::Display for Product {

@@ -1,27 +1,17 @@
 //! Finds other programs, clients above all, and their versions.
 
+use std::env;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
-use std::{env, fmt};
 
+use crate::client::Version;
 use crate::process;
 
 const TIME_TO_SAY_VERSION: Duration = Duration::from_secs(30);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Version(pub u32, pub u32, pub u32);
-
 impl Version {
-    /// The first thing in `text` that looks like one.
-    pub fn find(text: &str) -> Option<Self> {
-        text.split(|c: char| !c.is_ascii_digit() && c != '.').find_map(|word| {
-            let mut numbers = word.split('.').map(|number| number.parse().ok());
-            Some(Self(numbers.next()??, numbers.next()??, numbers.next()??))
-        })
-    }
-
     pub(super) fn of(program: &Path) -> Option<Self> {
         // Clients write to their home even when asked only this.
         let scratch = tempfile::tempdir().ok()?;
@@ -29,12 +19,6 @@ impl Version {
         let mut command = Command::new(program);
         command.arg("--version").envs(homes.map(|name| (name, scratch.path())));
         Self::find(&process::run(&mut command, TIME_TO_SAY_VERSION).ok()?.stdout)
-    }
-}
-
-impl fmt::Display for Version {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}.{}.{}", self.0, self.1, self.2)
     }
 }
 

@@ -45,6 +45,9 @@ pub fn built_in(client: Product) -> &'static [&'static str] {
             "claude-code-guide",
         ],
         Product::Codex => &["default", "worker", "explorer"],
+        Product::Copilot => {
+            &["general-purpose", "explore", "task", "code-review", "research", "security-review", "rubber-duck"]
+        }
         _ => &[],
     }
 }
@@ -66,9 +69,24 @@ impl Agents {
                 claude::plugins(site).iter().for_each(|plugin| agents.add_plugin(plugin));
             }
             Product::Codex => folders.iter().for_each(|(scope, folder)| agents.add_roles(*scope, folder)),
+            Product::Copilot => {
+                folders.push((Scope::Project, Path::new(site.root.folder.as_str()).join(".github")));
+                folders.iter().for_each(|(scope, folder)| agents.add_profiles(*scope, folder));
+            }
             _ => {}
         }
         agents
+    }
+
+    /// Copilot CLI's agents, whose type is their `name`, else that of their file.
+    fn add_profiles(&mut self, scope: Scope, folder: &Path) {
+        for file in matching(folder, "agents/*.md") {
+            let text = String::from_utf8_lossy(&Disk::read(&file, MAX_FILE_BYTES).unwrap_or_default()).into_owned();
+            let settings = frontmatter::read(&text).ok().flatten().unwrap_or_default();
+            let stem = file.file_stem().unwrap_or_default().to_string_lossy();
+            let name = settings["name"].as_str().unwrap_or(stem.trim_end_matches(".agent")).to_owned();
+            self.defined.push(Definition { client: self.client, scope, file, name, settings });
+        }
     }
 
     fn add_markdown(&mut self, scope: Scope, folder: &Path) {

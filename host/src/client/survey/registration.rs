@@ -7,7 +7,8 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::{Obstacle, Scope};
-use crate::client::setup::{Moment, Product};
+use crate::client::COPILOT_VERSION_VARIABLE;
+use crate::client::setup::{Moment, Product, copilot_version};
 use crate::site::Site;
 
 /// One handler of one event.
@@ -90,6 +91,9 @@ impl Registration {
         let call_operator =
             if cfg!(windows) && self.client == Product::Cursor && line.starts_with('\'') { "& " } else { "" };
         command.args([flag, &format!("{call_operator}{line}")]).current_dir(&site.local).envs(self.env.iter().cloned());
+        if self.client == Product::Copilot {
+            command.env(COPILOT_VERSION_VARIABLE, copilot_version().to_string());
+        }
         command
     }
 

@@ -89,6 +89,7 @@ fn built_in(call: &ToolCall) -> Option<Action> {
         "artifact" => Action::Upload(&["file_path", "file_paths"]),
         "projects" => Action::Upload(&["local_path"]),
         "workflow" => Action::Upload(&["scriptPath"]),
+        "read" if call.input.contains_key("glob") => Action::Search,
         "read" | "notebookread" => Action::Read,
         "glob" | "ls" => Action::List,
         "grep" => Action::Search,
