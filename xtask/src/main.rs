@@ -12,6 +12,7 @@ use anyhow::{Result, bail};
 const USAGE: &str = "usage: cargo xtask CHORE
   bench [--quick] [--rounds N] [--binary FILE] [--component FILE]...   time the hook as a whole process
   bench-journal [--quick] [BINARY]   time the journal's part of a call, log and replay
+  bench-limits [--binary FILE]   the processor time of calls at the limits
   components [NAME]...   rebuild the stale bundled components, or the named ones
   components --check     rebuild them all, and fail if one differs from the committed bytes
   hot-code               list the functions that the hook runs, for the linker (needs valgrind)
@@ -23,6 +24,7 @@ fn main() -> Result<()> {
     match chore.as_str() {
         "bench" => bench::run(arguments),
         "bench-journal" => bench_journal::run(arguments),
+        "bench-limits" => bench::limits::run(arguments),
         "components" => components::run(arguments),
         "hot-code" => bench::hot_code::run(),
         "sdk-archive" => sdk_archive::run(),

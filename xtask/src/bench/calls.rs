@@ -9,7 +9,7 @@ pub struct Call {
     pub denied: bool,
 }
 
-fn call(tool: &str, input: Value) -> Call {
+pub fn call(tool: &str, input: Value) -> Call {
     let payload = json!({
         "session_id": "74dc8651-6c57-4282-a0a3-528a66482f16",
         "transcript_path": "PROJECT/../session.jsonl",
@@ -24,7 +24,7 @@ fn call(tool: &str, input: Value) -> Call {
     Call { payload: payload.to_string(), denied: false }
 }
 
-fn shell(command: &str) -> Call {
+pub fn shell(command: &str) -> Call {
     call("Bash", json!({ "command": command, "description": "Run it" }))
 }
 

@@ -4,6 +4,7 @@
 
 mod calls;
 pub mod hot_code;
+pub mod limits;
 mod subject;
 
 use std::path::{Path, PathBuf};

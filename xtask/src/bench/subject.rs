@@ -132,6 +132,16 @@ impl Subject {
         self.calls.iter().map(peak).max()?
     }
 
+    /// The time that one call takes in user and system mode, on all threads, and the reply.
+    pub fn processor_time(&self, call: &Call) -> Result<(Duration, String)> {
+        let timer = ["bash", "-c", r#"TIMEFORMAT='%U %S'; time "$@" 2>&1"#, "bash"].map(str::to_owned);
+        let payload = call.payload.replace("PROJECT", &self.project.to_string_lossy());
+        let output = self.send(&[timer.as_slice(), &self.words].concat(), &Call { payload, ..*call })?;
+        let times = String::from_utf8(output.stderr)?;
+        let seconds = times.split_whitespace().map(str::parse::<f64>).sum::<Result<f64, _>>()?;
+        Ok((Duration::from_secs_f64(seconds), String::from_utf8(output.stdout)?))
+    }
+
     fn reset(&self) -> Result<()> {
         if self.cold {
             fs::remove_dir_all(self.home.join(".cache"))?;
@@ -149,7 +159,7 @@ impl Subject {
         Ok(command)
     }
 
-    fn prepare(&self, words: &[&str]) -> Result<()> {
+    pub fn prepare(&self, words: &[&str]) -> Result<()> {
         let output = self.command(words)?.output()?;
         ensure!(output.status.success(), "{words:?} failed: {}", String::from_utf8_lossy(&output.stderr));
         Ok(())
