@@ -287,16 +287,19 @@ fn a_panic_in_the_host_blocks_a_call_and_never_loops_a_stop() {
 #[cfg(target_os = "linux")]
 fn too_much_input_is_denied_under_a_cap_on_memory() {
     let project = Project::with(GUARD);
-    let capped =
-        |input: &str| finish(start(&project, &format!(r#"ulimit -d 400000; {{ {input}; }} 2>/dev/null | "$0" hook"#)));
-    capped("cat /dev/zero").expect("fault", &["larger than the limit of 64 MiB"]);
-    capped(r#"printf '{"a":['; yes 0, | head -c 30000000"#).expect("deny", &[]);
+    let capped = |kilobytes: usize, input: &str| {
+        finish(start(&project, &format!(r#"ulimit -d {kilobytes}; {{ {input}; }} 2>/dev/null | "$0" hook"#)))
+    };
+    let zeros = |count: usize| format!(r#"printf '{{"a":['; yes 0, | head -n {count}"#);
+    capped(400_000, "cat /dev/zero").expect("fault", &["larger than the limit of 64 MiB"]);
+    capped(400_000, &zeros(10_000_000)).expect("fault", &["1000000 JSON values"]);
+    capped(60_000, &zeros(990_000)).expect("deny", &["memory allocation"]);
 }
 
 #[test]
 fn a_payload_of_forty_megabytes_is_judged() {
     let project = Project::with(GUARD);
-    let input = serde_json::json!({ "file_path": "src/big.txt", "content": "x".repeat(40 << 20) });
+    let input = serde_json::json!({ "file_path": "src/big.txt", "content": "\\\",[{xxxx".repeat(4 << 20) });
     project.call("main", "Write", input).expect("deny", &["may not change src/big.txt"]);
 }
 

@@ -10,6 +10,7 @@ use denywins::sandbox::Sandbox;
 use denywins::site::{Folders, Site};
 use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
+use serde_json::json;
 
 use super::cases;
 use crate::harness::{DEFAULT_GUARDS, Project, run_scenarios};
@@ -150,4 +151,38 @@ fn no_bundled_policy_fails_on_a_call_of_thousands_of_files() {
         let reply = project.call("main", "Bash", command);
         assert!(reply.is(verdict, &[]), "{command}: {reply:?}");
     }
+}
+
+#[test]
+fn too_much_text_for_a_bundled_policy_is_asked_about_and_fails_none() {
+    let project = guarded();
+    for (end, line) in [("py", "x = skip(1)\n"), ("py", "a "), ("js", "a.only."), ("js", "a("), ("rb", "a pending,")] {
+        for number in 0..20 {
+            project.write(&format!("~/other/test_{number}.{end}"), line.repeat(200_000 / line.len()) + " x.skip");
+        }
+        project.call("main", "Bash", format!("cp ~/other/test_1.{end} tests")).expect("pass", &[]);
+        project.call("main", "Bash", format!("cp ~/other/*.{end} tests")).expect("ask", &["block-skip", "too much"]);
+    }
+
+    let settings = |count| format!(r#"{{"a": [{}1]}}"#, "1,".repeat(count));
+    for (count, verdict) in [(200_000, "pass"), (2_000_000, "ask")] {
+        let write = json!({ "file_path": ".claude/settings.json", "content": settings(count) });
+        project.call("main", "Write", write).expect(verdict, &[]);
+    }
+    project.write(".claude/settings.json", settings(100_000));
+    for (new, verdict) in [("2,".to_owned(), "pass"), ("2,".repeat(1000), "ask")] {
+        let edit = json!({ "file_path": ".claude/settings.json", "old_string": "1,", "new_string": new });
+        project.call("main", "Edit", edit).expect(verdict, &[]);
+    }
+}
+
+#[test]
+fn code_in_other_languages_that_is_too_long_hides_nothing() {
+    let (project, code) = (guarded(), "f(1)\n".repeat(400_000));
+    project.write("long.py", &code);
+    project.call("main", "Bash", "python3 long.py").expect("pass", &[]);
+    let after = "python3 long.py; python3 -c \"print(open('.env').read())\"";
+    project.call("main", "Bash", after).expect("deny", &[".env"]);
+    project.call("main", "Bash", format!("python3 - <<'E'\n{code}E")).expect("ask", &["too long"]);
+    project.call("main", "PowerShell", json!({ "command": code })).expect("ask", &["too long"]);
 }

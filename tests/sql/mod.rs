@@ -97,3 +97,39 @@ fn long_and_nested_reads_pass() {
         project.call("main", "mcp__db__query", sql).expect("pass", &[]);
     }
 }
+
+#[test]
+fn reads_of_any_length_pass_or_are_refused_as_too_long() {
+    let project = Project::with(CONFIG);
+    let shapes = [
+        ("", "SELECT 1;", ""),
+        ("", "SET search_path = a;", ""),
+        ("SELECT 1 WHERE a IN (", "1,", "1)"),
+        ("SELECT ", "1+", "1"),
+        ("SELECT a", "::int", ""),
+        ("", "SELECT 1 UNION ", "SELECT 1"),
+        ("SELECT ", "get_a(b),", "1"),
+        ("SELECT ", "t.a_b,", "1"),
+        ("SELECT get", "_a", "(b)"),
+        ("SELECT ", "a div b,", "'\\\\' /*!1*/"),
+    ];
+    for (start, middle, end) in shapes {
+        let sql = |count: usize| [start, &middle.repeat(count), end].concat();
+        // The longest that passes is the costliest, so it is searched for.
+        let (mut passes, mut refused) = (500, 300_000);
+        project.call("main", "mcp__db__query", sql(passes)).expect("pass", &[]);
+        project.call("main", "mcp__db__query", sql(refused)).expect("deny", &["too much SQL"]);
+        while refused > passes + passes / 10 {
+            let count = (passes * refused).isqrt();
+            let reply = project.call("main", "mcp__db__query", sql(count));
+            assert!(reply.is("pass", &[]) || reply.is("deny", &["too much SQL"]), "{middle} × {count}: {reply:?}");
+            *if reply.is("pass", &[]) { &mut passes } else { &mut refused } = count;
+        }
+    }
+}
+
+#[test]
+fn sql_past_the_hosts_limit_is_not_passed_in_silence() {
+    let sql = format!("SELECT '{}'; DROP TABLE users", "a".repeat(17 << 20));
+    Project::with("[policy.block-destructive]").call("main", "mcp__db__query", sql).expect("ask", &["too long"]);
+}

@@ -91,6 +91,8 @@ pub trait Process {
     fn unresolved_command(&mut self, reason: &str);
     /// Reports commands that were given as text, and cannot be read.
     fn unreadable(&mut self, reason: &str);
+    /// Counts code that is about to be parsed, unless the call has too little allowance left for it.
+    fn may_parse(&mut self, code: &str) -> bool;
     /// Starts `sh -c line`.
     fn run_line(&mut self, line: &str);
     /// Starts a program with arguments, and no shell.

@@ -16,6 +16,8 @@ use crate::sandbox::Sandbox;
 use crate::site::{self, Site};
 
 pub const MAX_PAYLOAD_BYTES: u64 = 64 << 20;
+/// Each costs far more time and memory than its bytes do.
+const MAX_PAYLOAD_VALUES: usize = 1_000_000;
 const INPUT_DEADLINE: Duration = Duration::from_secs(5);
 /// Registrations give the hook longer than these, so that it is denywins that answers.
 pub const DEADLINE: Duration = Duration::from_secs(20);
@@ -114,11 +116,28 @@ fn judge<T>(site: &Site, event: Event, delivery: Delivery, finish: impl FnOnce(J
 fn read_input() -> Result<Vec<u8>, Fault> {
     let mut raw = Vec::with_capacity(8 << 10);
     io::stdin().lock().take(MAX_PAYLOAD_BYTES + 1).read_to_end(&mut raw).map_err(client::malformed)?;
-    if raw.len() as u64 > MAX_PAYLOAD_BYTES {
-        let problem = format!("the payload is larger than the limit of {} MiB", MAX_PAYLOAD_BYTES >> 20);
-        return Err(Fault::new(problem, "split the work into smaller calls"));
-    }
-    Ok(raw)
+    let limit = if raw.len() as u64 > MAX_PAYLOAD_BYTES {
+        format!("{} MiB", MAX_PAYLOAD_BYTES >> 20)
+    } else if has_too_many_values(&raw) {
+        format!("{MAX_PAYLOAD_VALUES} JSON values")
+    } else {
+        return Ok(raw);
+    };
+    Err(Fault::new(format!("the payload is larger than the limit of {limit}"), "split the work into smaller calls"))
+}
+
+fn has_too_many_values(json: &[u8]) -> bool {
+    let starts_value = |byte: &&u8| matches!(byte, b',' | b'[' | b'{');
+    let (mut is_in_string, mut is_escaped) = (false, false);
+    let outside_strings = json.iter().filter(|byte| {
+        is_in_string ^= **byte == b'"' && !is_escaped;
+        is_escaped = **byte == b'\\' && !is_escaped;
+        !is_in_string
+    });
+    // Counting without regard to strings is many times quicker, and nearly always enough.
+    json.len() > MAX_PAYLOAD_VALUES
+        && json.iter().filter(starts_value).count() > MAX_PAYLOAD_VALUES
+        && outside_strings.filter(starts_value).count() > MAX_PAYLOAD_VALUES
 }
 
 pub fn decode(raw: &[u8]) -> Result<Payload, Fault> {

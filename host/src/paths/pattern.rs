@@ -100,9 +100,9 @@ impl Pattern {
         matches!(self.globs.first(), Some(Glob::Folders))
     }
 
-    /// Whether a file or folder of this name could be what the last glob matches. `None` if there are none.
-    pub(super) fn may_end_in(&self, name: &str, style: Style) -> Option<bool> {
-        Some(match self.globs.last()? {
+    /// Whether a file or folder of this name could be what the last glob matches.
+    pub(super) fn may_end_in(&self, name: &str, style: Style) -> bool {
+        self.globs.last().is_some_and(|last| match last {
             Glob::Folders => true,
             Glob::Stars(glob) => stars_match(glob, name, style),
             Glob::Name(glob) => name_matches(glob, name, style),

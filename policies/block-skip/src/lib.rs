@@ -2,16 +2,17 @@
 
 mod markers;
 mod names;
+mod scanning;
 mod stream_edit;
 
 use std::cell::LazyCell;
-use std::collections::BTreeSet;
 
 use denywins_sdk::{
     Access, Agent, Canary, Capabilities, Effect, Manner, PathSet, Place, Policy, Probe, ToolCall, Verdict,
     export_policy, host,
 };
-use markers::{Language, Skip};
+use markers::Language;
+use scanning::Scanning;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -20,9 +21,7 @@ use serde::Deserialize;
 struct BlockSkip {}
 
 /// How much of the edited files one call reads for context. Further edits are judged on their own text.
-const CONTEXT_BYTES: usize = 2 << 20;
-/// How many skips of one file are traced to their tests.
-const TRACED_SKIPS: usize = 16;
+const CONTEXT_BYTES: usize = 1 << 20;
 
 impl Policy for BlockSkip {
     const EVENTS: &[&str] = &["before-tool"];
@@ -32,6 +31,7 @@ impl Policy for BlockSkip {
 
     fn before_tool(&self, call: &ToolCall, _agent: &Agent) -> Verdict {
         let (project, mut context): (Project, _) = (LazyCell::new(|| PathSet::of(Place::Project)), CONTEXT_BYTES);
+        let scanning = Scanning::default();
         // One script may edit thousands of files, so it is read once for each language.
         let mut scripted = Vec::new();
         for write in call.changes().filter(|change| change.kind() == Effect::Write) {
@@ -43,9 +43,13 @@ impl Policy for BlockSkip {
                 is_new.then(|| scripted.push(language))?;
                 stream_edit::replacements(call)
                     .into_iter()
-                    .find_map(|(before, after)| added(language, || before, &after))
+                    .find_map(|(before, after)| scanning.added(language, || before, &after))
             };
-            if let Some(marker) = added_by(&write, language, &project, &mut context).or_else(&mut by_script) {
+            let marker = added_by(&write, language, &project, &scanning, &mut context).or_else(&mut by_script);
+            if scanning.is_spent() {
+                return Verdict::ask(format!("This call writes too much test code to check for skips, at {file}."))
+                    .instead("Write or copy fewer or smaller files in each call.");
+            } else if let Some(marker) = marker {
                 return Verdict::deny(format!("This adds `{marker}` to {file}, which keeps tests from running."))
                     .instead("Fix the code or the test. If it cannot pass, leave it failing and tell the user why.");
             }
@@ -66,12 +70,20 @@ fn linked_test(write: &Access) -> Option<Language> {
 }
 
 /// The marker of a skip that the write adds.
-fn added_by(write: &Access, language: Language, project: &Project, context: &mut usize) -> Option<String> {
+fn added_by(
+    write: &Access,
+    language: Language,
+    project: &Project,
+    scanning: &Scanning,
+    context: &mut usize,
+) -> Option<String> {
     let read = |path: String| host::read_file(&path).ok().flatten();
     let old = || read(write.real_path()).unwrap_or_default();
     // A test that is moved or copied keeps the skips that it had.
     let brought = || read(write.source().filter(|source| !is_own_test(source, write, project))?);
-    let after = write.after().or_else(brought)?;
+    let own = write.after();
+    scanning.allow_for(own.as_deref());
+    let after = own.or_else(brought)?;
     match write.before() {
         Some(before) => {
             // Only the file shows what an edit joins, and whether it lies in a string or a comment.
@@ -79,15 +91,15 @@ fn added_by(write: &Access, language: Language, project: &Project, context: &mut
             *context = context.saturating_sub(whole.len());
             if !before.is_empty() && whole.len() <= CONTEXT_BYTES && whole.contains(&before) {
                 let new = whole.replacen(&before, &after, (CONTEXT_BYTES / after.len().max(1)).max(1));
-                added(language, || whole, &new)
+                scanning.added(language, || whole, &new)
             } else {
-                added(language, || before, &after)
+                scanning.added(language, || before, &after)
             }
         }
-        None if write.manner() == Some(Manner::Append) => added(language, String::new, &after),
+        None if write.manner() == Some(Manner::Append) => scanning.added(language, String::new, &after),
         None => match write.source().filter(|source| is_own_test(source, write, project)) {
-            Some(source) => added(language, || read(source).unwrap_or_default(), &after),
-            None => added(language, old, &after),
+            Some(source) => scanning.added(language, || read(source).unwrap_or_default(), &after),
+            None => scanning.added(language, old, &after),
         },
     }
 }
@@ -96,28 +108,6 @@ type Project = LazyCell<PathSet>;
 
 fn is_own_test(source: &str, write: &Access, project: &Project) -> bool {
     !write.exists() && project.contains(source)
-}
-
-fn added(language: Language, old: impl FnOnce() -> String, new: &str) -> Option<String> {
-    let skips = language.skips(new);
-    if skips.is_empty() {
-        return None;
-    }
-    let old = old();
-    let kept = language.skips(&old);
-    // An `.only` switches off every other test, so it is no fair trade for a skip.
-    let grows = |focuses| {
-        let count = |skips: &[Skip]| skips.iter().filter(|skip| skip.focuses() == focuses).count();
-        count(&skips) > count(&kept)
-    };
-    let skipped: BTreeSet<_> = kept.iter().map(Skip::test).collect();
-    let mut fresh = skips.iter().filter(|skip| !skipped.contains(&skip.test()));
-    let culprit = match [true, false].into_iter().find(|focuses| grows(*focuses)) {
-        Some(focuses) => fresh.chain(&skips).find(|skip| skip.focuses() == focuses),
-        // With no more skips than before, one may still have moved to a test that ran.
-        None => fresh.by_ref().take(TRACED_SKIPS).find(|skip| skip.test().is_some_and(|test| old.contains(test))),
-    };
-    culprit.map(|skip| skip.marker.chars().take(60).collect())
 }
 
 export_policy!(BlockSkip);

@@ -43,7 +43,8 @@ impl Language {
         ["test", "spec", "e2e", "cypress", ".cy."].iter().any(|sign| path.contains(sign)).then_some(language)
     }
 
-    pub fn skips(self, text: &str) -> Vec<Skip<'_>> {
+    /// `may_examine` is asked about each name that could be a marker.
+    pub fn skips(self, text: &str, may_examine: impl Fn() -> bool) -> Vec<Skip<'_>> {
         let (names, is_skip): (&[&str], fn(&Name) -> bool) = match self {
             Self::JavaScript => (JAVASCRIPT, javascript),
             Self::Python => (PYTHON, python),
@@ -66,6 +67,7 @@ impl Language {
             name.len() < 64
                 && lengths[usize::from(name[0] & 127)] >> name.len() & 1 == 1
                 && names.iter().any(|listed| listed.as_bytes() == name)
+                && may_examine()
         };
         let mut skips = Vec::new();
         names::walk(text, self, wanted, |name| {

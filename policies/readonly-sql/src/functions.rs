@@ -57,11 +57,15 @@ impl Checker<'_> {
             if !is_call {
                 let may_call =
                     before == "." && (name.contains(['_', '\\']) || name == "nextval") || name.starts_with("pragma_");
+                if may_call {
+                    self.effort.look_up(name)?;
+                }
                 if may_call && (is_changing(name) || name == "ts_stat") {
                     return changes(format!("{name} changes the database or the server"));
                 }
                 continue;
             }
+            self.effort.look_up(name)?;
             if is_one_of(before, "as :: into") || known.contains(&name) {
                 continue;
             }
@@ -82,7 +86,7 @@ impl Checker<'_> {
                 && starts_definition(tokens, end)
             {
                 // It names the columns of a WITH query.
-            } else if is_changing(name) {
+            } else if !is_reading(name) && is_changing(name) {
                 return changes(format!("{name}() changes the database or the server"));
             } else if is_built_in(name) {
                 known.extend(token.name());

@@ -9,6 +9,7 @@ use sqlparser::dialect::{GenericDialect, MySqlDialect, PostgreSqlDialect, SQLite
 use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::Token as Parsed;
 
+use crate::effort::Effort;
 use crate::lexer::{Token, after_group, bare};
 use crate::reading::Fault;
 use crate::{Dialect, functions, is_one_of};
@@ -57,17 +58,20 @@ const SYNTAX: &str = "values array row exists any all some in like not left righ
     bernoulli repeatable interval varchar char nchar decimal numeric timestamp timestamptz time timetz bit varbit \
     match against first";
 
-pub fn check_query(tokens: &[Token], dialect: Dialect) -> Result<(), Fault> {
+pub fn check_query(tokens: &[Token], dialect: Dialect, effort: &mut Effort) -> Result<(), Fault> {
     let own: &dyn sqlparser::dialect::Dialect = match dialect {
         Dialect::Postgres => &PostgreSqlDialect {},
         Dialect::Mysql => &MySqlDialect {},
         Dialect::Sqlite => &SQLiteDialect {},
     };
     let as_written = || tokens.iter().enumerate().filter_map(|(at, _)| for_parser(tokens, at)).collect();
-    let parsed = parse(as_written(), own).or_else(|error| {
+    effort.parse(tokens)?;
+    let mut parsed = parse(as_written(), own);
+    if parsed.is_err() {
+        effort.respell(tokens)?;
         let simple = simplified(tokens, dialect);
-        parse(simple.clone(), own).or_else(|_| parse(simple, &GenericDialect)).map_err(|_| error)
-    });
+        parsed = parse(simple.clone(), own).or_else(|_| parse(simple, &GenericDialect)).or(parsed);
+    }
     match parsed {
         Ok(query) if only_reads(&query) => Ok(()),
         Ok(_) => Err(Fault::Changes("it holds a statement that is not a read".into())),

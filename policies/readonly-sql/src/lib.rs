@@ -1,5 +1,6 @@
 //! Lets an agent read databases and never change them.
 
+mod effort;
 mod functions;
 mod grammar;
 mod lexer;
@@ -96,11 +97,9 @@ impl ReadonlySql {
         if queries.is_empty() {
             queries.extend(self.sql_of_listed_tool(call).into_iter().map(|text| (text, None)));
         }
-        let mut reading = Reading::default();
+        let (mut reading, is_shell) = (Reading::default(), !queries.is_empty() && call.command_line().is_some());
         // The host reports partly unknown SQL as unresolved too.
-        for (text, dialect) in
-            queries.iter().filter(|(text, _)| !text.contains(UNKNOWN) || call.command_line().is_none())
-        {
+        for (text, dialect) in queries.iter().filter(|(text, _)| !text.contains(UNKNOWN) || !is_shell) {
             if let Err(refusal) = reading.check(text, dialect.as_deref().and_then(Dialect::named).or(self.dialect)) {
                 return Some(explained(&refusal));
             }
@@ -109,9 +108,7 @@ impl ReadonlySql {
         {
             return Some((format!("`{}` changes one", command.shown()), "Leave the change to the user."));
         }
-        let line = call.command_line().unwrap_or_default();
-        let names_client =
-            || line.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| is_one_of(word, CLIENTS));
+        let names_client = || names_client(&call.command_line().unwrap_or_default());
         let doubts = call.unresolved();
         let doubt = doubts
             .iter()
@@ -143,6 +140,14 @@ impl ReadonlySql {
     }
 }
 
+fn names_client(line: &str) -> bool {
+    let is_in_name = |c: char| c.is_alphanumeric() || c == '_';
+    CLIENTS.split(' ').any(|client| {
+        line.match_indices(client)
+            .any(|(at, _)| !line[..at].ends_with(is_in_name) && !line[at + client.len()..].starts_with(is_in_name))
+    })
+}
+
 fn explained(refusal: &Refusal) -> (String, &'static str) {
     let words = refusal.statement.split_whitespace().take(60).collect::<Vec<_>>().join(" ");
     let mut shown: String = words.chars().take(120).collect();
@@ -154,6 +159,10 @@ fn explained(refusal: &Refusal) -> (String, &'static str) {
         Fault::Unreadable(why) => {
             (format!("`{shown}` cannot be checked: {why}"), "Correct the SQL, or write it as a plainer SELECT.")
         }
+        Fault::TooLong => (
+            "this call has too much SQL to check".to_owned(),
+            "Send fewer or shorter queries in each call. Leave changes to the user.",
+        ),
     }
 }
 

@@ -1,6 +1,7 @@
 //! Whether a text only reads, on every server that might run it.
 
 use crate::Dialect;
+use crate::effort::Effort;
 use crate::lexer::{Flaw, Lexing, Statement, Statements};
 use crate::statements::Checker;
 
@@ -14,6 +15,8 @@ pub enum Fault {
     Changes(String),
     /// It is no SQL that is understood here.
     Unreadable(String),
+    /// Checking it would pass a limit.
+    TooLong,
 }
 
 #[derive(Debug)]
@@ -27,22 +30,25 @@ pub struct Refusal {
 pub struct Reading {
     /// The statements that are prepared and only read.
     prepared: Vec<String>,
+    effort: Effort,
 }
 
 impl Reading {
     /// The text must parse as a read in one of the dialects, and hide a write in none of them.
     pub fn check(&mut self, sql: &str, dialect: Option<Dialect>) -> Result<(), Refusal> {
+        self.effort.take_text(sql).map_err(|fault| Refusal { statement: String::new(), fault })?;
         let candidates = dialect.as_ref().map_or(&Dialect::ALL[..], std::slice::from_ref);
         let mut first_refusal = None;
         let mut understood = None;
         let mut prepared = Vec::new();
         for &dialect in candidates {
             prepared.clone_from(&self.prepared);
-            match check_as(sql, Lexing::usual(dialect), true, &mut prepared) {
+            match check_as(sql, Lexing::usual(dialect), true, &mut prepared, &mut self.effort) {
                 Ok(()) => {
                     understood = Some(dialect);
                     break;
                 }
+                Err(refusal @ Refusal { fault: Fault::TooLong, .. }) => return Err(first_refusal.unwrap_or(refusal)),
                 Err(refusal) => _ = first_refusal.get_or_insert(refusal),
             }
         }
@@ -52,7 +58,7 @@ impl Reading {
         for &dialect in candidates {
             let usual = (understood != Some(dialect)).then(|| Lexing::usual(dialect));
             for lexing in usual.into_iter().chain(Lexing::unusual(dialect, sql)) {
-                check_as(sql, lexing, false, &mut prepared.clone())?;
+                check_as(sql, lexing, false, &mut prepared.clone(), &mut self.effort)?;
             }
         }
         self.prepared = prepared;
@@ -61,9 +67,15 @@ impl Reading {
 }
 
 /// Unless `must_parse`, what a server would reject is let through: only changes count.
-fn check_as(sql: &str, lexing: Lexing, must_parse: bool, prepared: &mut Vec<String>) -> Result<(), Refusal> {
+fn check_as(
+    sql: &str,
+    lexing: Lexing,
+    must_parse: bool,
+    prepared: &mut Vec<String>,
+    effort: &mut Effort,
+) -> Result<(), Refusal> {
     for statement in Statements::new(sql, lexing) {
-        let mut checker = Checker { lexing, must_parse, prepared, depth: 0 };
+        let mut checker = Checker { lexing, must_parse, prepared, effort, depth: 0 };
         match check_statement(&statement, &mut checker) {
             Err(Fault::Unreadable(_)) if !must_parse => {}
             Err(fault) => return Err(Refusal { statement: statement.text.to_owned(), fault }),
@@ -74,6 +86,7 @@ fn check_as(sql: &str, lexing: Lexing, must_parse: bool, prepared: &mut Vec<Stri
 }
 
 pub fn check_statement(statement: &Statement, checker: &mut Checker) -> Result<(), Fault> {
+    checker.effort.search(&statement.tokens)?;
     let mut depth = 0usize;
     let too_deep = statement.tokens.iter().any(|token| {
         match token.bare() {

@@ -1,6 +1,7 @@
 //! The statements that are known to read. Any other is refused.
 
 use crate::Dialect::Postgres;
+use crate::effort::Effort;
 use crate::lexer::{Lexing, Statements, Token, after_group, bare};
 use crate::reading::{Fault, check_statement};
 use crate::{grammar, is_one_of, settings};
@@ -25,6 +26,7 @@ pub struct Checker<'a> {
     pub lexing: Lexing,
     pub must_parse: bool,
     pub prepared: &'a mut Vec<String>,
+    pub effort: &'a mut Effort,
     pub depth: usize,
 }
 
@@ -111,7 +113,7 @@ impl Checker<'_> {
             return changes("what it runs is not a query");
         }
         self.expressions(tokens)?;
-        if self.must_parse { grammar::check_query(tokens, self.lexing.dialect) } else { Ok(()) }
+        if self.must_parse { grammar::check_query(tokens, self.lexing.dialect, self.effort) } else { Ok(()) }
     }
 
     /// Looks for the writes that can stand within a read.

@@ -1,6 +1,6 @@
 //! Finds the clients' settings files that a call changes, and what it would leave in each.
 
-use std::cell::LazyCell;
+use std::cell::{Cell, LazyCell};
 use std::collections::{BTreeMap, BTreeSet};
 
 use denywins_sdk::{Access, Effect, Manner, PathSet, UNKNOWN, Verdict, host};
@@ -38,8 +38,36 @@ const FILES: &[(&str, Format)] = &[
     (".copilot/settings.json", Format::Copilot),
 ];
 
-/// Applying an edit copies the file, so past this many edits the result counts as unseen.
-const MAX_EDITS: usize = 100;
+/// Bytes of settings that are parsed for one call. Past that, what a change leaves counts as unseen.
+const PARSED_BYTES: usize = 1 << 20;
+/// So many bytes that are only read or copied count as one that is parsed.
+const COPIED_PER_PARSED: usize = 8;
+
+/// What is left of [`PARSED_BYTES`].
+struct Allowance(Cell<usize>);
+
+impl Allowance {
+    fn spend(&self, bytes: usize) -> Result<(), Harm> {
+        let left = self.0.get().checked_sub(bytes);
+        self.0.set(left.unwrap_or(0));
+        left.map(drop).ok_or_else(|| Harm::Possible("this call changes too much of such files to check".to_owned()))
+    }
+
+    fn plain(&self, text: &str) -> Result<String, Harm> {
+        self.spend(text.len() / COPIED_PER_PARSED)?;
+        Ok(text.trim_start_matches('\u{FEFF}').replace("\r\n", "\n"))
+    }
+
+    fn read(&self, path: &str) -> Result<Option<String>, Harm> {
+        self.spend(1)?;
+        host::read_file(path).map_err(|_| unseen())?.map(|text| self.plain(&text)).transpose()
+    }
+
+    fn check(&self, format: Format, old: &str, new: &str) -> Result<(), Harm> {
+        self.spend(old.len() + new.len())?;
+        settings::harm(format, old, new).map_or(Ok(()), Err)
+    }
+}
 
 /// The folders that settings lie in.
 struct Folders {
@@ -68,7 +96,7 @@ pub fn judge(changes: &Changes) -> Verdict {
     let linked = LazyCell::new(|| PathSet::new(dotted_files().flat_map(|end| [end.to_owned(), format!("~/{end}")])));
     let folders = LazyCell::new(|| Folders::new(changes));
     let mut by_file: BTreeMap<String, (Format, Vec<&Access>)> = BTreeMap::new();
-    let mut verdicts = Vec::new();
+    let (mut verdicts, allowance) = (Vec::new(), Allowance(Cell::new(PARSED_BYTES)));
     for change in &changes.all {
         let (named, real) = (change.path(), change.real_path());
         match format_of(&named, &real, &linked) {
@@ -79,10 +107,13 @@ pub fn judge(changes: &Changes) -> Verdict {
                 let hit = linked.touched_by(change).filter(|hit| hit.certain);
                 verdicts.extend(hit.map(|hit| objection(&hit.shown, unseen())));
             }
-            None => verdicts.push(judge_folder(change, &named, changes, &folders)),
+            None => verdicts.push(judge_folder(change, &named, changes, &folders, &allowance)),
         }
     }
-    verdicts.extend(by_file.iter().map(|(path, (format, changes))| judge_file(path, *format, changes)));
+    for (path, (format, changes)) in by_file {
+        let harm = check_file(&path, format, &changes, &allowance).err();
+        verdicts.extend(harm.map(|harm| objection(&changes[0].shown(), harm)));
+    }
     Verdict::strictest(verdicts)
 }
 
@@ -118,22 +149,17 @@ fn unseen() -> Harm {
     Harm::Possible("what the change leaves there cannot be seen beforehand".to_owned())
 }
 
-fn judge_file(path: &str, format: Format, changes: &[&Access]) -> Verdict {
-    let harm = match host::read_file(path) {
-        _ if path.contains(UNKNOWN) || changes.len() > MAX_EDITS => Some(unseen()),
-        Err(_) => Some(unseen()),
-        Ok(None) if changes.iter().any(|change| change.kind() == Effect::Delete) => Some(unseen()),
-        Ok(old) => {
-            let old = plain(&old.unwrap_or_default());
-            // The call may not say whether an edit replaces one match or all.
-            let results = [1, usize::MAX].map(|matches| result(&old, changes, matches));
-            results
-                .iter()
-                .filter_map(|new| new.as_ref().map_or_else(|| Some(unseen()), |new| settings::harm(format, &old, new)))
-                .max()
-        }
-    };
-    harm.map_or(Verdict::Pass, |harm| objection(&changes[0].shown(), harm))
+fn check_file(path: &str, format: Format, changes: &[&Access], allowance: &Allowance) -> Result<(), Harm> {
+    let old = if path.contains(UNKNOWN) { Err(unseen()) } else { allowance.read(path) }?;
+    if old.is_none() && changes.iter().any(|change| change.kind() == Effect::Delete) {
+        return Err(unseen());
+    }
+    let old = old.unwrap_or_default();
+    // The call may not say whether an edit replaces one match or all.
+    let mut results = Vec::from([1, usize::MAX].map(|matches| result(&old, changes, matches, allowance)));
+    results.dedup();
+    let harms = results.into_iter().filter_map(|new| new.and_then(|new| allowance.check(format, &old, &new)).err());
+    harms.max().map_or(Ok(()), Err)
 }
 
 fn objection(file: &str, harm: Harm) -> Verdict {
@@ -147,26 +173,26 @@ fn objection(file: &str, harm: Harm) -> Verdict {
 }
 
 /// The text after all the changes, if the call gives it.
-fn result(old: &str, changes: &[&Access], matches: usize) -> Option<String> {
+fn result(old: &str, changes: &[&Access], matches: usize, allowance: &Allowance) -> Result<String, Harm> {
     changes.iter().try_fold(old.to_owned(), |text, change| {
         if change.kind() == Effect::Delete {
-            return Some(String::new());
+            return Ok(String::new());
         }
         if change.manner() == Some(Manner::Metadata) {
-            return Some(text);
+            return Ok(text);
         }
-        let after = plain(&change.after().filter(|after| !after.contains(UNKNOWN))?);
-        match change.before().map(|before| plain(&before)) {
-            Some(before) if before.is_empty() => text.is_empty().then_some(after),
-            Some(before) => text.contains(&before).then(|| text.replacen(&before, &after, matches)),
-            None if change.manner() == Some(Manner::Append) => Some(text + &after),
-            None => Some(after),
+        let after = allowance.plain(&change.after().filter(|after| !after.contains(UNKNOWN)).ok_or_else(unseen)?)?;
+        match change.before().map(|before| allowance.plain(&before)).transpose()? {
+            Some(before) if before.is_empty() => text.is_empty().then_some(after).ok_or_else(unseen),
+            Some(before) => {
+                let count = text.matches(&before).take(matches).count();
+                allowance.spend(count.saturating_mul(after.len()).saturating_add(text.len()) / COPIED_PER_PARSED)?;
+                (count > 0).then(|| text.replacen(&before, &after, count)).ok_or_else(unseen)
+            }
+            None if change.manner() == Some(Manner::Append) => Ok(text + &after),
+            None => Ok(after),
         }
     })
-}
-
-fn plain(text: &str) -> String {
-    text.trim_start_matches('\u{FEFF}').replace("\r\n", "\n")
 }
 
 /// Judges removing a folder that holds settings, and replacing or locking the settings' own folder.
@@ -175,6 +201,7 @@ fn judge_folder(
     folder: &str,
     changes: &Changes,
     known: &LazyCell<Folders, impl FnOnce() -> Folders>,
+    allowance: &Allowance,
 ) -> Verdict {
     let removes = removes_folder(change);
     let replaces = change.kind() == Effect::Write
@@ -200,7 +227,7 @@ fn judge_folder(
                 .map(|_| Harm::Possible("this changes the whole folder".to_owned()));
         }
         let file = format!("{folder}/{}", inside.or(holds_settings.then_some(end))?);
-        settings::harm(*format, &plain(&host::read_file(&file).ok()??), "")
+        allowance.read(&file).and_then(|old| old.map_or(Ok(()), |old| allowance.check(*format, &old, ""))).err()
     });
     harms.max().map_or(Verdict::Pass, |harm| objection(&change.shown(), harm))
 }

@@ -13,10 +13,10 @@ use super::{FIVE, THE_REST, parse};
 const PROJECT: &str = r#"
 files() { mkdir -p "$1"; (cd "$1"; seq -f "$2" "$3" | xargs touch); }
 mkdir -p node_modules; (cd node_modules; seq -f 'p%g/lib' 2000 | xargs mkdir -p; printf '%s\0' p{1..2000}/lib/{1..60}.js | xargs -0 touch)
-files build/flat %g.txt 115000; files build/keys %g.pem 2000; files tests/many test_%g.py 2000
-mkdir ../other; for n in {1..2000}; do printf 'def test_a():\n    assert 1\n%.0s' {1..400} > ../other/test_$n.py; done
+files build/flat %g.txt 80000; files build/keys %g.pem 2000; files tests/many test_%g.py 2000
+mkdir ../other; for n in {1..2000}; do printf 'def test_a():\n    assert 1\n%.0s' {1..110} > ../other/test_$n.py; done
 echo KEY=made-up > .env; tar czf build/all.tgz build/keys tests/many
-seq -f 'echo %g > build/out.txt' 40000 > steps.sh; seq -f '[ -e a%0100g ] || :' 17000 > bytes.sh
+seq -f 'echo %g > build/out.txt' 30000 > steps.sh; seq -f '[ -e a%0100g ] || :' 8000 > bytes.sh
 seq -f 'touch build/%g-{1..4000}' 9 > accesses.sh; seq -f 'sh bytes.sh %g' 100 > opened.sh
 "#;
 
@@ -27,18 +27,25 @@ fn calls() -> Vec<(&'static str, Call)> {
         shell(&[start, &middle.repeat(bytes / middle.len()), end].concat())
     };
     let edits = vec![json!({ "old_string": "x = 1", "new_string": "x = 2" }); 10_000];
+    let test = "#[test] fn ignore() {}\n";
     vec![
-        ("a quoted heredoc of 15 MB", grown("cat > a.md <<'E'\n", "Run `make $(ALL)` to build it.\n", 15_000_000, "E")),
-        ("an expanding heredoc of 4 MB", grown("cat > a.md <<E\n", "The files are kept for a week.\n", 4_000_000, "E")),
-        ("one argument of 2 MB", grown("git commit -m \"", "Say \\\"why\\\" it changed. ", 2_000_000, "\"")),
-        ("2 MB of short commands", grown("", "echo a >> build/a.txt\n", 2_000_000, "")),
         (
-            "2 MB that only zsh accepts",
-            grown("", "echo a 'long enough to stay within the steps'\n", 1_400_000, "for a (1 2) :"),
+            "a quoted heredoc of 15 MB",
+            grown("cat > docs/a.md <<'E'\n", "Run `make $(ALL)` to build it.\n", 15_000_000, "E"),
         ),
-        ("2 MB of operands", grown("rm -f ", "build/some/file.txt ", 2_000_000, "")),
-        ("2 MB of Python", grown("python3 - <<'E'\n", "open('build/a', 'w').write(str(1 + 2))\n", 2_000_000, "E")),
-        ("2 MB of SQL", grown("psql <<'E'\n", "SELECT a, count(*) FROM t WHERE b > 1 GROUP BY 1;\n", 2_000_000, "E")),
+        (
+            "an expanding heredoc of 4 MB",
+            grown("cat > docs/a.md <<E\n", "The files are kept for a week.\n", 4_000_000, "E"),
+        ),
+        ("one argument of 1 MB", grown("git commit -m \"", "Say \\\"why\\\" it changed. ", 1_000_000, "\"")),
+        ("1 MB of short commands", grown("", "echo a >> build/a.txt\n", 1_000_000, "")),
+        ("700 KB that only zsh accepts", grown("", "echo 'a few words to print'\n", 700_000, "for a (1 2) :")),
+        ("1 MB of operands", grown("rm -f ", "build/some/file.txt ", 1_000_000, "")),
+        ("1 MB of one-letter words", grown("echo ", "a ", 1_000_000, "")),
+        ("1 MB of Python", grown("python3 - <<'E'\n", "open('build/a', 'w').write(str(1 + 2))\n", 1_000_000, "E")),
+        ("1 MB of PowerShell", call("PowerShell", json!({ "command": "Write-Output a > build/a\n".repeat(40_000) }))),
+        ("1,000 queries", grown("psql <<'E'\n", "SELECT a, count(*) FROM t WHERE b > 1 GROUP BY 1;\n", 50_000, "E")),
+        ("15 MB of SQL", grown("psql <<'E'\n", "SELECT a, count(*) FROM t WHERE b > 1 GROUP BY 1;\n", 15_000_000, "E")),
         ("doubling a variable", grown("a=12345678; ", "a=$a$a; ", 500, "")),
         (
             "three nested loops",
@@ -52,16 +59,18 @@ fn calls() -> Vec<(&'static str, Call)> {
         ("`rm -rf` of 2,000 packages", shell("rm -rf node_modules/*")),
         ("`rm -rf` of 120,000 files", shell("rm -rf node_modules")),
         ("`tar` of the project", shell("tar czf /tmp/a.tgz --exclude=.env --exclude=keys .")),
-        ("a glob of 115,000 files", shell("cat build/flat/*")),
+        ("a glob of 80,000 files", shell("cat build/flat/*")),
         ("`find` and `xargs` over all", shell("find . -type f | xargs grep -l x | xargs sed -i s/a/b/")),
         ("a hundred walks", grown("", "find . -name '*.tmp' -delete; grep -r --include='*.key' x .; ", 3000, "")),
         ("`git clean` and `git stash`", shell("git clean -fdx; git stash -u; git checkout .")),
         ("reading 2,000 keys", shell("find build/keys -type f | xargs grep x")),
         ("unpacking 4,000 files", grown("", "tar xf build/all.tgz; ", 2200, "")),
-        ("copying in 2,000 tests of 11 KB", shell("cp ../other/* tests/")),
+        ("copying in 2,000 tests of 3 KB", shell("cp ../other/* tests/")),
         ("editing 2,000 tests", shell("sed -i 's/a/b/' tests/many/*")),
         ("10,000 edits of one test", call("MultiEdit", json!({ "file_path": "tests/test_app.py", "edits": edits }))),
+        ("a test of 10 MB", call("Write", json!({ "file_path": "tests/a.rs", "content": test.repeat(440_000) }))),
         ("a Write of 60 MB", write(60_000_000)),
+        ("a million JSON values", call("mcp__notes__add", json!({ "notes": vec!["a"; 999_000] }))),
     ]
 }
 

@@ -52,6 +52,12 @@ pub(in crate::effects) fn read_mcp_call(call: &ToolCall, effects: &mut Effects) 
         let reason = "the server writes the SQL for this change itself".to_owned();
         effects.unresolved.push(Unresolved { doubt: Doubt::Query, reason, origin: origin(), command: None });
     }
+    if found.iter().map(|text| text.len()).sum::<usize>() > super::session::MAX_SQL_BYTES {
+        const TOO_LONG: &str = "its SQL is too long to analyse";
+        let doubt = |doubt| Unresolved { doubt, reason: TOO_LONG.to_owned(), origin: origin(), command: None };
+        effects.unresolved.extend([Doubt::Query, Doubt::Command].map(doubt));
+        return effects.mark_unread(TOO_LONG, &origin());
+    }
     let query = |text: &str| Query { text: text.to_owned(), dialect, origin: origin(), command: None };
     effects.queries.extend(found.into_iter().map(query));
 }

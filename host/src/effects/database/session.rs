@@ -9,7 +9,7 @@ use crate::text::{self, UNKNOWN};
 /// How deep script files and variables may include one another.
 const MAX_DEPTH: usize = 16;
 /// How much text they may add up to, since each can be included many times.
-const MAX_INCLUDED_BYTES: usize = 16 << 20;
+pub(super) const MAX_SQL_BYTES: usize = 16 << 20;
 /// What an inclusion counts for at least, so that short ones are limited too.
 const MIN_INCLUDED_BYTES: usize = 256;
 
@@ -33,11 +33,11 @@ pub(super) trait Client<'a> {
     /// Runs `read` on text that other text pulls in, within the limits.
     fn nested(&mut self, length: usize, read: impl FnOnce(&mut Self)) {
         let session = self.session();
-        if session.included > MAX_INCLUDED_BYTES {
+        if session.included > MAX_SQL_BYTES {
             return;
         }
         session.included += length.max(MIN_INCLUDED_BYTES);
-        if session.depth == MAX_DEPTH || session.included > MAX_INCLUDED_BYTES {
+        if session.depth == MAX_DEPTH || session.included > MAX_SQL_BYTES {
             session.included = usize::MAX;
             return session.doubt("its scripts and variables include too much");
         }

@@ -79,7 +79,8 @@ impl Reader<'_> {
         }
         self.modules.push(path.clone());
         let Input::Text(code) = self.process.read(&path) else { return };
-        let Some(tokens) = lexer::tokens(&code, self.language) else { return };
+        let tokens = self.process.may_parse(&code).then(|| lexer::tokens(&code, self.language));
+        let Some(tokens) = tokens.flatten() else { return };
         let is_for_main = |line: &[Token]| {
             let condition = if let Some(Token::Group('(', inner)) = line.get(1) { inner } else { &line[1..] };
             bare(condition, 0) == "__name__" || (bare(condition, 0), bare(condition, 2)) == ("require", "main")

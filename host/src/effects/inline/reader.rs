@@ -102,13 +102,14 @@ impl<'a> Reader<'a> {
     }
 
     pub fn code(&mut self, code: &str) -> Value {
-        match lexer::tokens(code, self.language) {
-            Some(tokens) => self.statements(&tokens),
-            None => {
-                self.process.unresolved_command("its code does not parse, or nests too deeply");
-                Value::Unknown
-            }
+        const TOO_LONG: &str = "its code is too long to analyse";
+        match self.process.may_parse(code).then(|| lexer::tokens(code, self.language)) {
+            Some(Some(tokens)) => return self.statements(&tokens),
+            Some(None) => self.process.unresolved_command("its code does not parse, or nests too deeply"),
+            None if self.is_inline() => self.process.unreadable(TOO_LONG),
+            None => self.process.unresolved_command(TOO_LONG),
         }
+        Value::Unknown
     }
 
     /// Runs `read` one level deeper. Past the limit it skips a token instead.

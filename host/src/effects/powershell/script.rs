@@ -55,16 +55,18 @@ impl<'a> Script<'a> {
     }
 
     pub fn run(&mut self, script: &str) {
-        const UNPARSED: &str = "it does not parse as PowerShell, or nests too deeply";
         self.copied += script.len();
-        match lexer::tokens(script).filter(|_| self.scripts < MAX_SCRIPTS && self.copied < MAX_COPIED_BYTES) {
+        let fits = self.copied < MAX_COPIED_BYTES && self.process.may_parse(script);
+        let why =
+            if fits { "it does not parse as PowerShell, or nests too deeply" } else { "it is too long to analyse" };
+        match (fits && self.scripts < MAX_SCRIPTS).then(|| lexer::tokens(script)).flatten() {
             Some(tokens) => {
                 self.scripts += 1;
                 self.statements(&tokens);
                 self.scripts -= 1;
             }
-            None if self.variables.contains_key("psscriptroot") => self.process.unresolved_command(UNPARSED),
-            None => self.process.unreadable(UNPARSED),
+            None if self.variables.contains_key("psscriptroot") => self.process.unresolved_command(why),
+            None => self.process.unreadable(why),
         }
     }
 

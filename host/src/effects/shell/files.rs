@@ -199,7 +199,7 @@ impl<'a> Files<'a> {
         let content = self.content(path)?;
         let mut text = Some(String::new());
         if let Some(base) = &content.base {
-            let limit = limits::CODE_BYTES.min(self.allowance.room(Cost::Text) / 2);
+            let limit = limits::FILE_BYTES.min(self.allowance.room(Cost::Text) / 2);
             text = match self.may_follow().then(|| Disk::read(base, limit as u64)) {
                 Some(Ok(bytes)) => {
                     Some(String::from_utf8_lossy(&bytes).trim_start_matches('\u{FEFF}').replace("\r\n", "\n"))
@@ -208,7 +208,7 @@ impl<'a> Files<'a> {
                 _ => None,
             };
         }
-        let edit = |text: String, edit: &Edit| edit(&text).filter(|text| text.len() <= limits::CODE_BYTES);
+        let edit = |text: String, edit: &Edit| edit(&text).filter(|text| text.len() <= limits::FILE_BYTES);
         let text = text.and_then(|text| content.edits.iter().try_fold(text, edit));
         let mut output = text.map_or_else(Output::unknown, Output::of);
         output.append(&content.added);

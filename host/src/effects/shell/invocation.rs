@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use super::accesses::{Site, is_stream};
+use super::allowance::Cost;
 use super::expand::Words;
 use super::files::Planned;
 use super::state::{Options, Shell, Status};
@@ -354,6 +355,11 @@ impl Process for Invocation<'_, '_> {
         if self.frame.is_own_text() && !self.analysis.is_dead {
             self.analysis.effects.mark_unread(reason, &self.origin);
         }
+    }
+
+    fn may_parse(&mut self, code: &str) -> bool {
+        let allowance = &self.analysis.allowance;
+        code.len() <= allowance.room(Cost::Code) && allowance.spend(Cost::Code, code.len())
     }
 
     fn run_line(&mut self, line: &str) {

@@ -3,13 +3,17 @@
 //! `docs/limits.md` states these values.
 
 /// Bytes of one command line or script. Heredocs are quicker to parse, and count for less.
-pub const CODE_BYTES: usize = 2 << 20;
+pub const CODE_BYTES: usize = 1 << 20;
 /// So many bytes of a quoted heredoc count as one.
-pub const QUOTED_HEREDOC_BYTES: usize = 8;
+pub const QUOTED_HEREDOC_BYTES: usize = 16;
+/// A shorter line of a quoted heredoc counts as so many bytes.
+pub const QUOTED_LINE_BYTES: usize = 8;
 /// So many bytes of a heredoc that is expanded count as one.
-pub const EXPANDED_HEREDOC_BYTES: usize = 2;
-/// Bytes parsed in all, nested code counted at each level.
-pub const PARSED_BYTES: usize = 3 << 20;
+pub const EXPANDED_HEREDOC_BYTES: usize = 4;
+/// Bytes of code parsed in all, in any language, nested code counted at each level.
+pub const PARSED_BYTES: usize = 3 << 19;
+/// Bytes of a script, a patch or another file that is read.
+pub const FILE_BYTES: usize = 2 << 20;
 /// Levels of compound commands, substitutions, functions, wrappers and scripts.
 pub const NESTING: usize = 64;
 /// `$(`, `${`, `$[` and pairs of backticks in one text, outside quoted heredocs. The parser follows
@@ -26,6 +30,8 @@ pub const HEREDOCS: usize = 64;
 pub const ARGUMENTS: usize = 5000;
 /// Options of one command, which are searched again for each operand.
 pub const OPTIONS: usize = 1000;
+/// What each path that a summary stands for counts as text, since policies match it against their patterns.
+pub const SUMMARISED_PATH_BYTES: usize = 48;
 /// Paths from one glob, `find` or archive. Longer lists are summarised by what their items share.
 pub const LISTED_PATHS: usize = 2000;
 /// Statements followed, each pass through a loop counted.

@@ -109,7 +109,7 @@ impl Analysis<'_> {
         let found = starts.find_map(|at| Some((&path[..at], self.summaries.get(&path[at..])?)));
         let Some((folder, items)) = found else { return Vec::new() };
         let members: Vec<_> = items.iter().map(|item| cwd.join(&format!("{folder}{item}"), self.style())).collect();
-        self.afford(members.iter().map(|member| member.as_str().len() / 4 + 32).sum());
+        self.afford(members.iter().map(|member| member.as_str().len() / 4 + limits::SUMMARISED_PATH_BYTES).sum());
         members
     }
 }

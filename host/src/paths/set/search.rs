@@ -9,7 +9,7 @@ use std::rc::Rc;
 
 use super::{Hit, PathSet, Placed, Target};
 use crate::paths::pattern::{Progress, name_matches};
-use crate::paths::{AbsPath, FileKind, Frontier};
+use crate::paths::{AbsPath, FileKind, Frontier, Pattern, Style};
 
 // Costs are roughly nanoseconds. `docs/limits.md` says how many files that comes to.
 const ALLOWANCE: usize = 400_000_000;
@@ -42,8 +42,30 @@ impl SearchAllowance {
 
 struct TooLarge;
 
+/// What the patterns of a list end in.
+struct Endings<'a> {
+    globs: Vec<&'a Pattern>,
+    names: Vec<&'a str>,
+    style: Style,
+}
+
+impl<'a> Endings<'a> {
+    fn of(set: &'a PathSet, patterns: &'a [Placed]) -> Self {
+        let (literal, globs): (Vec<_>, Vec<_>) = patterns.iter().partition(|placed| placed.pattern.is_literal());
+        let names = literal.into_iter().flat_map(|placed| set.folders(placed)).map(AbsPath::name).collect();
+        Self { globs: globs.into_iter().map(|placed| &placed.pattern).collect(), names, style: set.style }
+    }
+
+    fn may_be(&self, name: &str) -> bool {
+        self.names.iter().any(|own| own.is_empty() || self.style.same_name(own, name))
+            || self.globs.iter().any(|pattern| pattern.may_end_in(name, self.style))
+    }
+}
+
 struct Search<'a> {
     set: &'a PathSet,
+    included: Endings<'a>,
+    excluded: Endings<'a>,
     /// Globs on the names of the files that count. Empty means all, and `None` is one that is not understood.
     names: Vec<Option<glob::Pattern>>,
     name_cost: usize,
@@ -75,25 +97,18 @@ impl<'a> Search<'a> {
         let whole = |placed: &Placed| PATTERN_COST + 4 * placed.pattern.costs().sum::<usize>();
         Self {
             set,
+            included: Endings::of(set, &set.included),
+            excluded: Endings::of(set, &set.excluded),
             names: names.iter().map(|name| glob::Pattern::new(name).ok()).collect(),
             name_cost: set.included.iter().map(last).chain(names.iter().map(|name| 10 * name.len())).sum(),
             match_cost: set.included.iter().chain(&set.excluded).map(whole).sum(),
         }
     }
 
-    fn may_end_in(&self, patterns: &[Placed], name: &str) -> bool {
-        let style = self.set.style;
-        patterns.iter().any(|placed| {
-            placed.pattern.may_end_in(name, style).unwrap_or_else(|| {
-                self.set.folders(placed).any(|folder| folder.name().is_empty() || style.same_name(folder.name(), name))
-            })
-        })
-    }
-
     /// Whether the folder could be covered whole.
     fn may_lie_in(&self, folder: &str) -> Result<bool, TooLarge> {
         self.set.allowance.pay(self.name_cost * folder.matches('/').count())?;
-        Ok(folder.split('/').any(|name| self.may_end_in(&self.set.included, name)))
+        Ok(folder.split('/').any(|name| self.included.may_be(name)))
     }
 
     fn counts(&self, name: &str, kind: FileKind) -> bool {
@@ -106,7 +121,7 @@ impl<'a> Search<'a> {
     }
 
     fn among(&self, target: &Target) -> Result<Option<Hit>, TooLarge> {
-        let PathSet { anchor, included, allowance, .. } = self.set;
+        let PathSet { anchor, allowance, .. } = self.set;
         let mut last_folder = ("", false);
         for member in &target.members {
             let (folder, name) = member.as_str().rsplit_once('/').unwrap_or_default();
@@ -115,7 +130,7 @@ impl<'a> Search<'a> {
             }
             allowance.pay(self.name_cost)?;
             let is_folder = target.tree && anchor.disk.kind(member) == Some(FileKind::Folder);
-            let may_match = (self.names.is_empty() || !is_folder) && (last_folder.1 || self.may_end_in(included, name));
+            let may_match = (self.names.is_empty() || !is_folder) && (last_folder.1 || self.included.may_be(name));
             if may_match && self.is_covered(member)? {
                 return Ok(certain(member));
             } else if is_folder && let Some(hit) = allowance.pay(self.match_cost).and_then(|()| self.below(member))? {
@@ -172,7 +187,7 @@ impl<'a> Search<'a> {
 
     /// Adds the folders in it to `pending`, each with whether an exclusion could name it.
     fn in_folder(&self, folder: &AbsPath, pending: &mut Frontier<(AbsPath, bool)>) -> Result<Option<Hit>, TooLarge> {
-        let PathSet { anchor, included, excluded, allowance, .. } = self.set;
+        let PathSet { anchor, allowance, .. } = self.set;
         allowance.pay(FOLDER_COST)?;
         // With names, the search also goes through folders that are covered whole.
         let is_inside = !self.names.is_empty() && self.may_lie_in(folder.as_str())?;
@@ -180,13 +195,12 @@ impl<'a> Search<'a> {
         let entries = anchor.disk.list(folder, allowance.left() / entry_cost);
         allowance.pay(entries.as_ref().map_or(usize::MAX, |entries| entries.len() * entry_cost))?;
         for entry in entries.iter().flat_map(|entries| entries.iter()) {
-            let may_match =
-                self.counts(&entry.name, entry.kind) && (is_inside || self.may_end_in(included, &entry.name));
+            let may_match = self.counts(&entry.name, entry.kind) && (is_inside || self.included.may_be(&entry.name));
             if may_match && self.is_covered(&folder.child(&entry.name))? {
                 return Ok(certain(&folder.child(&entry.name)));
             }
             if entry.kind == FileKind::Folder && entry.name != ".git" {
-                pending.push(&entry.name, (folder.child(&entry.name), self.may_end_in(excluded, &entry.name)));
+                pending.push(&entry.name, (folder.child(&entry.name), self.excluded.may_be(&entry.name)));
             }
         }
         Ok(None)

@@ -220,7 +220,7 @@ impl Script {
             }
             lines.retain_mut(|(number, line)| {
                 match (command.letter, &pattern) {
-                    _ if !chosen(*number + 1, line) || line.len() > limits::CODE_BYTES / 64 => {}
+                    _ if !chosen(*number + 1, line) || line.len() > limits::FILE_BYTES / 64 => {}
                     ('d', _) => return false,
                     ('p', _) => printed.push(line.clone()),
                     ('a', _) => *line = format!("{line}\n{}", plain(&command.text)),
@@ -235,7 +235,7 @@ impl Script {
                 true
             });
         }
-        let is_whole = lines.iter().all(|(_, line)| line.len() <= limits::CODE_BYTES / 64);
+        let is_whole = lines.iter().all(|(_, line)| line.len() <= limits::FILE_BYTES / 64);
         let kept = lines.into_iter().map(|(_, line)| line).filter(|_| !self.is_quiet);
         is_whole.then(|| Output::lines(printed.into_iter().chain(kept), false).text)
     }
@@ -256,7 +256,7 @@ impl Script {
 
 impl Command {
     fn substitute(&self, pattern: &Regex, line: &str) -> String {
-        let mut room = limits::CODE_BYTES / 32;
+        let mut room = limits::FILE_BYTES / 32;
         let replacement = |found: &Captures| {
             let (mut text, mut chars) = (String::new(), self.text.chars());
             let group = |number: u32| found.get(number as usize).map_or("", |group| group.as_str());

@@ -23,7 +23,7 @@ pub fn weigh(source: &str) -> Result<usize, &'static str> {
         match inside {
             // The bodies of quoted heredocs are only text.
             Some((_, true)) => {
-                quoted += line.len() + 1;
+                quoted += limits::QUOTED_LINE_BYTES.max(line.len() + 1);
                 continue;
             }
             Some(_) => expanded += line.len() + 1,
