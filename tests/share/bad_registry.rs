@@ -153,3 +153,21 @@ fn statements_are_found_on_later_pages_and_junk_is_named() {
     let shown = ["vetted by  nobody", "0123456789abcdef: it is not a statement"];
     Project::new().denywins(&["policy", "inspect", &registry.reference()]).expect(0, &shown);
 }
+
+#[test]
+#[ignore = "needs ssh-keygen"]
+fn a_statement_is_sent_again_while_the_registry_takes_a_blob_for_invalid() {
+    let project = Project::new();
+    super::signing::keygen(&project, "key", "-t ed25519 -N ''");
+    for (refusals, status) in [(2, 0), (3, 2)] {
+        let (sample, refusals) = (Sample::new("1.0.0"), std::cell::Cell::new(refusals));
+        let registry = Scripted::start(move |request| match request.split(' ').next().unwrap() {
+            "POST" => response("202 Accepted\nlocation: /upload", ""),
+            "PUT" if refusals.replace(refusals.get() - 1) > 0 => response("400 Bad Request", ""),
+            "PUT" => response("201 Created", ""),
+            _ => sound(&sample, request),
+        });
+        let key = project.home.join("key");
+        project.denywins(&["policy", "vet", &registry.reference(), "--key", key.to_str().unwrap()]).expect(status, &[]);
+    }
+}

@@ -75,7 +75,7 @@ fn teams_vet_one_digest_at_once_and_sync_brings_their_statements() {
     let teams = ["a", "b", "c"];
     let signers = teams.map(|team| keygen(&author, team, "-t ed25519 -N ''")).concat();
     project.write("~/.config/denywins/denywins.toml", format!("{}{signers}required = 4", early.required()));
-    harmless(&project).expect("deny", &["requires 4", "it has 1", "denywins sync"]);
+    harmless(&project).expect("fault", &["requires 4", "it has 1", "denywins sync"]);
     refused(&project, &["sync"], 2, &["not vetted"]);
     let vet = |team| {
         let mut command = author.command(BINARY);

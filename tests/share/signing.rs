@@ -23,7 +23,7 @@ fn statements_of_each_kind_of_key_count_and_ssh_keygen_accepts_them() {
     let manual = include_str!("../../docs/sharing.md");
     let recipe: Vec<&str> = manual.lines().filter(|line| line.contains("allowed_signers")).collect();
     for kind in kinds {
-        harmless(&project).expect("deny", &["not vetted"]);
+        harmless(&project).expect("fault", &["not vetted"]);
         let vetted = project.sh(&format!("denywins policy vet p.wasm --key ~/{kind} --note 'Read it' --json")).json();
         let file = vetted["location"].as_str().unwrap();
         let checked = project.sh(&format!("cp ~/{kind}.pub security.pub; STATEMENT={file}\n{}", recipe.join("\n")));

@@ -49,7 +49,7 @@ fn share(author: &Project, with_password: bool) {
     lead.sh("git add denywins.toml denywins.lock; git -c user.name=Dev -c user.email=dev@example.com commit -m Freeze");
 
     teammate.sh(&format!("cd; rm -rf project; git clone -c core.autocrlf=true {} project", lead.root.display()));
-    teammate.call("main", "Write", "README.md").expect("deny", &["missing from the store", "`denywins sync`"]);
+    teammate.call("main", "Write", "README.md").expect("fault", &["missing from the store", "`denywins sync`"]);
     teammate.denywins(&["sync"]).expect(0, &["fetched"]);
     teammate.sh("git diff --exit-code denywins.toml denywins.lock");
 

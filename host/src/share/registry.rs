@@ -5,6 +5,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+use std::thread;
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -17,7 +19,7 @@ use reqwest::header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE, LINK};
 use reqwest::{Method, Response, StatusCode, Url};
 
 use super::artifact::Artifact;
-use super::transport::Transport;
+use super::transport::{Failure, Transport};
 use crate::component::{self, Component, MAX_COMPONENT_BYTES};
 use crate::config::lock::parse_digest;
 use crate::config::statement::{self, MAX_STATEMENT_BYTES, Signed};
@@ -31,6 +33,7 @@ const EMPTY_TYPE: &str = "application/vnd.oci.empty.v1+json";
 const MAX_LISTING_BYTES: u64 = 4 << 20;
 const MAX_TAG_PAGES: usize = 100;
 const UPLOAD_STEP_BYTES: usize = 64 << 10;
+const PAUSES_BEFORE_RETRIES: [Duration; 2] = [Duration::from_millis(200), Duration::from_secs(1)];
 
 pub struct Registry {
     reference: Reference,
@@ -138,7 +141,19 @@ impl Registry {
         let mut manifest = OciImageManifest::build(&layers, &config, None);
         manifest.artifact_type = Some(STATEMENT_TYPE.to_owned());
         let tag = statement_tag(&signed.statement.digest, &id);
-        self.publish(&tag, manifest, config, &layers)?;
+        let publish = || self.publish(&tag, manifest.clone(), config.clone(), &layers);
+        // Signers send some of the same blobs. While one is being stored, a registry may take it for invalid.
+        let may_be_clash = |error: &anyhow::Error| {
+            error.downcast_ref().is_some_and(|it: &Failure| it.status == StatusCode::BAD_REQUEST)
+        };
+        let mut published = publish();
+        for pause in PAUSES_BEFORE_RETRIES {
+            if published.as_ref().is_err_and(may_be_clash) {
+                thread::sleep(pause);
+                published = publish();
+            }
+        }
+        published?;
         Ok(format!("oci://{}/{}:{tag}", self.reference.registry(), self.reference.repository()))
     }
 

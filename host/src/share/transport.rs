@@ -5,6 +5,7 @@
 
 use std::cell::{OnceCell, RefCell};
 use std::error::Error;
+use std::fmt;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -22,6 +23,19 @@ const MAX_SILENCE: Duration = Duration::from_secs(20);
 const MAX_TRANSFER_TIME: Duration = Duration::from_secs(15 * 60);
 const MAX_REDIRECTS: usize = 5;
 const MAX_REPLY_BYTES: u64 = 1 << 20;
+
+/// A registry's answer that is no success.
+#[derive(Debug)]
+pub struct Failure {
+    pub status: StatusCode,
+    text: String,
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}
 
 pub struct Transport {
     runtime: tokio::runtime::Runtime,
@@ -109,7 +123,7 @@ impl Transport {
         }
         let reply = self.json(response).unwrap_or_default();
         let reason = reply["errors"][0]["message"].as_str().map(|reason| format!(": {}", text::line(reason, 300)));
-        bail!("{} answered {status}{}", self.host, reason.unwrap_or_default())
+        bail!(Failure { status, text: format!("{} answered {status}{}", self.host, reason.unwrap_or_default()) })
     }
 
     /// The body, refused as soon as it is known to be larger than `limit`.
