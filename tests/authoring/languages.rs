@@ -30,9 +30,9 @@ fn assert_new_policy_works(project: &Project) {
     project.call("main", "Write", "docs/migrations.md").expect("pass", &[]);
 
     configure(project, "settings.paths = ['a', '[']");
-    project.call("main", "Read", "a").expect("deny", &["bad setting `paths[1]`", "not a valid path pattern"]);
+    project.call("main", "Read", "a").expect("fault", &["bad setting `paths[1]`", "not a valid path pattern"]);
     configure(project, "settings.path = ['a']");
-    project.call("main", "Read", "a").expect("deny", &["did you mean `paths`?"]);
+    project.call("main", "Read", "a").expect("fault", &["did you mean `paths`?"]);
 }
 
 fn configure(project: &Project, table: &str) {
@@ -50,13 +50,13 @@ fn assert_layer_works(project: &Project) {
         ("settings.admins = ['@admin']", "is not a role"),
     ] {
         configure(project, settings);
-        project.call("main", "Read", "a").expect("deny", &[refusal]);
+        project.call("main", "Read", "a").expect("fault", &[refusal]);
     }
 
     configure(project, "");
-    project.call("main", "Bash", "read").expect("deny", &["reading note is not granted"]);
-    project.call("main", "Bash", "crash").expect("deny", &["the policy failed", "Error: on purpose"]);
-    project.call("main", "Bash", "forget").expect("deny", &["the policy failed", "which is not a verdict"]);
+    project.call("main", "Bash", "read").expect("fault", &["reading note is not granted"]);
+    project.call("main", "Bash", "crash").expect("fault", &["the policy failed", "Error: on purpose"]);
+    project.call("main", "Bash", "forget").expect("fault", &["the policy failed", "which is not a verdict"]);
 
     project.write("note", "héllo ✓");
     configure(

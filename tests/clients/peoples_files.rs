@@ -38,7 +38,8 @@ fn a_line_that_does_more_than_run_denywins_is_the_persons() {
     ] {
         let theirs = json!({ "type": "command", "command": command });
         let before = with_hook(&project, &theirs);
-        project.denywins(&["init", "--client", "claude"]).expect(0, &[]);
+        let ran = project.denywins(&["init", "--client", "claude"]).expect(0, &[]);
+        assert!(!ran.stderr.contains("run `denywins init"), "{command}: {ran:?}");
         let after = handlers(&project);
         assert!(after.len() == 2 && after[0] == theirs, "{after:#?}");
         project.denywins(&["uninstall"]).expect(0, &["a line of your own"]);

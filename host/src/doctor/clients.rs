@@ -5,7 +5,8 @@ use std::path::Path;
 use super::{Examined, Finding, Level};
 use crate::client::Version;
 use crate::client::setup::{
-    CLAUDE_LOCAL_SETTINGS, CLAUDE_WITH_IDENTITY, CLAUDE_WITH_ON_FAILURE, Moment, Product, entry, project_folder,
+    CLAUDE_LOCAL_SETTINGS, CLAUDE_WITH_IDENTITY, CLAUDE_WITH_ON_FAILURE, Moment, Product, authorship, entry,
+    project_folder,
 };
 use crate::client::survey::{Obstacle, Registration, Scope, Survey};
 use crate::config::FILE_NAME;
@@ -68,7 +69,8 @@ pub(super) fn ours(site: &Site, examined: &Examined, judges_stops: bool) -> Vec<
         let matters = |obstacle: &&Obstacle| running.is_empty() || moment.blocks() && obstacle.is_failure_to_start();
         let obstacles = hooks.iter().filter_map(|hook| hook.off.as_ref()).filter(matters);
         findings.extend(obstacles.map(|obstacle| Finding::of_obstacle(level, obstacle)));
-        findings.extend(running.iter().flat_map(|hook| weaknesses(hook, *moment)));
+        let has_plain_hook = running.iter().any(|hook| authorship::is_only_ours(&hook.handler));
+        findings.extend(running.iter().flat_map(|hook| weaknesses(hook, *moment, has_plain_hook)));
         if *moment == Moment::BeforeTool {
             findings.extend(coverage(site, survey, &running));
         }
@@ -91,21 +93,23 @@ fn init_again(hook: &Registration) -> String {
 }
 
 /// The ways in which a hook that runs may still let a call through, or loop the agent.
-fn weaknesses(hook: &Registration, moment: Moment) -> Vec<Finding> {
+fn weaknesses(hook: &Registration, moment: Moment, has_plain_hook: bool) -> Vec<Finding> {
     let warning = |kind, problem| Finding::new(Level::Warning, kind, hook.file.display(), problem, init_again(hook));
     let blocks_on_failure = hook.fails_closed() || hook.command.contains("exit 2");
+    // `init` leaves a person's own line alone. The hook that it puts beside it stops what that lets through.
+    let is_own_line = !authorship::is_only_ours(&hook.handler);
+    let is_covered = is_own_line && has_plain_hook;
     let mut findings = Vec::new();
-    if moment.blocks() && !blocks_on_failure && hook.client != Product::Copilot {
+    if moment.blocks() && !blocks_on_failure && !is_covered && hook.client != Product::Copilot {
         findings
             .push(warning("fails-open", format!("if denywins is missing or crashes, {} runs the call", hook.client)));
     }
     if matches!(moment, Moment::Stop | Moment::SubagentStop) && blocks_on_failure {
-        findings.push(warning(
-            "may-loop",
-            format!("if denywins is missing, this {} hook sends the agent back for ever", hook.event),
-        ));
+        let problem = format!("if denywins is missing, this {} hook sends the agent back for ever", hook.event);
+        let fix = if is_own_line { "keep your line from exiting with 2 then".to_owned() } else { init_again(hook) };
+        findings.push(Finding::new(Level::Warning, "may-loop", hook.file.display(), problem, fix));
     }
-    if hook.timeout().is_some_and(|timeout| timeout <= moment.deadline()) {
+    if !is_covered && hook.timeout().is_some_and(|timeout| timeout <= moment.deadline()) {
         let deadline = humantime::format_duration(moment.deadline());
         findings.push(warning(
             "short-timeout",

@@ -4,7 +4,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use super::{Obstacle, Registration};
-use crate::client::setup::{Product, entry, program, spelling};
+use crate::client::setup::{Product, authorship, entry, program, spelling};
 use crate::site::Site;
 
 /// Words after which a shell line does not simply name a program.
@@ -44,6 +44,7 @@ pub(super) fn obstacle(hook: &Registration, site: &Site) -> Option<Obstacle> {
     let words = entry::words(&entry::command_of(&hook.handler)?);
     let name = expand(words.first()?, hook, site).filter(|name| !SHELL_WORDS.contains(&name.as_str()))?;
     let (what, install) = match hook.ours {
+        true if !authorship::is_only_ours(&hook.handler) => ("", "install denywins there, or correct your line"),
         true => ("", "install denywins there, or run `denywins init` again"),
         false => (", so its hook fails", "install it, or correct the hook's command"),
     };

@@ -110,14 +110,16 @@ fn selected(it: &mut Invocation, selectors: &[&str]) -> Vec<String> {
     if folders.is_empty() { vec![partial::inside(root.as_str(), ANYTHING)] } else { folders }
 }
 
-/// The globs of the packages, if this is the root of a workspace.
+/// The globs of the packages, if this is the root of a workspace. A list that cannot be read is empty,
+/// so that any folder may be the selected one.
 fn patterns(folder: &AbsPath) -> Option<Vec<String>> {
     if let Some(text) = text(folder.child("pnpm-workspace.yaml").as_str()) {
-        let documents = YamlLoader::load_from_str(&text).ok()?;
-        let listed = documents.first()?["packages"].as_vec()?.iter();
+        let documents = YamlLoader::load_from_str(&text).unwrap_or_default();
+        let listed = documents.first().and_then(|settings| settings["packages"].as_vec()).into_iter().flatten();
         return Some(listed.filter_map(|pattern| pattern.as_str().map(str::to_owned)).collect());
     }
-    let manifest = json(folder.child("package.json").as_str())?;
+    let text = text(folder.child("package.json").as_str()).filter(|text| text.contains("\"workspaces\""))?;
+    let Ok(manifest) = serde_json::from_str::<Value>(&text) else { return Some(Vec::new()) };
     let listed = manifest["workspaces"].as_array().or(manifest["workspaces"]["packages"].as_array())?;
     Some(listed.iter().filter_map(|pattern| pattern.as_str().map(str::to_owned)).collect())
 }

@@ -26,7 +26,8 @@ pub fn weigh(source: &str) -> Result<usize, &'static str> {
                 quoted += limits::QUOTED_LINE_BYTES.max(line.len() + 1);
                 continue;
             }
-            Some(_) => expanded += line.len() + 1,
+            // What is expanded costs as much as a command does.
+            Some(_) => expanded += line.len() + 1 + limits::EXPANDED_HEREDOC_BYTES * line.matches('$').count(),
             None => code += line.len() + 1,
         }
         substitutions += line.matches("$(").count() + line.matches('`').count().div_ceil(2);
