@@ -22,6 +22,17 @@ jobs:
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --component clippy,rustfmt
       - run: bash .ci/run
 
+  # Apart from the other checks, since it needs the advisory database, and can fail with no change of ours.
+  advisories:
+    runs-on: ubuntu-22.04
+    timeout-minutes: 15
+    steps:
+      - uses: actions/checkout@v4
+      - uses: mamba-org/setup-micromamba@v2
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
+      - run: micromamba create --yes --quiet --channel conda-forge --prefix "$RUNNER_TEMP/checks" cargo-deny
+      - run: PATH=$PATH:$RUNNER_TEMP/checks/bin cargo deny --locked check advisories
+
   portable:
     strategy:
       matrix:
@@ -43,11 +54,12 @@ jobs:
 
   build:
     if: startsWith(github.ref, 'refs/tags/v')
-    needs: [full, portable]
+    needs: [full, advisories, portable]
     strategy:
       matrix:
         include:
-          - { os: ubuntu-22.04, target: x86_64-unknown-linux-gnu, binary: denywins }
+          - { os: ubuntu-22.04, target: x86_64-unknown-linux-gnu, binary: denywins, flags: -Ctarget-feature=+crt-static }
+          # For this target the same flag would give a fixed address.
           - { os: ubuntu-22.04-arm, target: aarch64-unknown-linux-gnu, binary: denywins }
           - { os: macos-15, target: aarch64-apple-darwin, binary: denywins }
           - { os: macos-15, target: x86_64-apple-darwin, binary: denywins }
@@ -59,6 +71,7 @@ jobs:
     env:
       TARGET: ${{ matrix.target }}
       BINARY: ${{ matrix.binary }}
+      RUSTFLAGS: ${{ matrix.flags }}
     steps:
       - uses: actions/checkout@v4
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --target "$TARGET"

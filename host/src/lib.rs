@@ -12,8 +12,6 @@ pub mod doctor;
 pub mod effects;
 pub mod event;
 pub mod fault;
-#[cfg(target_os = "linux")]
-pub mod heap;
 pub mod hook;
 pub mod journal;
 pub mod judge;

@@ -2,10 +2,6 @@ use std::process::ExitCode;
 
 use denywins::{cli, hook};
 
-#[cfg(target_os = "linux")]
-#[global_allocator]
-static HEAP: denywins::heap::Heap = denywins::heap::Heap;
-
 fn main() -> ExitCode {
     let mut arguments = std::env::args_os().skip(1);
     // The hook reads its own two flags: it must be quick, and must answer a usage error in the
@@ -25,7 +21,7 @@ fn main() -> ExitCode {
 
 /// A glibc inside the binary can crash when it loads the system's modules for names, such as systemd's.
 fn use_only_built_in_name_services() {
-    #[cfg(own_glibc)]
+    #[cfg(all(target_os = "linux", target_env = "gnu", target_feature = "crt-static"))]
     #[allow(unsafe_code)]
     // SAFETY: this is the signature in glibc's `nss.h`. The strings outlive the calls, and no other thread runs yet.
     unsafe {

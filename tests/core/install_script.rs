@@ -1,7 +1,10 @@
 //! The release scripts, against a folder of artifacts.
 #![cfg(all(target_os = "linux", target_env = "gnu"))]
 
-use crate::harness::{Project, Ran};
+use std::fs::File;
+use std::io::Read;
+
+use crate::harness::{BINARY, Project, Ran};
 
 const SCRIPTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/release");
 
@@ -40,4 +43,24 @@ fn a_bad_release_leaves_the_installed_binary_alone() {
         install(&project).expect(2, &[cause]);
         assert_eq!(project.sh("ls -A ~/.local/bin; cat ~/.local/bin/denywins").stdout, "denywins\nold");
     }
+}
+
+#[test]
+fn a_binary_at_a_fixed_address_is_neither_built_nor_packed() {
+    const TYPE: usize = 16;
+    let (project, mut header) = (Project::new(), [0; 64]);
+    File::open(BINARY).unwrap().read_exact(&mut header).unwrap();
+    let pack = |header: [u8; 64]| -> Ran {
+        project.write("denywins", header);
+        project
+            .command("/bin/sh")
+            .arg(format!("{SCRIPTS}/pack.sh"))
+            .args(["./denywins", "any", "dist"])
+            .output()
+            .unwrap()
+            .into()
+    };
+    pack(header).expect(0, &[]);
+    header[TYPE] -= 1;
+    pack(header).expect(2, &["position-independent"]);
 }

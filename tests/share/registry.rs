@@ -109,7 +109,9 @@ fn oras_pulls_what_we_push_and_we_add_what_oras_pushes() {
     let manifest = oras(&format!("manifest fetch {host}/ours:1")).json();
     assert_eq!(manifest["config"]["mediaType"], "application/vnd.wasm.config.v0+json");
     assert_eq!(manifest["layers"][0]["mediaType"], "application/wasm");
-    assert_eq!(oras(&format!("manifest fetch-config {host}/ours:1")).json()["layerDigests"], json!([sample.digest]));
+    let config = oras(&format!("manifest fetch-config {host}/ours:1")).json();
+    assert_eq!((&config["layerDigests"], &config["os"]), (&json!([sample.digest]), &json!("wasip2")));
+    assert!(config["component"]["exports"].to_string().contains("judge"), "{config}");
     for tag in oras(&format!("repo tags {host}/ours")).stdout.lines() {
         oras(&format!("pull {host}/ours:{tag} -o pulled"));
     }

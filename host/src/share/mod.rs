@@ -5,6 +5,8 @@ pub mod artifact;
 mod config_text;
 mod credentials;
 pub mod edit;
+mod manifest;
+mod reference;
 pub mod registry;
 pub mod signing;
 pub mod transaction;

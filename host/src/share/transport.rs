@@ -1,7 +1,6 @@
 //! HTTP to a registry that may be slow, broken or hostile.
 //!
-//! oci-client's own requests read manifests of any size, and send credentials to whatever address
-//! a registry names, over plain HTTP too. So requests are made here, and only its types are used.
+//! Every reply is bounded in size and time, and credentials go only to the registry and its token server.
 
 use std::cell::{OnceCell, RefCell};
 use std::error::Error;
@@ -51,6 +50,10 @@ pub struct Transport {
 impl Transport {
     pub fn open(host: &str) -> Result<Self> {
         let base = Url::parse(&format!("https://{host}/v2/")).with_context(|| format!("{host} is not a host"))?;
+        // ring compiles in seconds, where the default takes minutes. It is deprecated only for lacking
+        // post-quantum key exchange, and what is fetched is checked by its digest anyway.
+        #[allow(deprecated)]
+        let _was_installed_before = rustls::crypto::ring::default_provider().install_default();
         let builder = Client::builder()
             .user_agent(concat!("denywins/", env!("CARGO_PKG_VERSION")))
             .redirect(reqwest::redirect::Policy::none());

@@ -12,15 +12,31 @@ use anyhow::{Result, ensure};
 use super::subject::Subject;
 use super::{FIVE, THE_REST, calls};
 
+const TARGET: &str = "x86_64-unknown-linux-gnu";
 /// Of a generic function with more, the hashes of those that ran follow its name.
 const FEW_INSTANCES: usize = 2;
 
 pub fn run() -> Result<()> {
     let root = crate::workspace();
-    let with_symbols = ["rustc", "--release", "--bin", "denywins", "--", "-C", "strip=none"];
-    ensure!(Command::new(env!("CARGO")).args(with_symbols).current_dir(&root).status()?.success(), "the build failed");
+    // Built as a release is, since the hashes in symbols depend on that.
+    let with_symbols = [
+        "rustc",
+        "--release",
+        "--package",
+        "denywins",
+        "--target",
+        TARGET,
+        "--bin",
+        "denywins",
+        "--",
+        "-C",
+        "strip=none",
+    ];
+    let mut build = Command::new(env!("CARGO"));
+    build.args(with_symbols).env("RUSTFLAGS", "-Ctarget-feature=+crt-static").current_dir(&root);
+    ensure!(build.status()?.success(), "the build failed");
     let (scratch, profiles) = (tempfile::tempdir()?, tempfile::tempdir()?);
-    let binary = root.join("target/release/denywins");
+    let binary = root.join("target").join(TARGET).join("release/denywins");
     let subject = Subject::denywins(scratch.path(), "the hook", &binary, &format!("{FIVE}{THE_REST}"), calls::mix())?;
     // Compiling must not be in the profile.
     subject.warm_up()?;
