@@ -123,6 +123,20 @@ impl Project {
         command
     }
 
+    /// The start of a `bwrap` command: no network, and nothing of this machine but its programs.
+    pub fn sandbox(&self) -> Command {
+        let mut bwrap = self.command("bwrap");
+        bwrap.args("--unshare-all --die-with-parent --new-session --clearenv --uid 1000 --gid 1000".split(' '));
+        for system in ["/usr", "/etc", "/bin", "/sbin", "/lib", "/lib64"] {
+            bwrap.args(["--ro-bind-try", system, system]);
+        }
+        for setting in [["USER", "dev"], ["PATH", "/usr/local/bin:/usr/bin:/bin"], ["LANG", "C.UTF-8"]] {
+            bwrap.arg("--setenv").args(setting);
+        }
+        bwrap.args("--dev /dev --proc /proc --tmpfs /tmp".split(' '));
+        bwrap
+    }
+
     pub fn denywins(&self, arguments: &[&str]) -> Ran {
         self.command(BINARY).args(arguments).output().unwrap().into()
     }

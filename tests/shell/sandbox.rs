@@ -21,16 +21,12 @@ type Snapshot = BTreeMap<PathBuf, (u32, i64, Vec<u8>)>;
 /// `place` is where the command sees the project. The folder above it is the home.
 pub fn run(project: &Project, place: &Path, command: &str) -> Run {
     let before = snapshot(&project.root);
-    let mut bwrap = project.command("bwrap");
-    bwrap.args("--unshare-all --die-with-parent --new-session --clearenv --uid 1000 --gid 1000".split(' '));
-    for system in ["/usr", "/etc", "/bin", "/sbin", "/lib", "/lib64"] {
-        bwrap.args(["--ro-bind-try", system, system]);
-    }
-    bwrap.args("--dev /dev --proc /proc --tmpfs /tmp --bind".split(' ')).arg(&project.root).arg(place);
+    let mut bwrap = project.sandbox();
+    bwrap.arg("--bind").arg(&project.root).arg(place);
     bwrap.args(["--remount-ro", "/", "--chdir"]).arg(place).args(["--setenv", "HOME"]).arg(place.parent().unwrap());
-    for setting in "USER=dev PATH=/usr/local/bin:/usr/bin:/bin LANG=C.UTF-8 PYTHONDONTWRITEBYTECODE=1 GIT_EDITOR=true \
-        npm_config_cache=/tmp/npm npm_config_update_notifier=false"
-        .split(' ')
+    for setting in
+        "PYTHONDONTWRITEBYTECODE=1 GIT_EDITOR=true npm_config_cache=/tmp/npm npm_config_update_notifier=false"
+            .split(' ')
     {
         bwrap.arg("--setenv").args(setting.split('='));
     }

@@ -1,9 +1,12 @@
 //! readonly-sql on what database clients and MCP tools would send.
 
+mod labels;
+
 use serde::Deserialize;
 
 use crate::harness::{Project, cases, run_scenarios};
 
+const FILES: [&str; 2] = ["sql.jsonl", "sql-further.jsonl"];
 const CONFIG: &str = "[policy.readonly-sql]\n";
 
 /// `writes` says whether running it on the real database changed anything.
@@ -18,19 +21,22 @@ struct Case {
     limit: Option<String>,
 }
 
-fn check(file: &str, dialect: &str) {
-    let project = Project::with(CONFIG);
+fn read(file: &str, dialect: &str) -> Vec<Case> {
     let text = std::fs::read_to_string(cases(file)).unwrap();
     let all = text.lines().map(|line| serde_json::from_str::<Case>(line).unwrap());
     let chosen: Vec<Case> = all.filter(|case| case.dialect == dialect).collect();
     assert!(!chosen.is_empty(), "{file} has no cases for {dialect}");
+    chosen
+}
+
+fn check(dialect: &str) {
+    let project = Project::with(CONFIG);
     let mut wrong = Vec::new();
-    for case in chosen {
+    for case in FILES.into_iter().flat_map(|file| read(file, dialect)) {
         let reply = match (case.sql, case.command) {
             (Some(sql), _) => project.call("main", &format!("mcp__{dialect}__query"), sql),
             (_, command) => project.call("main", "Bash", command.unwrap()),
         };
-        // A fault denies too, but in other words.
         let is_right = match case.writes == case.limit.is_none() {
             true => reply.is("deny", &["may only read databases"]),
             false => reply.is("pass", &[]),
@@ -44,20 +50,17 @@ fn check(file: &str, dialect: &str) {
 
 #[test]
 fn postgres_verdicts_match_what_the_server_did() {
-    check("sql.jsonl", "postgres");
-    check("sql-further.jsonl", "postgres");
+    check("postgres");
 }
 
 #[test]
 fn mysql_verdicts_match_what_the_server_did() {
-    check("sql.jsonl", "mysql");
-    check("sql-further.jsonl", "mysql");
+    check("mysql");
 }
 
 #[test]
 fn sqlite_verdicts_match_what_the_database_did() {
-    check("sql.jsonl", "sqlite");
-    check("sql-further.jsonl", "sqlite");
+    check("sqlite");
 }
 
 #[test]
