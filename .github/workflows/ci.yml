@@ -77,7 +77,7 @@ jobs:
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --target "$TARGET"
       - name: The tag is the package's version
         run: grep -q "^version = \"${GITHUB_REF_NAME#v}\"" Cargo.toml
-      - run: cargo build --locked --release --target "$TARGET"
+      - run: cargo build --locked --release --package denywins --target "$TARGET"
       - run: sh release/pack.sh "target/$TARGET/release/$BINARY" "$TARGET" dist
       - uses: actions/upload-artifact@v4
         with:
