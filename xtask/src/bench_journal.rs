@@ -82,7 +82,7 @@ pub fn run(arguments: &[String]) -> Result<()> {
 }
 
 fn build() -> Result<PathBuf> {
-    let arguments = ["build", "--release", "--bins", "--example", "journal-cost"];
+    let arguments = ["build", "--release", "--package", "denywins", "--bins", "--example", "journal-cost"];
     let built = Command::new(env!("CARGO")).args(arguments).current_dir(crate::workspace()).status()?;
     ensure!(built.success(), "the release build failed");
     Ok(crate::workspace().join("target/release/denywins"))

@@ -15,7 +15,6 @@ const TAG: &str = r"[a-zA-Z0-9_][a-zA-Z0-9._-]{0,127}";
 const MAX_REPOSITORY_BYTES: usize = 255;
 const DOCKER_HUB: &str = "index.docker.io";
 
-#[derive(Debug, PartialEq)]
 pub struct Reference {
     pub host: String,
     pub repository: String,
@@ -74,6 +73,13 @@ mod tests {
         }
         for rest in ["a/../b", "a//b", "Team/p", "p:", "p:-1", "p:1/../2", "p:1?a", "p:1\n", "p@sha256:12", "p@../a"] {
             assert!(format!("registry.example/{rest}").parse::<Reference>().is_err(), "{rest}");
+        }
+    }
+
+    #[test]
+    fn the_host_is_the_one_that_was_typed() {
+        for host in ["localhost", "127.0.0.1:5000", "registry:5000", "registry.example"] {
+            assert_eq!(format!("{host}/team/policy:1").parse::<Reference>().unwrap().host, host);
         }
     }
 

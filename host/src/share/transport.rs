@@ -50,7 +50,7 @@ pub struct Transport {
 impl Transport {
     pub fn open(host: &str) -> Result<Self> {
         let base = Url::parse(&format!("https://{host}/v2/")).with_context(|| format!("{host} is not a host"))?;
-        // ring compiles in seconds, where the default takes minutes. It is deprecated only for lacking
+        // ring is a smaller build than the default back end. It is deprecated only for lacking
         // post-quantum key exchange, and what is fetched is checked by its digest anyway.
         #[allow(deprecated)]
         let _was_installed_before = rustls::crypto::ring::default_provider().install_default();

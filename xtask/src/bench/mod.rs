@@ -87,8 +87,8 @@ fn parse(arguments: &[String]) -> Result<Options> {
         }
     }
     if options.binary.as_os_str().is_empty() {
-        let built =
-            Command::new(env!("CARGO")).args(["build", "--release"]).current_dir(crate::workspace()).status()?;
+        let arguments = ["build", "--release", "--package", "denywins"];
+        let built = Command::new(env!("CARGO")).args(arguments).current_dir(crate::workspace()).status()?;
         ensure!(built.success(), "the release build failed");
         options.binary = crate::workspace().join("target/release/denywins");
     }

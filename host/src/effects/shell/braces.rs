@@ -30,7 +30,7 @@ pub fn expand(parts: &[Part]) -> Option<Vec<Vec<Atom<'_>>>> {
             continue;
         };
         work += word.len() * choices.len();
-        if words.len() + pending.len() + choices.len() > limits::BRACE_WORDS || work > 2 * limits::CODE_BYTES {
+        if words.len() + pending.len() + choices.len() > limits::BRACE_WORDS || work > limits::BRACE_COPIES {
             return None;
         }
         pending.extend(choices.iter().rev().map(|choice| [&word[..open], choice, &word[close + 1..]].concat()));

@@ -44,6 +44,8 @@ pub const EXPANDED_PER_OWN_BYTE: usize = 4;
 pub const EXPANDED_PER_ENTRY: usize = 256;
 /// Words from the braces of one word.
 pub const BRACE_WORDS: usize = 4096;
+/// Pieces of that word that are copied on the way.
+pub const BRACE_COPIES: usize = 2 << 20;
 /// Passes through one loop. Longer lists are summarised by what their items share.
 pub const PASSES: usize = 200;
 /// Passes that an outer loop of the call's own text makes, however much the call has cost so far.
