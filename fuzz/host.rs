@@ -3,6 +3,8 @@
 
 #![allow(dead_code)]
 
+#[path = "../host/src/client/mod.rs"]
+pub mod client;
 #[path = "../host/src/decision.rs"]
 pub mod decision;
 #[path = "../host/src/effects/mod.rs"]
@@ -13,9 +15,7 @@ pub mod event;
 pub mod fault;
 #[path = "../host/src/paths/mod.rs"]
 pub mod paths;
+#[path = "../host/src/syntax/mod.rs"]
+pub mod syntax;
 #[path = "../host/src/text.rs"]
 pub mod text;
-
-pub mod client {
-    include!(concat!(env!("OUT_DIR"), "/client.rs"));
-}

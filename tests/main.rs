@@ -14,3 +14,4 @@ mod sandbox;
 mod share;
 mod shell;
 mod sql;
+mod structure;

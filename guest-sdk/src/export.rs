@@ -86,7 +86,7 @@ pub(crate) mod backend {
 #[cfg(target_arch = "wasm32")]
 mod guest {
     use super::{Export, bindings, configure};
-    use crate::{Agent, Objection, Policy, ToolCall, Verdict};
+    use crate::{Agent, Objection, Policy, Prompt, ToolCall, Verdict};
 
     /// The host judges only with settings that `validate` has accepted.
     fn validated<P: Policy>(settings: &str) -> P {
@@ -104,7 +104,7 @@ mod guest {
                 message: error.message,
             };
             if let Some(effects) = configure::<E::Policy>(&settings).map_err(refused)?.narrowed_effects() {
-                bindings::denywins::policy::host::narrow(&effects);
+                bindings::denywins::policy::host::narrow(&effects.iter().map(ToString::to_string).collect::<Vec<_>>());
             }
             Ok(())
         }
@@ -114,6 +114,8 @@ mod guest {
             let agent = Agent(event.agent());
             let verdict = match event.kind().as_str() {
                 "before-tool" => policy.before_tool(&ToolCall(event), &agent),
+                "after-tool" => policy.after_tool(&ToolCall(event), &agent),
+                "prompt" => policy.before_prompt(&Prompt(event), &agent),
                 "stop" => policy.before_stop(&agent),
                 "session-start" => {
                     policy.session_start(&agent);

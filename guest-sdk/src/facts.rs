@@ -7,6 +7,8 @@ use crate::backend;
 /// Stands for a part of a path, word or query that is only known at run time.
 pub const UNKNOWN: char = '\u{F8FF}';
 
+const CACHES: [&str; 5] = ["__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".DS_Store"];
+
 /// Turns what the backend returns into the public type.
 trait Lift<T> {
     fn lift(self) -> T;
@@ -22,6 +24,21 @@ macro_rules! lifts_as_it_is {
     )*};
 }
 lifts_as_it_is!(bool, String, (String, String));
+
+/// Lines that follow one another.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Passage {
+    /// The number of the first in the file, or 0 where that is not known.
+    pub line: u32,
+    /// With their line breaks.
+    pub text: String,
+}
+
+impl Lift<Passage> for backend::Passage {
+    fn lift(self) -> Passage {
+        Passage { line: self.line, text: self.text }
+    }
+}
 
 impl Lift<std::ops::Range<usize>> for (u32, u32) {
     fn lift(self) -> std::ops::Range<usize> {
@@ -159,10 +176,24 @@ open_set! {
     }
 }
 
+open_set! {
+    /// How a call came by the path of an [`Access`].
+    ChosenBy {
+        /// The call spells it out, or puts it together.
+        Name = "name",
+        /// A glob matched it.
+        Glob = "glob",
+        /// A search such as `find` or `grep -rl` came upon it.
+        Walk = "walk",
+        /// One of git's listings or pathspecs gave it.
+        Git = "git",
+    }
+}
+
 fact! {
-    /// A tool call, and what it would do.
+    /// A tool call, and what it would do. After the tool, that is worked out again, on the files as they then are.
     ToolCall(Event) {
-        /// `claude`, `codex`, `cursor`, `gemini` or `copilot`.
+        /// The client, as `denywins init --client` spells it.
         client: String,
         /// The tool, by its name in Claude Code whatever the client: `Bash`, `mcp__SERVER__TOOL`.
         tool: String,
@@ -180,6 +211,39 @@ fact! {
         queries: Vec<Query>,
         /// What the call does that is only known at run time.
         unresolved: Vec<Unresolved>,
+        /// After the tool, the text that it returned, or its error.
+        output: Option<String>,
+        /// After the tool, whether the client says that it failed. Not every client does.
+        has_failed: bool,
+        /// The git checkout that the agent is in.
+        repository: Option<Repository>,
+    }
+}
+
+/// What the user sends to the agent.
+pub struct Prompt(pub(crate) backend::Event);
+
+fact! {
+    /// One checkout of a git repository.
+    Repository(Repository) {
+        /// Its top folder.
+        top: String,
+        /// `None` on a detached head. [`UNKNOWN`] alone where it is only known at run time.
+        branch: Option<String>,
+        /// Each remote's name and address, without credentials, as they were before the call.
+        remotes: Vec<(String, String)>,
+    }
+}
+
+fact! {
+    /// The glob, search or listing that gave an [`Access`] its path.
+    Choice(Choice) {
+        /// Where it starts: `tests` for `tests/*` and `find tests`.
+        folder: String,
+        /// Globs of which a chosen name matches one, as from `-name`. Empty if any name will do.
+        names: Vec<String>,
+        /// The command that lists the paths. `None` where the shell expands a glob.
+        command: Option<Command>,
     }
 }
 
@@ -227,6 +291,10 @@ fact! {
         spans: Vec<std::ops::Range<usize>>,
         /// The command as text, shortened for a message.
         shown: String,
+        /// The working directory after options such as git's `-C` and npm's `--prefix`.
+        works_in: String,
+        /// The git checkout that it works in, as the earlier commands of the call leave it.
+        repository: Option<Repository>,
     }
 }
 
@@ -258,6 +326,27 @@ fact! {
         origin: String,
         /// The command that does it.
         command: Option<Command>,
+        /// The path from the project root, where it lies in the project or one of its worktrees.
+        relative_path: Option<String>,
+        /// How the call came by the path.
+        chosen_by: ChosenBy,
+        /// More on that, unless the path is named.
+        choice: Option<Choice>,
+        /// Whether the shell opens it for a redirect such as `>`, rather than the program itself.
+        is_redirect: bool,
+        /// For a tree, globs on the names of the files that it reaches. Empty if it reaches all.
+        names: Vec<String>,
+        /// The lines that the call gives for the file, less those that were there. An edit may give only
+        /// part of a line. `None` if the text is not known, as for a program's output or a copy.
+        added: Option<Vec<Passage>>,
+        /// The whole file as the access finds it, after the earlier changes of the call. It is empty if
+        /// there is no file, and its lines end in LF alone. `None` if it is not known, or if that would
+        /// take a file which the policy may not [read](crate::Capabilities::read).
+        old_text: Option<String>,
+        /// The same, as the access leaves it. After the tool, the file as it is.
+        new_text: Option<String>,
+        /// The git checkout that holds the path, as the earlier commands of the call leave it.
+        repository: Option<Repository>,
     }
 }
 
@@ -268,6 +357,8 @@ fact! {
         text: String,
         /// `postgres`, `mysql` or `sqlite`, where the call shows which.
         dialect: Option<String>,
+        /// Whether the database has no file and ends with the command, as SQLite's `:memory:` does.
+        is_in_memory: bool,
         /// The tool or the part of the command that sends it, for a message.
         origin: String,
         /// The command that sends it.
@@ -308,7 +399,78 @@ impl ToolCall {
     }
 }
 
+impl Prompt {
+    /// All that the user typed or pasted.
+    pub fn text(&self) -> String {
+        #[cfg(target_arch = "wasm32")]
+        return self.0.prompt().unwrap_or_default();
+        #[cfg(not(target_arch = "wasm32"))]
+        self.0.prompt.clone().unwrap_or_default()
+    }
+
+    /// The git checkout that the agent is in.
+    pub fn repository(&self) -> Option<Repository> {
+        #[cfg(target_arch = "wasm32")]
+        return self.0.repository().lift();
+        #[cfg(not(target_arch = "wasm32"))]
+        self.0.repository.clone().lift()
+    }
+}
+
+impl Access {
+    /// Whether it removes what interpreters and file managers leave wherever they go: a
+    /// [cache](Self::deletes_cache), or a `.pyc` file outside one. Nothing reports their making, so
+    /// most policies let their removal be.
+    pub fn deletes_by_product(&self) -> bool {
+        self.deletes(|name| CACHES.contains(&name) || name.ends_with(".pyc") || name.ends_with(".pyo"))
+    }
+
+    /// Whether it removes a cache that is always made again, such as `__pycache__` or a `.pyc` file in it.
+    pub fn deletes_cache(&self) -> bool {
+        self.deletes(|name| CACHES.contains(&name))
+            || self.deletes_by_product() && self.real_path().rsplit('/').nth(1) == Some(CACHES[0])
+    }
+
+    fn deletes(&self, fits: impl Fn(&str) -> bool) -> bool {
+        self.kind() == Effect::Delete
+            && self.manner().is_none()
+            && self.real_path().rsplit('/').next().is_some_and(fits)
+    }
+}
+
 impl Command {
+    /// `push` in `git -C docs push origin`. `None` for a program that is not known to have any.
+    pub fn subcommand(&self) -> Option<String> {
+        self.0.subcommand()
+    }
+
+    /// Each option with its value. For git, the GNU file tools and a few others, clusters are split and
+    /// each name is the whole long one: `--force` for `-f` and `--forc`. For other programs it is as
+    /// typed, and a value that is not attached stands among the operands.
+    pub fn options(&self) -> Vec<(String, Option<String>)> {
+        self.0.options()
+    }
+
+    /// Whether the command has this option, under any of its spellings.
+    pub fn has_option(&self, name: &str) -> bool {
+        self.has_any_option(&[name])
+    }
+
+    /// Whether it has one of these.
+    pub fn has_any_option(&self, names: &[&str]) -> bool {
+        self.0.has_option(&names.iter().map(|name| (*name).to_owned()).collect::<Vec<_>>())
+    }
+
+    /// The arguments after the subcommand that are neither options nor their values.
+    pub fn operands(&self) -> Vec<String> {
+        self.0.operands()
+    }
+
+    /// The subcommand, if there is one, and then the operands.
+    pub fn subcommand_and_operands(&self) -> Vec<String> {
+        self.subcommand().into_iter().chain(self.operands()).collect()
+    }
+
     /// The program and its arguments without its global options: `git push` for `git -C docs push`.
     pub fn words(&self) -> Vec<String> {
         let arguments = self.arguments().into_iter().skip(self.global_options().len());
@@ -326,8 +488,7 @@ impl Command {
 
     /// Whether one of these letters is a short option, alone or in a cluster such as `-rf`.
     pub fn has_short_option(&self, letters: &[char]) -> bool {
-        let is_cluster = |word: &&String| word.starts_with('-') && !word.starts_with("--");
-        self.words().iter().filter(is_cluster).any(|cluster| cluster.contains(letters))
+        self.0.has_option(&letters.iter().map(|letter| format!("-{letter}")).collect::<Vec<_>>())
     }
 }
 

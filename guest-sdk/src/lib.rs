@@ -39,18 +39,32 @@
 pub mod export;
 mod facts;
 pub mod host;
+mod interest;
 mod policy;
 mod sets;
+#[cfg(all(feature = "sql", target_arch = "wasm32"))]
+#[path = "syntax/sql.rs"]
+pub mod sql;
+// The host's own readers, so that a native test matches as the host would.
+#[cfg(not(target_arch = "wasm32"))]
+#[allow(dead_code)]
+mod syntax;
 #[cfg(not(target_arch = "wasm32"))]
 pub mod testing;
 mod verdict;
 
 #[cfg(target_arch = "wasm32")]
 use export::backend;
-pub use facts::{Access, Agent, Command, Effect, Manner, Query, Role, ToolCall, UNKNOWN, Unresolved};
+pub use facts::{
+    Access, Agent, Choice, ChosenBy, Command, Effect, Manner, Passage, Prompt, Query, Repository, Role, ToolCall,
+    UNKNOWN, Unresolved,
+};
+pub use interest::{EventKind, Interest};
 pub use policy::{Canary, Capabilities, Policy, Probe, SettingsError};
 pub use serde_json;
-pub use sets::{AgentSet, Hit, PathSet, Place};
+pub use sets::{AgentSet, CommandSet, Hit, PathSet, Place};
+#[cfg(all(feature = "sql", not(target_arch = "wasm32")))]
+pub use syntax::sql;
 #[cfg(not(target_arch = "wasm32"))]
 use testing::backend;
 pub use verdict::{Action, Objection, Verdict};

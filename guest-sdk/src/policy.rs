@@ -5,28 +5,19 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::{Agent, ToolCall, Verdict};
+use crate::{Agent, EventKind, Interest, Prompt, ToolCall, Verdict};
 
 /// A policy. The implementing type is its settings: doc comments on the fields become their help.
 ///
 /// Every call gets a fresh instance, so a policy keeps no state. A panic denies the call.
 pub trait Policy: DeserializeOwned + JsonSchema {
-    /// The events for which the policy is loaded.
-    const EVENTS: &[&str] = &["before-tool", "stop", "session-start"];
+    /// The events for which the policy is loaded. [`Policy::after_tool`] and [`Policy::before_prompt`] are
+    /// only called if their events are added here.
+    const EVENTS: &[EventKind] = &[EventKind::BeforeTool, EventKind::Stop, EventKind::SessionStart];
 
     /// If not empty, the policy is loaded only for tool calls with one of these effects, which
-    /// keeps other calls fast:
-    ///
-    /// | Name | The call has |
-    /// |---|---|
-    /// | `read`, `write`, `delete`, `checkout` | such an access, resolved or not |
-    /// | `read:PATTERN`, `write:PATTERN` | such an access, unless it is a listing, or plainly reads or writes one known file outside the pattern |
-    /// | `command`, `command:NAME` | any command, or one of that program; `python*` is any that starts so |
-    /// | `command:NAME/TEXT/…` | a command of that program with an argument that may hold one of the texts |
-    /// | `sql` | a query |
-    /// | `mcp`, `tool:NAME` | any MCP tool, or that tool |
-    /// | `unresolved-command`, `unresolved-query` | code or SQL that cannot be read |
-    const EFFECTS: &[&str] = &[];
+    /// keeps other calls fast.
+    const EFFECTS: &[Interest<'static>] = &[];
 
     /// What the policy asks to be granted.
     const CAPABILITIES: Capabilities = Capabilities::NONE;
@@ -36,8 +27,9 @@ pub trait Policy: DeserializeOwned + JsonSchema {
     ///
     /// | Member | Holds |
     /// |---|---|
-    /// | `tool` | a tool's name, or `Stop` |
-    /// | `input` | its input; or a string: the command, path, SQL or agent type |
+    /// | `tool` | a tool's name; `after:` and a tool's name; `Prompt` or `Stop` |
+    /// | `input` | its input; or a string: the command, path, SQL, agent type or prompt |
+    /// | `output` | optional, after a tool: what it returned |
     /// | `verdict` | `pass`, `approve`, `rewrite`, `ask` or `deny` |
     /// | `agent` | `main` (the default), `main:TYPE`, `subagent:TYPE` or `unknown` |
     /// | `settings`, `files`, `name` | optional: settings, the project's files by path, and a title |
@@ -52,12 +44,22 @@ pub trait Policy: DeserializeOwned + JsonSchema {
     /// Like [`Policy::EFFECTS`], for these settings: the policy is loaded only for tool calls that
     /// also have one of these effects. Any other call passes unseen, so leave it at `None` unless
     /// the list is certainly complete.
-    fn narrowed_effects(&self) -> Option<Vec<String>> {
+    fn narrowed_effects(&self) -> Option<Vec<Interest<'_>>> {
         None
     }
 
     /// Judges a tool call before it runs.
     fn before_tool(&self, _call: &ToolCall, _agent: &Agent) -> Verdict {
+        Verdict::Pass
+    }
+
+    /// Judges a tool call that has run. The agent is told of an objection, and nothing is undone.
+    fn after_tool(&self, _call: &ToolCall, _agent: &Agent) -> Verdict {
+        Verdict::Pass
+    }
+
+    /// Judges what the user sends. An objection holds it back.
+    fn before_prompt(&self, _prompt: &Prompt, _agent: &Agent) -> Verdict {
         Verdict::Pass
     }
 

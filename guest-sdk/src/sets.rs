@@ -8,7 +8,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
-use crate::{Access, Agent, backend};
+use crate::{Access, Agent, Command, Interest, backend};
 
 /// Globs from the project root, `~` or `/`. A folder covers its contents, and a pattern that
 /// starts with `!` excludes, wherever it stands in the list.
@@ -18,13 +18,12 @@ pub struct PathSet {
     compiled: OnceCell<backend::PathSet>,
 }
 
-/// A place that an access reaches in a [`PathSet`].
+/// Where an access reaches a [`PathSet`], or a command a [`CommandSet`].
 #[derive(Clone, Debug, PartialEq)]
 pub struct Hit {
-    /// The path, for a message.
+    /// The path or the pattern, for a message.
     pub shown: String,
-    /// False if the access only might reach it: its path is partly unknown, or its tree is too
-    /// large to search.
+    /// False if it only might: a path or a word is partly unknown, or a tree is too large to search.
     pub certain: bool,
 }
 
@@ -80,10 +79,11 @@ impl PathSet {
         self.compiled().is_some_and(|set| set.contains(path))
     }
 
-    /// The set as [narrowed effects](crate::Policy::narrowed_effects) of the kind `read` or `write`.
-    pub fn as_effects(&self, kind: &str) -> Vec<String> {
+    /// The set as [narrowed effects](crate::Policy::narrowed_effects) of one kind, such as
+    /// [`Interest::WriteTo`].
+    pub fn as_effects<'a>(&'a self, kind: fn(&'a str) -> Interest<'a>) -> Vec<Interest<'a>> {
         let included = self.patterns.iter().filter(|pattern| !pattern.starts_with('!'));
-        included.map(|pattern| format!("{kind}:{pattern}")).collect()
+        included.map(|pattern| kind(pattern)).collect()
     }
 
     /// A path in the set at which a [canary](crate::Canary) may write, if a pattern has room for one.
@@ -99,6 +99,58 @@ impl PathSet {
 
     fn compiled(&self) -> Option<&backend::PathSet> {
         (!self.patterns.is_empty()).then(|| self.compiled.get_or_init(|| backend::PathSet::new(&self.patterns)))
+    }
+}
+
+/// The leading words of commands, with globs, such as `git push --force`. A final `*` stands for any
+/// further paths, addresses or packages too.
+#[derive(Default)]
+pub struct CommandSet {
+    patterns: Vec<String>,
+    compiled: OnceCell<backend::CommandSet>,
+}
+
+impl CommandSet {
+    /// A set of patterns that are known to be valid. A broken one traps when the set is first used.
+    pub fn new<T: Into<String>>(patterns: impl IntoIterator<Item = T>) -> Self {
+        Self { patterns: patterns.into_iter().map(Into::into).collect(), compiled: OnceCell::new() }
+    }
+
+    /// The patterns as they were given.
+    pub fn patterns(&self) -> &[String] {
+        &self.patterns
+    }
+
+    /// The pattern that catches the command: by any path to the program, with the pattern's options
+    /// anywhere and in any spelling. This is the test for a deny list.
+    pub fn touched_by(&self, command: &Command) -> Option<Hit> {
+        let hit = self.compiled()?.touched_by(&command.0)?;
+        Some(Hit { shown: hit.shown, certain: hit.certain })
+    }
+
+    /// Whether it is the genuine program, or is started by such a wrapper, with a pattern's words in
+    /// their order and no further items. This is the test for an allow list.
+    pub fn holds(&self, command: &Command) -> bool {
+        self.compiled().is_some_and(|set| set.holds(&command.0))
+    }
+
+    /// Like [`CommandSet::holds`], with options anywhere. This is the test for exceptions to a deny list.
+    pub fn excepts(&self, command: &Command) -> bool {
+        self.compiled().is_some_and(|set| set.excepts(&command.0))
+    }
+
+    /// Whether a pattern that holds the command starts with this variable, as `CI=* npm test` does.
+    pub fn allows_variable(&self, command: &Command, name: &str, value: &str) -> bool {
+        self.compiled().is_some_and(|set| set.allows_variable(&command.0, name, value))
+    }
+
+    /// The set as [narrowed effects](crate::Policy::narrowed_effects).
+    pub fn as_effects(&self) -> Vec<Interest<'_>> {
+        self.patterns.iter().map(|pattern| Interest::Command(pattern)).collect()
+    }
+
+    fn compiled(&self) -> Option<&backend::CommandSet> {
+        (!self.patterns.is_empty()).then(|| self.compiled.get_or_init(|| backend::CommandSet::new(&self.patterns)))
     }
 }
 
@@ -186,4 +238,5 @@ macro_rules! pattern_list {
 }
 
 pattern_list!(PathSet, backend::check_path_pattern, "path-pattern");
+pattern_list!(CommandSet, backend::check_command_pattern, "command-pattern");
 pattern_list!(AgentSet, backend::check_agent_pattern, "agent-pattern");

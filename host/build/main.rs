@@ -1,6 +1,7 @@
-//! Lists the bundled components with their digests, so that the hook never hashes them, and links
-//! the binary for a quick start.
+//! Lists the bundled components with their digests, so that the hook never hashes them, converts
+//! the clients' descriptions, and links the binary for a quick start.
 
+mod clients;
 mod link;
 
 use std::fmt::Write;
@@ -31,5 +32,6 @@ fn main() -> Result<()> {
     let output = PathBuf::from(env::var("OUT_DIR")?);
     fs::write(output.join("bundled.rs"), table + "]")?;
 
+    clients::convert("host/clients".as_ref(), &output)?;
     link::choose_options(&output)
 }

@@ -7,26 +7,25 @@ use std::io::{self, Read};
 use std::time::{Duration, Instant};
 
 use denywins::config::Config;
-use denywins::judge::{Delivery, Judge};
+use denywins::judge::{Delivery, Judge, Runs};
 use denywins::sandbox::Sandbox;
 use denywins::site::Site;
-use denywins::{client, hook, journal};
+use denywins::{client, journal};
 
 fn main() -> anyhow::Result<()> {
     let mut raw = Vec::new();
     io::stdin().read_to_end(&mut raw)?;
     let mut spent = Duration::ZERO;
     timed(&mut spent, || journal::received(&raw));
-    let mut payload = hook::decode(&raw)?;
-    let client = client::detect(&payload, None);
+    let mut payload = client::decode(&raw)?;
+    let client = client::Client::of_payload(&payload, None);
     let delivery = timed(&mut spent, || Delivery::now(client.event_id(&payload)));
     let event = client.event(&mut payload, None)?;
     let site = Site::here()?;
     timed(&mut spent, || journal::understood(&site, &event));
     let config = Config::load(&site)?;
     let sandbox = Sandbox::new(site.folders.cache.as_deref());
-    let runs = timed(&mut spent, || journal::runs(&site, &config, &event, delivery.clone()));
-    let judge = Judge::new(&site, &config, &sandbox, runs);
+    let judge = Judge::new(&site, &config, &sandbox, Runs::Real(delivery.clone()));
     let mut judgement = judge.judge(event);
     timed(&mut spent, || journal::record(&mut judgement, &judge.guards, &delivery));
     anyhow::ensure!(judgement.notices.is_empty(), "{}", judgement.notices.join("\n"));

@@ -5,9 +5,12 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::syntax::agent_pattern::AgentPattern;
+pub use crate::syntax::agent_pattern::Role;
+
 #[derive(Clone, Debug)]
 pub struct Event {
-    pub kind: EventKind,
+    pub body: EventBody,
     /// The client's name, as `--client` spells it.
     pub client: &'static str,
     pub agent: Agent,
@@ -16,9 +19,27 @@ pub struct Event {
     pub cwd: Option<String>,
 }
 
-#[derive(Clone, Debug)]
+/// The events that a policy can ask for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum EventKind {
+    BeforeTool,
+    AfterTool,
+    Prompt,
+    Stop,
+    SessionStart,
+}
+
+/// What an event holds, by its kind.
+#[derive(Clone, Debug)]
+pub enum EventBody {
     BeforeTool(ToolCall),
+    AfterTool {
+        call: ToolCall,
+        output: String,
+        has_failed: bool,
+    },
+    Prompt(String),
     /// An agent wants to finish. `repeated` if its last attempt was refused.
     Stop {
         repeated: bool,
@@ -39,22 +60,60 @@ pub struct ToolCall {
 pub const DEFAULT_DELEGATE: &str = "general-purpose";
 
 impl Event {
+    /// The tool call that is about to run, or has run.
     pub fn call(&self) -> Option<&ToolCall> {
-        match &self.kind {
-            EventKind::BeforeTool(call) => Some(call),
+        match &self.body {
+            EventBody::BeforeTool(call) | EventBody::AfterTool { call, .. } => Some(call),
             _ => None,
         }
+    }
+
+    pub fn is(&self, kind: EventKind) -> bool {
+        self.body.kind() == Some(kind)
     }
 }
 
 impl EventKind {
+    pub const ALL: [Self; 5] = [Self::BeforeTool, Self::AfterTool, Self::Prompt, Self::Stop, Self::SessionStart];
+
     /// The name that policies see.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::BeforeTool => "before-tool",
+            Self::AfterTool => "after-tool",
+            Self::Prompt => "prompt",
+            Self::Stop => "stop",
+            Self::SessionStart => "session-start",
+        }
+    }
+
+    /// Whether a fault blocks it. On a stop that would loop the agent, and on a prompt lock the user out.
+    pub fn fails_closed(self) -> bool {
+        self == Self::BeforeTool
+    }
+
+    /// Whether a policy gets it only by naming it. Most configs have no use for these.
+    pub fn is_optional(self) -> bool {
+        matches!(self, Self::AfterTool | Self::Prompt)
+    }
+}
+
+impl EventBody {
+    pub fn kind(&self) -> Option<EventKind> {
+        Some(match self {
+            Self::BeforeTool(_) => EventKind::BeforeTool,
+            Self::AfterTool { .. } => EventKind::AfterTool,
+            Self::Prompt(_) => EventKind::Prompt,
+            Self::Stop { .. } => EventKind::Stop,
+            Self::SessionStart => EventKind::SessionStart,
+            Self::Other(_) => return None,
+        })
+    }
+
     pub fn name(&self) -> &str {
         match self {
-            Self::BeforeTool(_) => "before-tool",
-            Self::Stop { .. } => "stop",
-            Self::SessionStart => "session-start",
             Self::Other(name) => name,
+            known => known.kind().map_or("", EventKind::name),
         }
     }
 }
@@ -85,15 +144,6 @@ impl ToolCall {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Role {
-    Main,
-    Subagent,
-    /// The client sends no identity.
-    Unknown,
-}
-
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Agent {
     pub role: Role,
@@ -104,16 +154,6 @@ pub struct Agent {
     /// The role is a guess: the payload may come from a client too old to send identity.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub assumed: bool,
-}
-
-impl Role {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Main => "main",
-            Self::Subagent => "subagent",
-            Self::Unknown => "unknown",
-        }
-    }
 }
 
 impl Agent {
@@ -133,6 +173,10 @@ impl Agent {
         }
     }
 
+    pub fn fits(&self, pattern: &AgentPattern) -> bool {
+        pattern.matches(self.role, self.name.as_deref())
+    }
+
     /// The inverse of [`Agent::from_caller`].
     pub fn caller(&self) -> String {
         match &self.name {
@@ -150,6 +194,36 @@ impl fmt::Display for Agent {
             (Role::Subagent, None) => write!(f, "a subagent"),
             (Role::Subagent, Some(name)) => write!(f, "the subagent {name}"),
             (Role::Unknown, _) => write!(f, "an agent that the client does not identify"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn patterns_pick_agents() {
+        for (pattern, caller, expected) in [
+            ("@main", "main:coder", true),
+            ("@main", "subagent:main", false),
+            ("main", "main", false),
+            ("@SubAgent", "subagent:x", true),
+            ("db-*", "subagent:DB-reader", true),
+            ("db-*", "main:db-reader", true),
+            ("db-*", "subagent:web", false),
+            ("*", "unknown", false),
+            ("@unknown", "unknown", true),
+        ] {
+            let matched = Agent::from_caller(caller).fits(&pattern.parse().unwrap());
+            assert_eq!(matched, expected, "{pattern} on {caller}");
+        }
+    }
+
+    #[test]
+    fn patterns_that_could_never_match_are_refused() {
+        for pattern in ["", "@subagents", "!admin", "db-["] {
+            assert!(pattern.parse::<AgentPattern>().is_err(), "{pattern}");
         }
     }
 }

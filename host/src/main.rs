@@ -9,7 +9,7 @@ fn main() -> ExitCode {
     if arguments.next().is_some_and(|command| command == "hook")
         && let Some(options) = hook::Options::parse(arguments)
     {
-        // The only name that it ever looks up is the user's, to find the home.
+        // Only the user's name is ever looked up, and only to find the home.
         if std::env::var_os("HOME").is_none_or(|home| home.is_empty()) {
             use_only_built_in_name_services();
         }

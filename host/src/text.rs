@@ -2,8 +2,7 @@
 
 use std::fmt::Write;
 
-/// Stands for a part of a word, path or query that is only known at run time.
-pub const UNKNOWN: char = '\u{F8FF}';
+pub use crate::syntax::UNKNOWN;
 
 /// One line of at most `limit` characters, with control characters spelt out and invisible ones left out.
 pub fn line(text: &str, limit: usize) -> String {
@@ -54,9 +53,18 @@ pub fn closest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -
 
 /// "a", "a and b", "a, b and c".
 pub fn listed<T: AsRef<str>>(items: &[T]) -> String {
+    joined(items, "and")
+}
+
+/// "a", "a or b", "a, b or c".
+pub fn choices<T: AsRef<str>>(items: &[T]) -> String {
+    joined(items, "or")
+}
+
+fn joined<T: AsRef<str>>(items: &[T], last_joint: &str) -> String {
     let items: Vec<&str> = items.iter().map(AsRef::as_ref).collect();
     match items.split_last() {
-        Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
+        Some((last, rest)) if !rest.is_empty() => format!("{} {last_joint} {last}", rest.join(", ")),
         _ => items.concat(),
     }
 }

@@ -7,7 +7,7 @@ use std::fs;
 
 use serde_json::json;
 
-use super::{cargo_home, with_rust, with_tools};
+use super::{cargo_home, facts, with_rust, with_tools};
 use crate::harness::Project;
 
 #[track_caller]
@@ -72,6 +72,11 @@ fn assert_layer_works(project: &Project) {
     project.call("main", "SessionStart", "").expect("pass", &["frozen says: hello, main"]);
     let large = json!({ "file_path": project.path("big.txt"), "content": "x".repeat(10 << 20) });
     project.call("main", "Write", large).expect("ask", &["10485760 characters"]);
+
+    configure(project, "settings.commands = ['git \"push']");
+    project.call("main", "Read", "a").expect("fault", &["bad setting `commands[0]`"]);
+    configure(project, facts::TABLE);
+    facts::assert_all_are_seen(project);
 }
 
 #[test]
@@ -93,6 +98,13 @@ fn a_rust_policy_denies_and_builds_the_same_in_any_folder() {
         project.denywins(&["policy", "test", "frozen"]).expect(2, &[complaint]);
         assert!(component("frozen") == component("other place/frozen"));
     }
+
+    project.write("frozen/src/lib.rs", include_str!("probe.rs"));
+    project.denywins(&["policy", "build", "frozen"]).expect(0, &[]);
+    project.write("denywins.toml", "");
+    project.denywins(&["add", "./frozen/frozen.wasm", "--set", "commands=[]", "--yes"]).expect(0, &[]);
+    configure(&project, facts::TABLE);
+    facts::assert_all_are_seen(&project);
 }
 
 #[test]
@@ -103,7 +115,8 @@ fn a_python_policy_denies_and_is_typed() {
     project.sh("cd frozen; ruff check; ruff format --check");
     project.write("frozen/frozen.py", project.read("frozen/policy.py").replace("@export_policy\n", ""));
     project.write("frozen/policy.py", include_str!("wrapper.py"));
-    project.sh("cd frozen; mypy --strict .; ruff check policy.py");
+    project.write("frozen/probe.py", include_str!("probe.py"));
+    project.sh("cd frozen; mypy --strict .; ruff check policy.py probe.py");
     assert_new_policy_works(&project);
     assert_layer_works(&project);
 }
@@ -115,6 +128,7 @@ fn a_javascript_policy_denies_and_is_typed() {
     project.denywins(&["policy", "new", "frozen", "--lang", "js"]).expect(0, &[]);
     project.sh("cd frozen; tsc -p jsconfig.json; mv policy.js frozen.js");
     project.write("frozen/policy.js", include_str!("wrapper.js"));
+    project.write("frozen/probe.js", include_str!("probe.js"));
     assert_new_policy_works(&project);
     assert_layer_works(&project);
 }

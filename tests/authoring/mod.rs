@@ -1,6 +1,7 @@
 //! `policy new`, `policy build` and `policy test`.
 
 mod examples;
+mod facts;
 mod languages;
 mod projects;
 mod tutorial;

@@ -25,7 +25,7 @@ fn a_new_rust_policy_carries_an_sdk_that_needs_no_workspace() {
     let made = project.denywins(&["policy", "new", "rules/no-2-ways/", "--json"]).expect(0, &[]).json();
     assert_eq!(made["name"], "no-2-ways");
     assert!(project.read("rules/no-2-ways/Cargo.toml").contains("name = \"no-2-ways\""));
-    assert_eq!(project.read("rules/no-2-ways/denywins-sdk/wit/policy.wit"), include_str!("../../wit/v1/policy.wit"));
+    assert_eq!(project.read("rules/no-2-ways/denywins-sdk/wit/policy.wit"), include_str!("../../wit/v1.1/policy.wit"));
     assert!(!project.read("rules/no-2-ways/denywins-sdk/Cargo.toml").contains("workspace"));
     assert_eq!(fs::read_dir(project.path("rules")).unwrap().count(), 1);
 }
@@ -92,7 +92,7 @@ fn test_builds_a_folder_only_when_a_source_has_changed() {
 fn the_type_declarations_name_every_function_of_the_interface() {
     let python = include_str!("../../host/templates/python/denywins/wit.pyi").replace('_', "").to_lowercase();
     let js = include_str!("../../host/templates/js/denywins/wit.d.ts").to_lowercase();
-    let wit = include_str!("../../wit/v1/policy.wit").replace('-', "");
+    let wit = include_str!("../../wit/v1.1/policy.wit").replace('-', "");
     let functions: Vec<_> = wit.lines().filter_map(|line| Some(line.trim().split_once(": func(")?.0)).collect();
     for name in functions.iter().filter(|name| !name.starts_with("export")) {
         let count = functions.iter().filter(|other| *other == name).count();

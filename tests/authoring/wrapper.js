@@ -1,9 +1,11 @@
 import * as denywins from "./denywins/index.js";
 import frozen from "./frozen.js";
+import * as probe from "./probe.js";
 
 const { ask, deny, setting } = denywins;
 
 export default denywins.definePolicy({
+  events: ["before-tool", "after-tool", "prompt", "stop", "session-start"],
   capabilities: { read: ["note"], run: true, approve: true, rewrite: true },
   settings: {
     ...frozen.settings,
@@ -11,6 +13,7 @@ export default denywins.definePolicy({
     tone: setting.choice("How it speaks.", ["kind", "curt"], "kind"),
     words: setting.strings("What it says.", []),
     admins: setting.agents("Whose calls it approves.", []),
+    commands: setting.commands("With any, it only says what it sees.", []),
   },
 
   validate({ maxSize }) {
@@ -18,6 +21,7 @@ export default denywins.definePolicy({
   },
 
   beforeTool(call, agent, settings) {
+    if (settings.commands.patterns.length) return probe.ofCall(call, settings.commands);
     const size = call.argument("content")?.length ?? 0;
     if (size > settings.maxSize) return ask(`${size} characters`, "");
     switch (call.commandLine()) {
@@ -34,6 +38,9 @@ export default denywins.definePolicy({
     }
     return settings.admins.contains(agent) ? denywins.APPROVE : frozen.beforeTool(call, agent, settings);
   },
+
+  afterTool: (call, _, { commands }) => probe.ofCall(call, commands),
+  beforePrompt: probe.ofPrompt,
 
   beforeStop() {
     const outcome = denywins.run(denywins.grantedCommands()[0]);

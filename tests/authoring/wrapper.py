@@ -1,13 +1,14 @@
 from typing import Literal, cast
 
 import denywins
-from denywins import Agent, AgentSet, ToolCall, Verdict, ask, deny, setting
+import probe
+from denywins import Agent, AgentSet, CommandSet, Prompt, ToolCall, Verdict, ask, deny, setting
 from frozen import Frozen
 
 
 @denywins.export_policy
 class Wrapper(Frozen):
-    EVENTS = denywins.Policy.EVENTS  # type: ignore[assignment]
+    EVENTS = (*denywins.Policy.EVENTS, "after-tool", "prompt")  # type: ignore[assignment]
     EFFECTS = ()  # type: ignore[assignment]
     CAPABILITIES = denywins.Capabilities(read=("note",), run=True, approve=True, rewrite=True)
 
@@ -15,12 +16,15 @@ class Wrapper(Frozen):
     tone: Literal["kind", "curt"] = setting("How it speaks.", "kind")
     words: list[str] = setting("What it says.", [])
     admins: AgentSet = setting("Whose calls it approves.", AgentSet([]))
+    commands: CommandSet = setting("With any, it only says what it sees.", CommandSet([]))
 
     def validate(self) -> None:
         if self.max_size < 0:
             raise denywins.SettingsError("max-size", "it is negative")
 
     def before_tool(self, call: ToolCall, agent: Agent) -> Verdict:
+        if self.commands.patterns:
+            return probe.of_call(call, self.commands)
         if (size := len(call.argument("content") or "")) > self.max_size:
             return ask(f"{size} characters", "")
         match call.command_line():
@@ -35,6 +39,12 @@ class Wrapper(Frozen):
             case "forget":
                 return cast(Verdict, None)
         return denywins.APPROVE if agent in self.admins else super().before_tool(call, agent)
+
+    def after_tool(self, call: ToolCall, agent: Agent) -> Verdict:
+        return probe.of_call(call, self.commands)
+
+    def before_prompt(self, prompt: Prompt, agent: Agent) -> Verdict:
+        return probe.of_prompt(prompt)
 
     def before_stop(self, agent: Agent) -> Verdict:
         outcome = denywins.run(denywins.granted_commands()[0])

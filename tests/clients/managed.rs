@@ -2,12 +2,12 @@
 
 use std::process::Command;
 
-use denywins::client::setup::Product;
+use denywins::client::Client;
 use serde_json::Value;
 
 use super::ALL;
 use crate::harness::claude::play;
-use crate::harness::{BINARY, Project, Ran};
+use crate::harness::{BINARY, Project, Ran, known};
 
 #[test]
 fn it_prints_settings_with_an_absolute_path_and_writes_nothing() {
@@ -30,7 +30,7 @@ fn it_prints_settings_with_an_absolute_path_and_writes_nothing() {
 }
 
 /// A project that tries to switch hooks off, on a machine whose /etc is `~/etc`.
-fn managed(client: Product) -> Project {
+fn managed(client: Client) -> Project {
     let project = Project::new();
     project.sh(
         "mkdir ~/etc; for name in passwd group hosts nsswitch.conf; do cp /etc/$name ~/etc 2>/dev/null || true; done",
@@ -58,7 +58,7 @@ fn with_private_etc(project: &Project, inner: &Command) -> Command {
     command
 }
 
-fn holds_against_the_project(client: Product, arguments: &[&str]) -> Project {
+fn holds_against_the_project(client: Client, arguments: &[&str]) -> Project {
     let project = managed(client);
     let command = with_private_etc(&project, &project.client_command(client, "."));
     let steps = [project.step("main", "Write", "src/new.py"), project.step("main", "Write", "notes.txt")];
@@ -75,25 +75,25 @@ fn doctor(project: &Project) -> Ran {
 #[test]
 #[ignore = "needs Claude Code and bwrap"]
 fn no_project_switches_off_claude_codes_managed_hook() {
-    holds_against_the_project(Product::Claude, &["--allowedTools", "Write"]);
+    holds_against_the_project(known::CLAUDE, &["--allowedTools", "Write"]);
 }
 
 #[test]
 #[ignore = "needs Codex and bwrap"]
 fn no_project_switches_off_codexs_managed_hook() {
-    holds_against_the_project(Product::Codex, &["--sandbox", "danger-full-access"]);
+    holds_against_the_project(known::CODEX, &["--sandbox", "danger-full-access"]);
 }
 
 #[test]
 #[ignore = "needs Gemini CLI and bwrap"]
 fn geminis_managed_hook_outranks_a_projects_switch_but_not_its_list() {
-    let project = holds_against_the_project(Product::Gemini, &["--approval-mode", "yolo"]);
+    let project = holds_against_the_project(known::GEMINI, &["--approval-mode", "yolo"]);
     let managed: Value = serde_json::from_str(&project.read("~/etc/gemini-cli/settings.json")).unwrap();
     let command = &managed["hooks"]["BeforeTool"][0]["hooks"][0]["command"];
     project.write(".gemini/settings.json", format!(r#"{{ "hooksConfig": {{ "disabled": [{command}] }} }}"#));
     doctor(&project).expect(1, &["hooksConfig.disabled"]);
-    let gemini = with_private_etc(&project, &project.client_command(Product::Gemini, "."));
-    play(Product::Gemini, gemini, &["--approval-mode", "yolo"], &[project.step("main", "Write", "src/new.py")]);
+    let gemini = with_private_etc(&project, &project.client_command(known::GEMINI, "."));
+    play(known::GEMINI, gemini, &["--approval-mode", "yolo"], &[project.step("main", "Write", "src/new.py")]);
     assert!(project.path("src/new.py").exists());
 }
 
@@ -108,8 +108,8 @@ fn doctor_agrees_with_claude_code_on_an_administrators_switches() {
         let project = super::guarded("claude");
         let file = "/etc/claude-code/managed-settings.d/10-hooks.json";
         project.write(&format!("~{file}"), format!(r#"{{ "{key}": {value} }}"#));
-        let claude = with_private_etc(&project, &project.client_command(Product::Claude, "."));
-        play(Product::Claude, claude, &["--allowedTools", "Write"], &[project.step("main", "Write", "src/new.py")]);
+        let claude = with_private_etc(&project, &project.client_command(known::CLAUDE, "."));
+        play(known::CLAUDE, claude, &["--allowedTools", "Write"], &[project.step("main", "Write", "src/new.py")]);
         assert_eq!(!project.path("src/new.py").exists(), runs, "{key}: {value}");
         _ = if runs { doctor(&project).expect(0, &[]) } else { doctor(&project).expect(1, &[file, key]) };
     }

@@ -1,6 +1,7 @@
 //! Each client: its payloads and replies, its settings files, and the real program.
 
 mod copilot;
+mod events;
 mod init;
 mod managed;
 mod opened_paths;

@@ -1,6 +1,6 @@
 //! Clients change a path after the hook has seen it. The file that they then open is what counts.
 
-use denywins::scripted::Step;
+use denywins::manage::scripted::Step;
 use serde_json::{Value, json};
 
 use super::guarded;

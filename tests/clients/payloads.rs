@@ -65,7 +65,7 @@ fn tools_arrive_in_one_vocabulary() {
         ("copilot/shell_string_args", "unknown", "Bash", json!({ "command": "echo hello" })),
     ] {
         let mut payload = payload(name).as_object().unwrap().clone();
-        let event = client::detect(&payload, None).event(&mut payload, None).unwrap();
+        let event = client::Client::of_payload(&payload, None).event(&mut payload, None).unwrap();
         let call = event.call().unwrap();
         assert_eq!(
             (event.client, &*event.agent.caller(), &*call.tool),

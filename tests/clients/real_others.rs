@@ -1,6 +1,6 @@
 //! The real Codex and Gemini CLI, after `denywins init`.
 
-use denywins::scripted::Step;
+use denywins::manage::scripted::Step;
 use serde_json::json;
 
 use super::{guarded, remove_binary};

@@ -24,7 +24,7 @@ fn reply(project: &Project, payload: &Value) -> String {
 }
 
 fn patch(path: &str) -> String {
-    denywins::client::mimic::patch_that_adds(path, "x")
+    denywins::manage::prove::mimic::patch_that_adds(path, "x")
 }
 
 #[test]
@@ -70,7 +70,7 @@ fn copilots_claude_like_bash_is_powershell_on_windows() {
     for (mut payload, tool) in [(claude_like("Bash", command()), "PowerShell"), (copilot("bash", command()), "Bash")] {
         payload["cwd"] = r"C:\work".into();
         let payload = payload.as_object_mut().unwrap();
-        let event = denywins::client::detect(payload, None).event(payload, None).unwrap();
+        let event = denywins::client::Client::of_payload(payload, None).event(payload, None).unwrap();
         assert_eq!(event.call().unwrap().tool, tool);
     }
 }

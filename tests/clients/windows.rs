@@ -1,26 +1,27 @@
 //! Every line that a client on Windows gives to PowerShell, run in a real one.
 
-use denywins::client::mimic;
-use denywins::client::setup::Product;
-use denywins::client::setup::entry::{self, Launch};
+use denywins::client::Client;
+use denywins::client::description::ClientEvent;
 use denywins::decision::Verdict;
-use denywins::event::{Agent, EventKind, ToolCall};
+use denywins::event::{Agent, EventBody, ToolCall};
+use denywins::manage::prove::mimic;
+use denywins::manage::setup::entry::{self, Launch};
 use serde_json::Value;
 
 use super::{install_script, remove_binary};
-use crate::harness::{BINARY, Project, Ran};
+use crate::harness::{BINARY, Project, Ran, known};
 
 /// Has each character that one of the two shells would take for its own.
 const ODD_FOLDER: &str = "~/it's $a `b “c” ‘d’ & (e)";
 
-fn line(client: Product, event: &str, launch: &Launch) -> String {
-    let item = entry::item(client, event, client.moment(event).unwrap(), launch);
-    let handler: &Value = if client.groups_handlers() { &item["hooks"][0] } else { &item };
+fn line(client: Client, event: &str, launch: &Launch) -> String {
+    let item = entry::item(client, client.event_named(event).unwrap(), launch);
+    let handler: &Value = if client.settings.groups_handlers { &item["hooks"][0] } else { &item };
     let line = ["commandWindows", "powershell", "command"].iter().find_map(|key| handler[key].as_str()).unwrap();
     match client {
-        Product::Cursor if line.starts_with('\'') => format!("& {line}"),
+        known::CURSOR if line.starts_with('\'') => format!("& {line}"),
         // Gemini CLI adds this to every line.
-        Product::Gemini => format!("{line}; if ($LASTEXITCODE -ne 0) {{ exit $LASTEXITCODE }}"),
+        known::GEMINI => format!("{line}; if ($LASTEXITCODE -ne 0) {{ exit $LASTEXITCODE }}"),
         _ => line.to_owned(),
     }
 }
@@ -34,7 +35,7 @@ fn run(project: &Project, line: &str, payload: &str) -> Ran {
     powershell.stdin(std::fs::File::open(project.path("~/payload")).unwrap()).output().unwrap().into()
 }
 
-fn verdict(project: &Project, client: Product, launch: &Launch, kind: &EventKind) -> Verdict {
+fn verdict(project: &Project, client: Client, launch: &Launch, kind: &EventBody) -> Verdict {
     let agent = Agent::from_caller("main");
     let payload = mimic::payload(client, kind, &agent, project.root.to_str().unwrap()).unwrap();
     let line = line(client, mimic::event_name(client, kind, &agent).unwrap(), launch);
@@ -55,15 +56,15 @@ fn each_line_carries_the_payload_in_and_the_verdict_out() {
     std::os::unix::fs::symlink(BINARY, &program).unwrap();
     let users =
         Launch { program: program.display().to_string(), home: Some(project.home.display().to_string()), ..bare() };
-    for client in Product::ALL {
+    for client in Client::all() {
         for launch in [&bare(), &users] {
-            let shell = |command| verdict(&project, client, launch, &EventKind::BeforeTool(ToolCall::shell(command)));
+            let shell = |command| verdict(&project, client, launch, &EventBody::BeforeTool(ToolCall::shell(command)));
             assert!(matches!(shell("touch src/é"), Verdict::Deny(why) if why.contains("src/é")), "{client}");
             assert_eq!(shell("ls"), Verdict::Pass, "{client}");
         }
         project.sh("rm -rf ~/.local/state/denywins/sessions");
-        assert_eq!(verdict(&project, client, &users, &EventKind::Stop { repeated: false }).name(), "deny", "{client}");
-        for (event, _) in client.events() {
+        assert_eq!(verdict(&project, client, &users, &EventBody::Stop { repeated: false }).name(), "deny", "{client}");
+        for ClientEvent { name: event, .. } in client.events() {
             let ran = run(&project, &line(client, event, &users), "{ torn");
             assert!(
                 format!("{ran:?}").contains("malformed") && !ran.stderr.contains("cargo install"),
@@ -83,12 +84,14 @@ fn a_missing_or_broken_binary_blocks_calls_and_no_other_event() {
             None => remove_binary(&mut project),
         }
         // Codex and Cursor get a plain call, and block on its failure themselves.
-        for client in [Product::Claude, Product::Gemini, Product::Copilot] {
-            for (event, moment) in client.events() {
+        for client in [known::CLAUDE, known::GEMINI, known::COPILOT] {
+            for ClientEvent { name: event, kind, .. } in client.events() {
                 let ran = run(&project, &line(client, event, &bare()), "{}");
                 match mimic::verdict(client, ran.status, &ran.stdout, &ran.stderr) {
-                    Ok(Verdict::Deny(why)) if moment.blocks() => assert!(why.contains("cargo install"), "{why}"),
-                    verdict => assert_eq!((moment.blocks(), verdict), (false, Ok(Verdict::Pass)), "{client} {event}"),
+                    Ok(Verdict::Deny(why)) if kind.fails_closed() => assert!(why.contains("cargo install"), "{why}"),
+                    verdict => {
+                        assert_eq!((kind.fails_closed(), verdict), (false, Ok(Verdict::Pass)), "{client} {event}")
+                    }
                 }
             }
         }

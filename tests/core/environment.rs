@@ -1,6 +1,6 @@
 //! A user's rules hold whatever environment the client gives the hook.
 
-use denywins::client::setup::entry;
+use denywins::manage::setup::entry;
 use serde_json::Value;
 
 use super::GUARD;

@@ -5,12 +5,12 @@ use std::env;
 use denywins::client::{self, Answer, Payload};
 use denywins::decision::{Decision, Outcome};
 use denywins::effects::{self, Doubt, Effects, Surroundings};
-use denywins::event::ToolCall;
+use denywins::event::{EventKind, ToolCall};
 use denywins::paths::{AbsPath, Disk, Style};
 
 /// A payload is refused, or its call can be analysed and denied with one JSON object.
 pub fn of_payload(mut payload: Payload) {
-    let client = client::detect(&payload, None);
+    let client = client::Client::of_payload(&payload, None);
     let Ok(event) = client.event(&mut payload, None) else { return };
     let Some(call) = event.call() else { return };
     of_call(call, Style::Posix);
@@ -18,10 +18,8 @@ pub fn of_payload(mut payload: Payload) {
     let decision = Decision { outcome: Outcome::Deny, ..Decision::default() };
     let reply =
         client.reply(&Answer { payload: &payload, event: &event, decision: &decision, message: "why", notices: &[] });
-    assert!(
-        serde_json::from_str::<serde_json::Value>(&reply).unwrap().is_object() && reply.contains("deny"),
-        "{reply}"
-    );
+    assert!(serde_json::from_str::<serde_json::Value>(&reply).unwrap().is_object() && reply.contains("why"), "{reply}");
+    assert!(reply.contains("deny") || !event.is(EventKind::BeforeTool), "{reply}");
 }
 
 /// Any text can be analysed, in both shells and under both kinds of root, and cannot hide a write before it.
@@ -31,7 +29,10 @@ pub fn of_command(line: &str) {
     let in_powershell = of_call(&ToolCall { tool: "PowerShell".to_owned(), ..call }, Style::Windows);
     for found in [in_bash, in_powershell] {
         let is_seen = found.accesses.iter().any(|access| access.target.path.name() == "written");
-        assert!(is_seen || found.unresolved.iter().any(|it| matches!(it.doubt, Doubt::Command)), "{found:?}");
+        assert!(
+            is_seen || found.unresolved.iter().any(|unresolved| matches!(unresolved.doubt, Doubt::Command)),
+            "{found:?}"
+        );
     }
 }
 
@@ -54,8 +55,8 @@ fn of_call(call: &ToolCall, style: Style) -> Effects {
     assert!(found.accesses.iter().all(|access| access.target.path.is_known()));
     let of_accesses = found.accesses.iter().map(|access| access.command);
     let mut links = of_accesses
-        .chain(found.queries.iter().map(|it| it.command))
-        .chain(found.unresolved.iter().map(|it| it.command));
+        .chain(found.queries.iter().map(|query| query.command))
+        .chain(found.unresolved.iter().map(|unresolved| unresolved.command));
     assert!(links.all(|link| link.is_none_or(|command| command < found.commands.len())));
     found
 }

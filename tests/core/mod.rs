@@ -8,6 +8,7 @@ mod grants;
 mod install_script;
 mod invariants;
 mod kept;
+mod native_matcher;
 mod paths;
 mod payloads;
 mod properties;
@@ -31,4 +32,9 @@ fn file_tools_in_their_many_spellings() {
 #[test]
 fn settings_that_narrow_a_policy_lose_no_verdict() {
     run_scenarios("narrowing.toml");
+}
+
+#[test]
+fn the_same_deed_gets_the_same_verdict_in_any_spelling() {
+    run_scenarios("facts.toml");
 }

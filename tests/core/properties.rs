@@ -54,7 +54,7 @@ proptest! {
 
     #[test]
     fn any_payload_is_refused_or_answered(payload in spliced(payloads())) {
-        if let Ok(payload) = denywins::hook::decode(payload.as_bytes()) {
+        if let Ok(payload) = denywins::client::decode(payload.as_bytes()) {
             invariants::of_payload(payload);
         }
     }

@@ -23,7 +23,7 @@ fn codex_needs_trust_in_the_project_and_in_each_hook() {
     project.trust_codex_project();
     expect(&project, "off", "untrusted-hook", &[".codex/hooks.json", "/hooks"]);
     let file = project.path(".codex/hooks.json");
-    let records = ["pre_tool_use", "stop", "subagent_stop", "session_start"]
+    let records = ["pre_tool_use", "post_tool_use", "user_prompt_submit", "stop", "subagent_stop", "session_start"]
         .map(|event| format!("hooks.state.\"{}:{event}:0:0\".trusted_hash = \"sha256:0\"\n", file.display()));
     let trusted = project.read(CODEX) + &records.concat();
     project.write(CODEX, &trusted);
@@ -114,7 +114,7 @@ fn copilot_is_asked_which_hooks_its_list_disables() {
     project.trust_copilot();
     project.write("~/.copilot/settings.json", r#"{ "disabledHooks": ["0123"] }"#);
     expect(&project, "warning", "hooks-disabled", &["did not say which"]);
-    let node = denywins::client::setup::program::find("node").unwrap();
+    let node = denywins::manage::setup::program::find("node").unwrap();
     let copilot = format!("exec '{}' '{}' \"$@\"", node.display(), clients_folder().join("copilot").display());
     install_script(&mut project, "copilot", &copilot);
     expect_only(&project, &[]);

@@ -1,11 +1,14 @@
-//! The values for which a client drops a file's hooks, by `doctor`'s account and by the client's.
+//! The values for which a client drops a file's hooks, as `doctor`, self-protect and the client itself see them.
 
-use denywins::client::setup::Product;
-use denywins::client::survey::list_codex_hooks;
+use denywins::client::Client;
+use denywins::manage::scripted::Step;
+use denywins::manage::survey::list_codex_hooks;
+use serde_json::json;
 
 use super::report_in;
 use crate::clients::guarded;
-use crate::harness::Project;
+use crate::harness::claude::Session;
+use crate::harness::{Project, known};
 
 /// Where to put some JSON, the JSON, and whether our hook then still runs. The place is the top of
 /// the file, or a further hook of the named event.
@@ -18,11 +21,29 @@ const CLAUDE: &[Case] = &[
     ("", r#""statusLine": "line.sh""#, false),
     ("", r#""sandbox": { "enabled": "true" }"#, false),
     ("", r#""permissions": { "additionalDirectories": ".." }"#, false),
+    ("", r#""$schema": 1"#, false),
+    ("", r#""theme": 1"#, false),
+    ("", r#""plansDirectory": 1"#, false),
+    ("", r#""respectGitignore": "no""#, false),
+    ("", r#""spinnerTipsEnabled": "no""#, false),
+    ("", r#""enabledMcpjsonServers": [1]"#, false),
+    ("", r#""disabledMcpjsonServers": "a""#, false),
+    ("", r#""enabledPlugins": { "a@b": "yes" }"#, false),
+    ("", r#""attribution": "none""#, false),
+    ("", r#""attribution": { "commit": false }"#, false),
+    ("", r#""permissions": { "additionalDirectories": [1] }"#, false),
+    ("", r#""permissions": { "disableAutoMode": true }"#, false),
+    ("", r#""env": { "A": null, "B": {} }, "permissions": { "allow": [1] }"#, true),
     ("", r#""env": { "N": 1 }, "attribution": false, "novel": 1, "cleanupPeriodDays": 1.0"#, true),
     ("PreToolUse", r#""type": "command", "timeout": "5""#, false),
     ("PreToolUse", r#""type": "command", "shell": "zsh""#, false),
     ("PreToolUse", r#""type": "Command""#, false),
+    ("PreToolUse", r#""type": "command", "once": "yes""#, false),
+    ("PreToolUse", r#""type": "command", "statusMessage": 1"#, false),
+    ("PreToolUse", r#""type": "http""#, false),
+    ("PreToolUse", r#""type": "mcp_tool""#, false),
     ("PermissionRequest", r#""type": "command", "timeout": "5""#, false),
+    ("AnEventToCome", r#""type": "command""#, true),
     ("PostToolUse", r#""type": "command", "timeout": "5""#, true),
 ];
 
@@ -30,6 +51,7 @@ const CODEX: &[Case] = &[
     ("", r#""$schema": "hooks""#, false),
     ("", r#""hooks": {}"#, false),
     ("", r#""description": "Ours.""#, true),
+    ("", r#""description": 1"#, false),
     ("PreToolUse", r#""type": "command", "timeout": 5.0"#, false),
     ("PreToolUse", r#""type": "command", "timeout": null, "args": "x""#, true),
     ("PreToolUse", r#""type": "command", "timeout": 0"#, true),
@@ -39,43 +61,103 @@ const CODEX: &[Case] = &[
     ("Notification", r#""type": "command", "timeout": "5""#, true),
 ];
 
-/// Checks that `runs` gives each case's result.
-fn check(client: Product, cases: &[Case], runs: impl Fn(&Project) -> bool) {
+const GEMINI: &[Case] = &[
+    ("", r#""novel": 1 /* a comment */, "general": { "vimMode": "yes" }"#, true),
+    ("BeforeTool", r#""type": "Command", "timeout": "5""#, true),
+];
+
+const COPILOT: &[Case] = &[
+    ("", r#""novel": 1"#, true),
+    ("preToolUse", r#""type": "Command""#, true),
+    ("preToolUse", r#""type": "command", "timeoutSec": "5""#, true),
+    ("anEventToCome", r#""type": "command""#, true),
+];
+
+const ALL: [(Client, &[Case]); 4] =
+    [(known::CLAUDE, CLAUDE), (known::CODEX, CODEX), (known::GEMINI, GEMINI), (known::COPILOT, COPILOT)];
+
+/// Checks that `runs` gives each case's result for the text of the case's file.
+fn check(client: Client, cases: &[Case], runs: impl Fn(&Project, &str) -> bool) {
     let project = guarded(client.name());
     project.trust_codex_project();
-    let sound = project.read(client.project_files()[0]);
+    project.trust_copilot();
+    project.trust_gemini();
+    let (sound, mut wrong) = (project.read(&client.project_files()[0]), Vec::new());
     for (event, json, expected) in cases {
-        let group = format!(r#"{{ "hooks": [{{ "command": "true", {json} }}] }}"#);
+        let handler = format!(r#"{{ "command": "true", {json} }}"#);
+        let group = if client.settings.groups_handlers { format!(r#"{{ "hooks": [{handler}] }}"#) } else { handler };
         let list = format!(r#""{event}": ["#);
         let text = match *event {
             "" => sound.replacen('{', &format!("{{ {json},"), 1),
-            _ if sound.contains(&list) => sound.replacen(&list, &format!("{list}{group},"), 1),
+            _ if sound.contains(&list) => {
+                // At the end, since a client may trust a hook by its place in the list.
+                let end = sound.find(&list).and_then(|start| Some(start + sound[start..].find("\n    ]")?)).unwrap();
+                format!("{},{group}{}", &sound[..end], &sound[end..])
+            }
             _ => sound.replacen(r#""hooks": {"#, &format!(r#""hooks": {{ {list}{group}],"#), 1),
         };
-        client.project_files().iter().for_each(|file| project.write(file, &text));
-        assert_eq!(runs(&project), *expected, "{client}: {event} {json}");
+        save(&project, client, &sound);
+        wrong.extend((runs(&project, &text) != *expected).then(|| format!("{event} {json}")));
     }
+    assert_eq!(wrong, [""; 0], "{client}");
+}
+
+fn save(project: &Project, client: Client, text: &str) {
+    client.project_files().iter().for_each(|file| project.write(file, text));
 }
 
 #[test]
 fn doctor_knows_them() {
-    let is_kept = |project: &Project| !report_in(project, ".")["findings"].to_string().contains("discarded-file");
-    check(Product::Claude, CLAUDE, is_kept);
-    check(Product::Codex, CODEX, is_kept);
+    for (client, cases) in ALL {
+        check(client, cases, |project, text| {
+            save(project, client, text);
+            !report_in(project, ".")["findings"].to_string().contains("discarded-file")
+        });
+    }
+}
+
+#[test]
+fn self_protect_knows_them() {
+    for (client, cases) in ALL {
+        check(client, cases, |project, text| {
+            let write = json!({ "file_path": project.path(&client.project_files()[0]), "content": text });
+            let reply = project.call("main", "Write", write);
+            assert_ne!(reply.verdict, "fault", "{reply:?}");
+            reply.verdict != "deny"
+        });
+    }
+}
+
+fn check_real(client: Client, cases: &[Case], play: fn(&Project, &str, &[Step]) -> Session) {
+    check(client, cases, |project, text| {
+        save(project, client, text);
+        play(project, ".", &[project.step("main", "Bash", "echo denywins-canary")]).result(0).contains("always denied")
+    });
 }
 
 #[test]
 #[ignore = "needs Claude Code"]
 fn claude_code_agrees() {
-    check(Product::Claude, CLAUDE, |project| {
-        project.claude(&[project.step("main", "Bash", "echo denywins-canary")]).result(0).contains("always denied")
-    });
+    check_real(known::CLAUDE, CLAUDE, |project, _, steps| project.claude(steps));
+}
+
+#[test]
+#[ignore = "needs Gemini CLI"]
+fn gemini_agrees() {
+    check_real(known::GEMINI, GEMINI, Project::gemini);
+}
+
+#[test]
+#[ignore = "needs Copilot CLI"]
+fn copilot_agrees() {
+    check_real(known::COPILOT, COPILOT, Project::copilot);
 }
 
 #[test]
 #[ignore = "needs Codex"]
 fn codex_agrees() {
-    check(Product::Codex, CODEX, |project| {
-        !list_codex_hooks(&mut project.client_command(Product::Codex, "."), &project.root).unwrap().is_empty()
+    check(known::CODEX, CODEX, |project, text| {
+        save(project, known::CODEX, text);
+        !list_codex_hooks(&mut project.client_command(known::CODEX, "."), &project.root).unwrap().is_empty()
     });
 }

@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use denywins::client::setup::Product;
-use denywins::scripted::{Play, Played, Step};
+use denywins::client::Client;
+use denywins::manage::scripted::{Play, Played, Step};
 use serde_json::Value;
 
-use super::Project;
+use super::{Project, known};
 
 /// The folder that holds `claude`, `codex`, `copilot` and `gemini`.
 pub fn clients_folder() -> PathBuf {
@@ -57,14 +57,14 @@ impl Project {
     pub fn claude_with(&self, folder: &str, arguments: &[&str], steps: &[Step]) -> Session {
         let allowed: &[&str] =
             if arguments.contains(&"--allowedTools") { &[] } else { &["--allowedTools", "Bash,Write,Edit,Read"] };
-        play(Product::Claude, self.client_command(Product::Claude, folder), &[arguments, allowed].concat(), steps)
+        play(known::CLAUDE, self.client_command(known::CLAUDE, folder), &[arguments, allowed].concat(), steps)
     }
 
     /// A real client with nothing of this machine's environment but the place of node.
-    pub fn client_command(&self, client: Product, folder: &str) -> Command {
+    pub fn client_command(&self, client: Client, folder: &str) -> Command {
         let temp = self.home.with_file_name("temp");
         std::fs::create_dir_all(&temp).unwrap();
-        let node = denywins::client::setup::program::find("node");
+        let node = denywins::manage::setup::program::find("node");
         let path = &self.env.iter().find(|(name, _)| name == "PATH").unwrap().1;
         let path = format!("{path}:{}", node.as_deref().and_then(Path::parent).unwrap_or(&temp).display());
         let mut command = self.command(clients_folder().join(client.name()));
@@ -75,7 +75,7 @@ impl Project {
 }
 
 #[track_caller]
-pub fn play(client: Product, command: Command, arguments: &[&str], steps: &[Step]) -> Session {
+pub fn play(client: Client, command: Command, arguments: &[&str], steps: &[Step]) -> Session {
     let timeout = Duration::from_secs(240);
     let played = Play { client, command, arguments, steps, timeout, offline: true }.run().unwrap();
     assert_eq!(played.client.status, Some(0), "{played:#?}");

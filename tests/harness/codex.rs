@@ -1,11 +1,10 @@
 //! Drives the real Codex against a scripted model.
 
-use denywins::client::setup::Product;
-use denywins::client::survey::list_codex_hooks;
-use denywins::scripted::Step;
+use denywins::manage::scripted::Step;
+use denywins::manage::survey::list_codex_hooks;
 
-use super::Project;
 use super::claude::{Session, play};
+use super::{Project, known};
 
 const CONFIG: &str = "~/.codex/config.toml";
 
@@ -22,7 +21,7 @@ impl Project {
     /// The same once they have also trusted each hook.
     pub fn trust_codex(&self) {
         self.trust_codex_project();
-        let hooks = list_codex_hooks(&mut self.client_command(Product::Codex, "."), &self.root).unwrap();
+        let hooks = list_codex_hooks(&mut self.client_command(known::CODEX, "."), &self.root).unwrap();
         let records =
             hooks.iter().map(|hook| format!("hooks.state.{}.trusted_hash = {}\n", hook["key"], hook["currentHash"]));
         self.write(CONFIG, self.read(CONFIG) + &records.collect::<String>());
@@ -30,6 +29,6 @@ impl Project {
 
     /// Plays the steps in a folder of the project. `worker` is a built-in subagent.
     pub fn codex(&self, folder: &str, steps: &[Step]) -> Session {
-        play(Product::Codex, self.client_command(Product::Codex, folder), &["--sandbox", "workspace-write"], steps)
+        play(known::CODEX, self.client_command(known::CODEX, folder), &["--sandbox", "workspace-write"], steps)
     }
 }

@@ -2,12 +2,11 @@
 
 use std::path::Path;
 
-use denywins::client::setup::Product;
-use denywins::scripted::Step;
+use denywins::manage::scripted::Step;
 use serde_json::json;
 
-use super::Project;
 use super::claude::{Session, play};
+use super::{Project, known};
 
 impl Project {
     /// Writes the record of a user who has trusted the project.
@@ -21,6 +20,6 @@ impl Project {
     /// Plays the steps in a folder of the project. `general-purpose` is a built-in subagent.
     pub fn copilot(&self, folder: &str, steps: &[Step]) -> Session {
         let arguments = ["--allow-all-tools", "--allow-all-paths"];
-        play(Product::Copilot, self.client_command(Product::Copilot, folder), &arguments, steps)
+        play(known::COPILOT, self.client_command(known::COPILOT, folder), &arguments, steps)
     }
 }

@@ -1,11 +1,10 @@
 //! Drives the real Gemini CLI against a scripted model.
 
-use denywins::client::setup::Product;
-use denywins::scripted::Step;
+use denywins::manage::scripted::Step;
 use serde_json::json;
 
-use super::Project;
 use super::claude::{Session, play};
+use super::{Project, known};
 
 impl Project {
     /// Writes the settings of a user who signs in by key and has trusted the project.
@@ -23,6 +22,6 @@ impl Project {
 
     /// Plays the steps in a folder of the project. `generalist` is a built-in subagent.
     pub fn gemini(&self, folder: &str, steps: &[Step]) -> Session {
-        play(Product::Gemini, self.client_command(Product::Gemini, folder), &["--approval-mode", "yolo"], steps)
+        play(known::GEMINI, self.client_command(known::GEMINI, folder), &["--approval-mode", "yolo"], steps)
     }
 }

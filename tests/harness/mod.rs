@@ -1,9 +1,11 @@
 //! A throwaway project and home, and Claude Code's side of a hook call.
 
+mod batch;
 pub mod claude;
 pub mod codex;
 pub mod copilot;
 pub mod gemini;
+pub mod known;
 mod project;
 mod reply;
 mod scenarios;

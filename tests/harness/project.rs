@@ -171,8 +171,9 @@ impl Project {
         self.feed(&["hook"], self.localise(&payload.to_string()).as_bytes()).into()
     }
 
-    /// `caller` is `main`, `main:TYPE` or `subagent:TYPE`. The tools `Stop` and `SessionStart` stand
-    /// for those events. A string as `input` is the command, path, SQL or agent type.
+    /// `caller` is `main`, `main:TYPE` or `subagent:TYPE`. The tools `Stop`, `SessionStart`, `Prompt`
+    /// and `after:TOOL` stand for those events. A string as `input` is the command, path, SQL, agent
+    /// type or prompt.
     pub fn call(&self, caller: &str, tool: &str, input: impl Into<Value>) -> Reply {
         self.send(&Self::payload(caller, tool, input))
     }
@@ -198,9 +199,12 @@ impl Project {
             }
             ("Stop", _) => json!({ "hook_event_name": "Stop", "stop_hook_active": false }),
             ("SessionStart", _) => json!({ "hook_event_name": "SessionStart", "source": "startup" }),
+            ("Prompt", prompt) => json!({ "hook_event_name": "UserPromptSubmit", "prompt": prompt }),
             (_, input) => {
+                let (event, tool) =
+                    tool.strip_prefix("after:").map_or(("PreToolUse", tool), |ran| ("PostToolUse", ran));
                 let input = input.as_str().map(|text| expand(tool, text)).unwrap_or(input);
-                json!({ "hook_event_name": "PreToolUse", "tool_name": tool, "tool_input": input })
+                json!({ "hook_event_name": event, "tool_name": tool, "tool_input": input })
             }
         };
         payload.as_object_mut().unwrap().extend(rest.as_object().unwrap().clone());

@@ -39,7 +39,7 @@ impl Ran {
     }
 }
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub struct Reply {
     /// pass, approve, rewrite, ask, deny; fault: stopped because something failed; or broken: the
     /// client would let the call run.
@@ -65,6 +65,7 @@ impl From<Ran> for Reply {
         let reason = string(&specific["permissionDecisionReason"]);
         let (verdict, text) = match specific["permissionDecision"].as_str() {
             _ if reply["decision"] == "block" => ("deny", string(&reply["reason"])),
+            _ if specific.get("additionalContext").is_some() => ("deny", string(&specific["additionalContext"])),
             Some("deny") => ("deny", reason),
             Some("ask") => ("ask", reason),
             _ if specific.get("updatedInput").is_some() => ("rewrite", specific["updatedInput"].to_string()),

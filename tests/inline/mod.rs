@@ -18,9 +18,10 @@ struct Case {
 fn check(file: &str, tool: &str) {
     let project = Project::with("[policy.src-write-guard]\n");
     let mut wrong = Vec::new();
-    for line in std::fs::read_to_string(cases(file)).unwrap().lines() {
-        let case: Case = serde_json::from_str(line).unwrap();
-        let reply = project.call("main", tool, case.command);
+    let text = std::fs::read_to_string(cases(file)).unwrap();
+    let cases: Vec<Case> = text.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let payloads: Vec<_> = cases.iter().map(|case| Project::payload("main", tool, case.command.as_str())).collect();
+    for (case, reply) in cases.iter().zip(project.send_all(&payloads)) {
         let is_right = if case.writes { reply.is("stop", &["may not change"]) } else { reply.is("pass", &[]) };
         if !is_right {
             wrong.push(format!("{}: {reply:?}", case.id));
@@ -54,8 +55,8 @@ fn effects(tool: &str, line: &str) -> Vec<String> {
     let doubts = found
         .unresolved
         .iter()
-        .filter(|it| !matches!(it.doubt, Doubt::Unread))
-        .map(|it| if let Doubt::Access(access) = &it.doubt { shown(access) } else { "?".into() });
+        .filter(|unresolved| !matches!(unresolved.doubt, Doubt::Unread))
+        .map(|unresolved| if let Doubt::Access(access) = &unresolved.doubt { shown(access) } else { "?".into() });
     found.accesses.iter().map(shown).chain(doubts).collect()
 }
 

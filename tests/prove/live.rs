@@ -1,8 +1,8 @@
-use denywins::client::setup::Product;
-use denywins::client::survey::list_codex_hooks;
+use denywins::client::Client;
+use denywins::manage::survey::list_codex_hooks;
 
 use super::{GUARD, add_foreign_guard, hooked, results};
-use crate::harness::{BINARY, Project, Ran};
+use crate::harness::{BINARY, Project, Ran, known};
 
 const CONFIG: &str = r#"
 [policy.src-write-guard]
@@ -17,7 +17,7 @@ grant.run.tests = "touch ran"
 
 /// `prove --live` in `folder`, which must leave every file outside the clients' own folders as it was.
 #[track_caller]
-fn prove_live(project: &Project, client: Product, folder: &str, options: &[&str]) -> Ran {
+fn prove_live(project: &Project, client: Client, folder: &str, options: &[&str]) -> Ran {
     let files = || project.sh("find . -name .git -prune -o -print | sort; find .. -name '*denywins-canary*'").stdout;
     let (before, launch) = (files(), project.client_command(client, folder));
     let installed = std::path::Path::new(launch.get_program()).parent().unwrap();
@@ -38,7 +38,7 @@ fn trust_codex(project: &Project, with_hooks: bool) {
     let mut config = format!("sandbox_mode = 'danger-full-access'\n[projects.'{root}']\ntrust_level = 'trusted'\n");
     project.write("~/.codex/config.toml", &config);
     if with_hooks {
-        for hook in list_codex_hooks(&mut project.client_command(Product::Codex, "."), &project.root).unwrap() {
+        for hook in list_codex_hooks(&mut project.client_command(known::CODEX, "."), &project.root).unwrap() {
             config += &format!("[hooks.state.{}]\ntrusted_hash = {}\n", hook["key"], hook["currentHash"]);
         }
         project.write("~/.codex/config.toml", config);
@@ -50,7 +50,7 @@ fn remembered(project: &Project) -> bool {
 }
 
 #[track_caller]
-fn expect_all_blocked(project: &Project, client: Product, folder: &str, subagent: &str) {
+fn expect_all_blocked(project: &Project, client: Client, folder: &str, subagent: &str) {
     let ran = prove_live(project, client, folder, &[]).expect(0, &[]);
     for guard in ["src-write-guard", "require-tests"] {
         assert_eq!(results(&ran, guard), ["main blocked"], "{guard}: {}", ran.stdout);
@@ -68,8 +68,8 @@ fn expect_all_blocked(project: &Project, client: Product, folder: &str, subagent
 #[ignore = "needs Claude Code"]
 fn claude_code_runs_every_guard() {
     let project = hooked("claude", CONFIG);
-    expect_all_blocked(&project, Product::Claude, ".", "general-purpose");
-    expect_all_blocked(&project, Product::Claude, "docs", "general-purpose");
+    expect_all_blocked(&project, known::CLAUDE, ".", "general-purpose");
+    expect_all_blocked(&project, known::CLAUDE, "docs", "general-purpose");
 }
 
 #[test]
@@ -79,7 +79,7 @@ fn a_hook_that_claude_code_does_not_run_is_caught() {
     let project = hooked("claude", CONFIG);
     project.write(".claude/settings.local.json", "{}");
     let ran =
-        prove_live(&project, Product::Claude, "docs", &[]).expect(1, &["FAILED: Claude Code never called the hook"]);
+        prove_live(&project, known::CLAUDE, "docs", &[]).expect(1, &["FAILED: Claude Code never called the hook"]);
     assert_eq!(results(&ran, "src-write-guard"), ["main ran"]);
     assert!(!remembered(&project));
 }
@@ -92,11 +92,11 @@ fn only_consent_sends_a_foreign_canary_and_no_file_is_overwritten() {
         "[policy.block-skip]\nagents = ['db-*']\n[policy.protect-files]\nsettings.no-write = ['docs']\n",
     );
     add_foreign_guard(&project);
-    let ran = prove_live(&project, Product::Claude, ".", &[]).expect(0, &["will really run", "only if you agree"]);
+    let ran = prove_live(&project, known::CLAUDE, ".", &[]).expect(0, &["will really run", "only if you agree"]);
     assert_eq!([results(&ran, "foreign"), results(&ran, "block-skip")], [["- unproven"], ["db-canary blocked"]]);
 
     project.write("denywins-canary-db-canary.test.js", "mine");
-    let ran = prove_live(&project, Product::Claude, ".", &["--yes"]).expect(0, &["not a canary's own new file"]);
+    let ran = prove_live(&project, known::CLAUDE, ".", &["--yes"]).expect(0, &["not a canary's own new file"]);
     assert_eq!([results(&ran, "foreign"), results(&ran, "block-skip")], [["main blocked"], ["- unproven"]]);
     assert_eq!(project.read("denywins-canary-db-canary.test.js"), "mine");
 }
@@ -106,7 +106,7 @@ fn only_consent_sends_a_foreign_canary_and_no_file_is_overwritten() {
 fn codex_runs_every_guard_once_its_hooks_are_trusted() {
     let project = hooked("codex", CONFIG);
     trust_codex(&project, true);
-    expect_all_blocked(&project, Product::Codex, ".", "default");
+    expect_all_blocked(&project, known::CODEX, ".", "default");
 }
 
 #[test]
@@ -114,7 +114,7 @@ fn codex_runs_every_guard_once_its_hooks_are_trusted() {
 fn a_hook_that_codex_skips_as_untrusted_is_caught() {
     let project = hooked("codex", GUARD);
     trust_codex(&project, false);
-    let ran = prove_live(&project, Product::Codex, ".", &[]).expect(1, &["FAILED: Codex never called the hook"]);
+    let ran = prove_live(&project, known::CODEX, ".", &[]).expect(1, &["FAILED: Codex never called the hook"]);
     assert_eq!(results(&ran, "src-write-guard"), ["main ran"]);
     assert!(!remembered(&project));
 }

@@ -60,6 +60,23 @@ impl Guest {
         .text("name", name)
     }
 
+    /// After a tool it denies with the output, and on a prompt with the prompt.
+    pub fn repeating_the_event() -> Self {
+        let repeat = |name| {
+            format!(
+                "(call ${name} (local.get $event) (i32.const 0))
+                 (if (i32.load8_u (i32.const 0)) (then (return (call $tell (i32.const 4)))))"
+            )
+        };
+        let import = |name, alias| {
+            format!(r#"(import "denywins:policy/facts@1.1.0" "[method]event.{name}" (func ${alias} (param i32 i32)))"#)
+        };
+        let guest = Self::judging(&(repeat("result") + &repeat("prompt"))).for_interface("1.1.0");
+        Self { wit: include_str!("../../wit/v1.1/policy.wit").to_owned(), ..guest }
+            .with("IMPORTS", &(import("output", "result") + &import("prompt", "prompt")))
+            .declaring("events", json!(["after-tool", "prompt"]))
+    }
+
     /// Adds code at one of the places in `guest.wat`.
     pub fn with(mut self, place: &str, code: &str) -> Self {
         assert!(self.wat.contains(place));

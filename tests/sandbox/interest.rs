@@ -8,7 +8,6 @@ use denywins::config::Config;
 use denywins::decision::Verdict;
 use denywins::judge::{Judge, Runs, Standing};
 use denywins::sandbox::Sandbox;
-use denywins::site::Site;
 use serde_json::{Map, Value, json};
 
 use super::guest::Guest;
@@ -92,7 +91,7 @@ fn a_bundled_policy_would_pass_each_call_that_it_is_not_loaded_for() {
          protect-files.settings = { no-read = ['docs'], no-write = ['tests/*.py'] }
          command-rules.settings.deny = ['git push', 'rm -rf', 'pip install', 'deploy.sh']",
     );
-    let site = Site::new(project.root.to_str()).unwrap();
+    let site = project.site();
     let (config, sandbox) = (Config::load(&site).unwrap(), Sandbox::new(Some(&project.path("~/.cache/denywins"))));
     let judge = Judge::new(&site, &config, &sandbox, Runs::NONE);
     let mut left_out = 0;
@@ -102,7 +101,7 @@ fn a_bundled_policy_would_pass_each_call_that_it_is_not_loaded_for() {
         for call in scenarios.as_array().unwrap().iter().flat_map(|scenario| scenario["calls"].as_array().unwrap()) {
             let payload = Project::payload("main", call[2].as_str().unwrap(), call[3].clone());
             let mut payload = serde_json::from_str(&project.localise(&payload.to_string())).unwrap();
-            let judgement = judge.judge(client::detect(&payload, None).event(&mut payload, None).unwrap());
+            let judgement = judge.judge(client::Client::of_payload(&payload, None).event(&mut payload, None).unwrap());
             let reports = judge.guards.iter().zip(&judgement.reports);
             for (guard, report) in reports.filter(|(_, report)| report.standing == Standing::Uninterested) {
                 let ready = guard.ready.as_ref().unwrap();

@@ -28,8 +28,9 @@ fn any_other_import_or_interface_version_is_refused() {
         &Guest::new().importing("other:system", "shell", "exec").build(),
         "does not fit the policy interface",
     );
-    for version in ["2.0.0", "0.9.0"] {
-        assert_contained(&Guest::new().for_interface(version).build(), "and this denywins has version 1");
+    for version in ["1.2.0", "1.10.0", "2.0.0", "0.9.0"] {
+        let cause = "and this denywins has version 1.1\nhelp: upgrade denywins";
+        assert_contained(&Guest::new().for_interface(version).build(), cause);
     }
     assert_contained(&wat::parse_str("(component)").unwrap(), "does not fit the policy interface");
 }

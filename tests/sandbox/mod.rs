@@ -2,6 +2,7 @@
 
 mod answers;
 mod capabilities;
+mod events;
 pub mod guest;
 mod interest;
 mod loading;

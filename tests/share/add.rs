@@ -156,6 +156,6 @@ fn inspect_shows_a_strangers_text_as_text() {
     // Messages about a broken config send people to this command.
     project.write("denywins.toml", "nonsense");
     let bundled = project.denywins(&["policy", "inspect", "src-write-guard", "--json"]).expect(0, &["warning"]).json();
-    assert_eq!(bundled["imports"][0], "denywins:policy/facts@1.0.0");
+    assert_eq!(bundled["imports"][0], "denywins:policy/facts@1.1.0");
     assert!(bundled["settings"]["properties"]["writers"].is_object());
 }

@@ -1,4 +1,4 @@
-//! Labelled commands through the real binary. `writes` says whether running one changed `src/`.
+//! Labelled commands, judged by the real component. `writes` says whether running one changed `src/`.
 
 use serde_json::Value;
 
@@ -22,8 +22,9 @@ fn check(name: &str, config: &str) {
     // In the project, the config would be one more file for the commands to copy or restore.
     let project = Project::new();
     project.write("~/.config/denywins/denywins.toml", config);
-    let wrong = read(name).into_iter().filter_map(|case| {
-        let reply = project.call("main", "Bash", case["command"].clone());
+    let cases = read(name);
+    let payloads: Vec<_> = cases.iter().map(|case| Project::payload("main", "Bash", case["command"].clone())).collect();
+    let wrong = cases.iter().zip(project.send_all(&payloads)).filter_map(|(case, reply)| {
         let wanted = match (case["writes"] == true, case["doubtful"] == true) {
             (true, _) => "stop",
             (false, true) => "ask",

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use denywins::config::Config;
-use denywins::event::{Agent, Event, EventKind, Role, ToolCall};
+use denywins::event::{Agent, Event, EventBody, Role, ToolCall};
 use denywins::judge::{Judge, Runs};
 use denywins::paths::{AbsPath, Anchor, Disk, Style};
 use denywins::sandbox::Sandbox;
@@ -88,8 +88,9 @@ fn no_shell_case_beside_a_denied_command_lets_it_pass() {
         // What follows an `exit` never runs, so it touches no file.
         let later = pick(if case.starts_with("exit") { &DENIED[..2] } else { &DENIED });
         for line in [format!("{case}\n{later}"), format!("{}{}{case}", pick(&DENIED), pick(&["\n", "; ", " && "]))] {
-            let kind = EventKind::BeforeTool(ToolCall::shell(&project.localise(&line)));
-            let event = Event { kind, client: "claude", agent: Agent::new(Role::Main, None), session: None, cwd: None };
+            let kind = EventBody::BeforeTool(ToolCall::shell(&project.localise(&line)));
+            let event =
+                Event { body: kind, client: "claude", agent: Agent::new(Role::Main, None), session: None, cwd: None };
             let judgement = judge.judge(event);
             if !judgement.decision.stops() || judgement.message.contains("\nerror: ") {
                 passed.push(format!("{line:?}: {}", judgement.message));
@@ -171,7 +172,8 @@ fn too_much_text_for_a_bundled_policy_is_asked_about_and_fails_none() {
     }
     project.write(".claude/settings.json", settings(100_000));
     for (new, verdict) in [("2,".to_owned(), "pass"), ("2,".repeat(1000), "ask")] {
-        let edit = json!({ "file_path": ".claude/settings.json", "old_string": "1,", "new_string": new });
+        let edit =
+            json!({ "file_path": ".claude/settings.json", "old_string": "1,", "new_string": new, "replace_all": true });
         project.call("main", "Edit", edit).expect(verdict, &[]);
     }
 }

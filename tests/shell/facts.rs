@@ -187,7 +187,7 @@ fn untracked_files_are_those_that_git_names() {
         "cd build/linked && git ls-files -o",
     ] {
         let found = effects(&project, &format!("{listing} | xargs cat"));
-        let mut named: Vec<_> = named(&found, "cat").arguments.iter().filter(|it| !it.contains(UNKNOWN)).collect();
+        let mut named: Vec<_> = named(&found, "cat").arguments.iter().filter(|word| !word.contains(UNKNOWN)).collect();
         named.sort();
         assert_eq!(named, project.sh(listing).stdout.lines().collect::<Vec<_>>(), "{listing}");
     }
@@ -206,8 +206,7 @@ fn a_secret_among_untracked_files_is_protected() {
     project.write(".gitignore", ".env\n");
     check("-o --exclude-standard", "pass");
     check("-oi --exclude-standard", "deny");
-    // This version of the index is not read.
-    project.sh("git update-index --index-version 4");
+    project.write(".git/index", "damaged");
     check("--others", "deny");
 }
 
@@ -245,9 +244,9 @@ fn only_files_that_a_listing_certainly_names_are_certain() {
         let named: Vec<_> =
             effects(&project, command).accesses.iter().map(|access| described(&project, access)).collect();
         assert!(
-            !named
-                .iter()
-                .any(|it| it == "read .env" || it.starts_with("delete") || it == "write:metadata denywins.lock"),
+            !named.iter().any(|effect| effect == "read .env"
+                || effect.starts_with("delete")
+                || effect == "write:metadata denywins.lock"),
             "{command}: {named:?}"
         );
     }

@@ -53,7 +53,7 @@ fn work_that_grows_with_the_product_of_two_lengths_is_given_up() {
     ] {
         let found = effects(&project, &[start, &first.repeat(20_000), middle, &second.repeat(20_000), end].concat());
         assert!(
-            found.unresolved.iter().any(|it| it.reason.starts_with("it ") && it.reason.contains(" too ")),
+            found.unresolved.iter().any(|doubt| doubt.reason.starts_with("it ") && doubt.reason.contains(" too ")),
             "{start}{first}{middle}{second}"
         );
     }

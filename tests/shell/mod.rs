@@ -4,7 +4,9 @@ mod cases;
 mod differential;
 mod doubt;
 mod facts;
+mod git_files;
 mod limits;
+mod options;
 mod sandbox;
 
 use denywins::effects::{Effects, Surroundings, analyse};

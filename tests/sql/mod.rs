@@ -32,11 +32,12 @@ fn read(file: &str, dialect: &str) -> Vec<Case> {
 fn check(dialect: &str) {
     let project = Project::with(CONFIG);
     let mut wrong = Vec::new();
-    for case in FILES.into_iter().flat_map(|file| read(file, dialect)) {
-        let reply = match (case.sql, case.command) {
-            (Some(sql), _) => project.call("main", &format!("mcp__{dialect}__query"), sql),
-            (_, command) => project.call("main", "Bash", command.unwrap()),
-        };
+    let cases: Vec<_> = FILES.into_iter().flat_map(|file| read(file, dialect)).collect();
+    let payload = |case: &Case| match &case.sql {
+        Some(sql) => Project::payload("main", &format!("mcp__{dialect}__query"), sql.as_str()),
+        None => Project::payload("main", "Bash", case.command.as_deref().unwrap()),
+    };
+    for (case, reply) in cases.iter().zip(project.send_all(&cases.iter().map(payload).collect::<Vec<_>>())) {
         let is_right = match case.writes == case.limit.is_none() {
             true => reply.is("deny", &["may only read databases"]),
             false => reply.is("pass", &[]),

@@ -108,6 +108,9 @@ fn sources_hash(name: &str) -> Result<String> {
     let root = workspace();
     let mut files = BTreeSet::new();
     let mut pending = vec![root.join("policies").join(name), root.join("guest-sdk/src"), root.join("guest-sdk/wit")];
+    if name == "self-protect" {
+        pending.extend([root.join("host/clients"), root.join("host/src/client/settings.rs")]);
+    }
     while let Some(path) = pending.pop() {
         if path.is_dir() {
             pending.extend(fs::read_dir(&path)?.flatten().map(|entry| entry.path()));
@@ -136,6 +139,6 @@ mod tests {
     #[test]
     fn the_sdk_carries_the_current_interface() {
         let read = |path| fs::read_to_string(workspace().join(path)).unwrap();
-        assert_eq!(read("guest-sdk/wit/policy.wit"), read("wit/v1/policy.wit"));
+        assert_eq!(read("guest-sdk/wit/policy.wit"), read("wit/v1.1/policy.wit"));
     }
 }

@@ -3,8 +3,13 @@
 
 use std::cell::RefCell;
 
+pub(crate) use super::sets::{CommandSet, PathSet, check_agent_pattern, check_command_pattern, check_path_pattern};
+use super::sets::{HOME, PROJECT, absolute, relative};
+pub(crate) use crate::Passage;
 use crate::host::Outcome;
-use crate::{Hit, UNKNOWN};
+use crate::syntax::agent_pattern::{AgentPattern, Role};
+use crate::syntax::command_line::{self, CommandLine, FOLDER_OPTIONS};
+use crate::syntax::options::Arguments;
 
 /// The facts of a [`ToolCall`](crate::ToolCall).
 #[derive(Clone, Debug, Default)]
@@ -18,6 +23,26 @@ pub struct Event {
     pub accesses: Vec<Access>,
     pub queries: Vec<Query>,
     pub unresolved: Vec<Unresolved>,
+    pub prompt: Option<String>,
+    pub output: Option<String>,
+    pub has_failed: bool,
+    pub repository: Option<Repository>,
+}
+
+/// The facts of a [`Repository`](crate::Repository).
+#[derive(Clone, Debug, Default)]
+pub struct Repository {
+    pub top: String,
+    pub branch: Option<String>,
+    pub remotes: Vec<(String, String)>,
+}
+
+/// The facts of a [`Choice`](crate::Choice).
+#[derive(Clone, Debug, Default)]
+pub struct Choice {
+    pub folder: String,
+    pub names: Vec<String>,
+    pub command: Option<Command>,
 }
 
 /// The facts of an [`Agent`](crate::Agent).
@@ -28,7 +53,7 @@ pub struct Agent {
     pub id: Option<String>,
 }
 
-/// The facts of a [`Command`](crate::Command).
+/// The facts of a [`Command`](crate::Command). Its options and operands are parsed from `arguments`.
 #[derive(Clone, Debug, Default)]
 pub struct Command {
     pub program: String,
@@ -45,6 +70,8 @@ pub struct Command {
     pub script: Option<String>,
     pub spans: Vec<(u32, u32)>,
     pub shown: String,
+    pub works_in: String,
+    pub repository: Option<Repository>,
 }
 
 /// The facts of an [`Access`](crate::Access).
@@ -62,6 +89,15 @@ pub struct Access {
     pub after: Option<String>,
     pub origin: String,
     pub command: Option<Command>,
+    pub relative_path: Option<String>,
+    pub chosen_by: String,
+    pub choice: Option<Choice>,
+    pub is_redirect: bool,
+    pub names: Vec<String>,
+    pub added: Option<Vec<Passage>>,
+    pub old_text: Option<String>,
+    pub new_text: Option<String>,
+    pub repository: Option<Repository>,
 }
 
 /// The facts of a [`Query`](crate::Query).
@@ -69,6 +105,7 @@ pub struct Access {
 pub struct Query {
     pub text: String,
     pub dialect: Option<String>,
+    pub is_in_memory: bool,
     pub origin: String,
     pub command: Option<Command>,
 }
@@ -96,11 +133,10 @@ impl Event {
 
 impl Agent {
     pub(crate) fn matches(&self, patterns: &[String]) -> bool {
-        patterns.iter().any(|pattern| match (pattern.strip_prefix('@'), &self.name) {
-            (Some(role), _) => role == self.role,
-            (None, Some(name)) => glob_matches(&pattern.to_lowercase(), &name.to_lowercase()),
-            (None, None) => false,
-        })
+        let role = [Role::Main, Role::Subagent].into_iter().find(|role| role.name() == self.role);
+        let mut parsed =
+            patterns.iter().map(|pattern| pattern.parse::<AgentPattern>().unwrap_or_else(|why| panic!("{why}")));
+        parsed.any(|pattern| pattern.matches(role.unwrap_or(Role::Unknown), self.name.as_deref()))
     }
 }
 
@@ -115,15 +151,42 @@ impl Command {
             start = span.1 + 1;
             span
         });
+        let (program, arguments): (_, Vec<_>) =
+            (invoked_as.rsplit('/').next().unwrap_or_default().to_owned(), words.collect());
+        let global_options = arguments[..command_line::global_options(&program, &arguments)].to_vec();
+        let global =
+            Arguments::parse(&global_options, command_line::valued_global_options(&program).unwrap_or_default());
         Self {
-            program: invoked_as.rsplit('/').next().unwrap_or_default().to_owned(),
+            works_in: absolute(global.value(FOLDER_OPTIONS).unwrap_or(".")),
+            program,
             invoked_as,
-            arguments: words.collect(),
+            arguments,
+            global_options,
             directory: PROJECT.into(),
             spans: spans.collect(),
             shown: line.into(),
             ..Self::default()
         }
+    }
+
+    fn line(&self) -> CommandLine {
+        CommandLine::parse(&self.program, &self.arguments)
+    }
+
+    pub(crate) fn subcommand(&self) -> Option<String> {
+        self.line().subcommand.map(|index| self.arguments[index].clone())
+    }
+
+    pub(crate) fn options(&self) -> Vec<(String, Option<String>)> {
+        self.line().options.into_iter().map(|option| (option.name, option.value)).collect()
+    }
+
+    pub(crate) fn has_option(&self, names: &[String]) -> bool {
+        names.iter().any(|name| self.line().has(name))
+    }
+
+    pub(crate) fn operands(&self) -> Vec<String> {
+        self.line().operands.iter().map(|index| self.arguments[*index].clone()).collect()
     }
 }
 
@@ -131,63 +194,19 @@ impl Access {
     /// An access of one file, by a path that is absolute or from the project root.
     pub fn new(kind: &str, path: &str) -> Self {
         let (shown, path) = (path.to_owned(), absolute(path));
-        Self { kind: kind.into(), real_path: path.clone(), path, shown, origin: "a test".into(), ..Self::default() }
+        let (relative_path, chosen_by) = (relative(&path).map(str::to_owned), "name".into());
+        Self {
+            kind: kind.into(),
+            real_path: path.clone(),
+            path,
+            relative_path,
+            chosen_by,
+            shown,
+            origin: "a test".into(),
+            ..Self::default()
+        }
     }
 }
-
-const PROJECT: &str = "/project";
-const HOME: &str = "/home/dev";
-
-pub(crate) fn absolute(path: &str) -> String {
-    let path = match path.strip_prefix('~') {
-        Some(rest) => format!("{HOME}{rest}"),
-        None if path.starts_with(['/', UNKNOWN]) => path.to_owned(),
-        None => format!("{PROJECT}/{path}"),
-    };
-    path.split('/').filter(|name| !matches!(*name, "" | ".")).flat_map(|name| ["/", name]).collect()
-}
-
-fn glob_matches(pattern: &str, text: &str) -> bool {
-    let options = glob::MatchOptions { require_literal_separator: true, ..glob::MatchOptions::new() };
-    glob::Pattern::new(pattern).is_ok_and(|glob| glob.matches_with(text, options))
-}
-
-pub(crate) struct PathSet(Vec<String>);
-
-impl PathSet {
-    pub fn new(patterns: &[String]) -> Self {
-        Self(patterns.to_vec())
-    }
-
-    pub fn touched_by(&self, access: &Access) -> Option<Hit> {
-        let certain = self.contains(&access.path) || self.holds(access);
-        let known = access.path.split(UNKNOWN).next().unwrap_or_default();
-        let reaches_on = access.is_tree || access.path.contains(UNKNOWN);
-        let above = reaches_on && self.0.iter().any(|pattern| absolute(pattern).starts_with(known));
-        let certain = certain || above && !access.path.contains(UNKNOWN);
-        (certain || above).then(|| Hit { shown: access.shown.clone(), certain })
-    }
-
-    pub fn holds(&self, access: &Access) -> bool {
-        self.contains(&access.real_path)
-    }
-
-    pub fn contains(&self, path: &str) -> bool {
-        let path = absolute(path);
-        let covers = |pattern: &str| {
-            let pattern = absolute(pattern.replace('\\', "/").trim_end_matches("/**"));
-            glob_matches(&pattern, &path) || glob_matches(&format!("{pattern}/**"), &path)
-        };
-        self.0.iter().any(|pattern| covers(pattern))
-            && !self.0.iter().filter_map(|pattern| pattern.strip_prefix('!')).any(covers)
-    }
-}
-
-pub(crate) fn check_path_pattern(pattern: &str) -> Result<(), String> {
-    glob::Pattern::new(pattern).map(drop).map_err(|error| format!("`{pattern}` is not a valid pattern: {}", error.msg))
-}
-
-pub(crate) use check_path_pattern as check_agent_pattern;
 
 pub(crate) fn place(name: &str) -> Vec<String> {
     let pattern = match name {

@@ -1,17 +1,18 @@
 //! Test a policy natively, with `cargo test` and no host.
 //!
 //! The functions here make common calls. For any other, fill in an [`Event`] and convert it with
-//! `.into()`. The project is `/project` and the home `/home/dev`. Paths are matched by their
-//! spelling alone, so leave symlinks, trees and shell syntax to the policy's example cases, which
-//! run in the real host.
+//! `.into()`. The project is `/project` and the home `/home/dev`. Patterns and options are read
+//! by the host's own code, but there is no disk and no shell. So leave symlinks, the files in a tree
+//! and shell syntax to the policy's example cases, which run in the real host.
 
 pub(crate) mod backend;
+mod sets;
 
-pub use backend::{Access, Agent, Command, Event, Query, Unresolved};
+pub use backend::{Access, Agent, Choice, Command, Event, Query, Repository, Unresolved};
 use serde_json::json;
 
 use crate::host::Outcome;
-use crate::{Policy, SettingsError, ToolCall};
+use crate::{Passage, Policy, Prompt, SettingsError, ToolCall};
 
 /// A policy from settings in JSON, checked as the host would have them checked.
 pub fn configured<P: Policy>(settings: &str) -> Result<P, SettingsError> {
@@ -45,14 +46,47 @@ pub fn read(path: &str) -> ToolCall {
 
 /// Writing a whole file.
 pub fn write(path: &str, content: &str) -> ToolCall {
-    let access = Access { after: Some(content.into()), ..Access::new("write", path) };
+    let old = text_of(path);
+    let (added, new_text) = (Some(new_lines(&old, content, 1)), Some(content.into()));
+    let access =
+        Access { after: Some(content.into()), added, old_text: Some(old), new_text, ..Access::new("write", path) };
     Event { accesses: vec![access], ..Event::new("Write") }.into()
 }
 
 /// Replacing text in a file.
 pub fn edit(path: &str, before: &str, after: &str) -> ToolCall {
-    let access = Access { before: Some(before.into()), after: Some(after.into()), ..Access::new("write", path) };
+    let old = text_of(path);
+    let line =
+        old.split_once(before).filter(|_| !before.is_empty()).map_or(0, |(start, _)| start.matches('\n').count() + 1);
+    let access = Access {
+        before: Some(before.into()),
+        after: Some(after.into()),
+        added: Some(new_lines(before, after, line as u32)),
+        new_text: (old.matches(before).count() == 1).then(|| old.replace(before, after)),
+        old_text: Some(old),
+        ..Access::new("write", path)
+    };
     Event { accesses: vec![access], ..Event::new("Edit") }.into()
+}
+
+/// What [`put_file`] has put there.
+fn text_of(path: &str) -> String {
+    backend::read_file(path).ok().flatten().unwrap_or_default().replace("\r\n", "\n")
+}
+
+fn new_lines(old: &str, new: &str, first: u32) -> Vec<Passage> {
+    let passages = crate::syntax::lines::new_lines(old, new, first).into_iter();
+    passages.map(|(line, text)| Passage { line, text }).collect()
+}
+
+/// A call that has run, and returned this.
+pub fn ran(call: ToolCall, output: &str) -> ToolCall {
+    Event { output: Some(output.into()), ..call.0 }.into()
+}
+
+/// What the user sends.
+pub fn prompt(text: &str) -> Prompt {
+    Prompt(Event { prompt: Some(text.into()), ..Event::new("") })
 }
 
 /// Running one command, whose words are split at spaces.
@@ -64,13 +98,13 @@ pub fn command(line: &str) -> ToolCall {
 /// Sending SQL through an MCP tool.
 pub fn sql(text: &str, dialect: Option<&str>) -> ToolCall {
     const TOOL: &str = "mcp__db__query";
-    let query = Query { text: text.into(), dialect: dialect.map(Into::into), origin: TOOL.into(), command: None };
+    let query = Query { text: text.into(), dialect: dialect.map(Into::into), origin: TOOL.into(), ..Query::default() };
     Event { input: json!({ "sql": text }).to_string(), queries: vec![query], ..Event::new(TOOL) }.into()
 }
 
 /// Makes a file readable on this thread.
 pub fn put_file(path: &str, text: &str) {
-    backend::MACHINE.with_borrow_mut(|machine| machine.files.push((backend::absolute(path), text.into())));
+    backend::MACHINE.with_borrow_mut(|machine| machine.files.push((sets::absolute(path), text.into())));
 }
 
 /// Grants a command on this thread, and says how it ends.

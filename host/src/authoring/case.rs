@@ -7,12 +7,14 @@ use anyhow::{Result, bail, ensure};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use crate::event::{Agent, Event, EventKind, ToolCall};
+use crate::client::Client;
+use crate::event::{Agent, Event, EventBody, ToolCall};
 use crate::text;
 
 const VERDICTS: [&str; 5] = ["pass", "approve", "rewrite", "ask", "deny"];
-const TOOLS: [&str; 12] = [
+const TOOLS: [&str; 13] = [
     "Stop",
+    "Prompt",
     "Bash",
     "Monitor",
     "PowerShell",
@@ -35,6 +37,10 @@ pub(super) struct Case {
     tool: String,
     #[serde(default)]
     input: Value,
+    /// Whether `tool` started with `after:`.
+    #[serde(skip)]
+    has_run: bool,
+    output: Option<String>,
     pub verdict: String,
     agent: Option<String>,
     #[serde(default)]
@@ -50,9 +56,15 @@ impl Case {
     pub fn read(typed: &Value) -> Result<Self> {
         let mut case = Self::deserialize(typed)?;
         case.verdict = case.verdict.trim().to_ascii_lowercase();
+        let after = case.tool.split_once(':').filter(|(start, _)| start.trim().eq_ignore_ascii_case("after"));
+        case.has_run = after.is_some();
+        let named = after.map_or(case.tool.as_str(), |(_, tool)| tool).trim();
         // A slip in a tool's name would make a call with no effects, which passes without testing anything.
-        let known = TOOLS.iter().find(|tool| tool.eq_ignore_ascii_case(case.tool.trim()));
-        case.tool = known.map_or(case.tool.trim(), |tool| tool).to_owned();
+        case.tool = TOOLS.into_iter().find(|tool| tool.eq_ignore_ascii_case(named)).unwrap_or(named).to_owned();
+        let is_tool = !matches!(case.tool.as_str(), "Stop" | "Prompt");
+        ensure!(is_tool || !case.has_run, "`after:` goes before a tool's name, and {} is no tool", case.tool);
+        ensure!(case.has_run || case.output.is_none(), "it has an `output`, so its `tool` must start with `after:`");
+        ensure!(case.tool != "Prompt" || case.input.is_string(), "the `input` of a Prompt must be its text");
         ensure!(
             VERDICTS.contains(&case.verdict.as_str()),
             "`{}` is not a verdict: they are {}",
@@ -82,24 +94,30 @@ impl Case {
                 object => object.to_string(),
             };
             let caller = self.agent.as_ref().map(|agent| format!("{agent}: ")).unwrap_or_default();
-            format!("{caller}{} {input}", self.tool)
+            format!("{caller}{}{} {input}", if self.has_run { "after:" } else { "" }, self.tool)
         };
         text::line(self.name.clone().unwrap_or_else(call).trim(), 100)
     }
 
     pub fn event(&self, project: &Path, home: &Path) -> Event {
-        let kind = match self.tool.as_str() {
-            "Stop" => EventKind::Stop { repeated: false },
+        let body = match self.tool.as_str() {
+            "Stop" => EventBody::Stop { repeated: false },
+            "Prompt" => EventBody::Prompt(self.input.as_str().unwrap_or_default().to_owned()),
             tool => {
                 let input = match &self.input {
                     Value::String(text) => expand(tool, text, project, home),
                     other => other.clone(),
                 };
                 let input = input.as_object().cloned().unwrap_or_default();
-                EventKind::BeforeTool(ToolCall { tool: tool.to_owned(), input })
+                let call = ToolCall { tool: tool.to_owned(), input };
+                if self.has_run {
+                    EventBody::AfterTool { call, output: self.output.clone().unwrap_or_default(), has_failed: false }
+                } else {
+                    EventBody::BeforeTool(call)
+                }
             }
         };
-        Event { kind, client: "claude", agent: self.agent(), session: None, cwd: None }
+        Event { body, client: Client::DEFAULT.name(), agent: self.agent(), session: None, cwd: None }
     }
 
     pub fn agent(&self) -> Agent {

@@ -11,13 +11,13 @@ use anyhow::{Context as _, Result, ensure};
 use serde::Serialize;
 
 use super::case::Case;
-use crate::agent_pattern::AgentPattern;
 use crate::component::Component;
 use crate::config::{Config, Document, GrantedCommand, Grants, LayerKind, MAX_RUN_TIME, Slot};
 use crate::judge::{Guard, Judge, Judgement, Ready, Runs, Standing};
 use crate::paths::{AbsPath, Anchor, Disk, Style};
 use crate::sandbox::{Context, Machine, RunOutcome, Sandbox, Summary};
 use crate::site::{Folders, Site};
+use crate::syntax::agent_pattern::AgentPattern;
 use crate::text;
 
 /// Their size is bounded by the sandbox's limit on a manifest.
@@ -97,7 +97,7 @@ fn scratch_site(home: &Path, case: &Case) -> Result<Site> {
 
 /// Its first instance is the policy, for every agent and with all that it asks for.
 fn config_of(site: &Site, summary: &Summary, case: &Case) -> Result<Config> {
-    let file = site.local.join(crate::config::FILE_NAME);
+    let file = site.local.join(crate::config::CONFIG_NAME);
     let slot = Slot { kind: LayerKind::BuiltIn, file: file.clone(), anchor: site.root.clone() };
     let text = "[policy.example]\nuse = 'example.wasm'".to_owned();
     let mut config = Config::from_documents(site, vec![(slot, Document::new(&file, &text))])?;

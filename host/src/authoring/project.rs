@@ -89,7 +89,8 @@ impl Project {
 
     /// A build that fails leaves the last component as it was.
     pub fn build(&self) -> Result<Vec<u8>> {
-        // Each toolchain would report a slip here in its own way, and Rust's only once the policy is loaded.
+        // Check the examples first. Each toolchain would report a mistake in them its own way, and Rust's only on
+        // loading.
         let examples = self.folder.join(EXAMPLES_FILE);
         ensure!(read_data(&examples)?.is_array(), "{} must be a list of cases", examples.display());
         let scratch = tempfile::tempdir()?;

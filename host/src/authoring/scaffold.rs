@@ -12,7 +12,7 @@ use crate::component::Component;
 use crate::text;
 
 const NAME_IN_TEMPLATES: &str = "\"policy-name\"";
-const WIT: (&str, &str) = ("denywins/policy.wit", include_str!("../../../wit/v1/policy.wit"));
+const WIT: (&str, &str) = ("denywins/policy.wit", include_str!("../../../wit/v1.1/policy.wit"));
 
 /// Files as a path in the project and a text, from the templates of the same path or from another.
 macro_rules! templates {

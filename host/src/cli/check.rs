@@ -6,9 +6,10 @@ use serde_json::{Value, json};
 use super::log::verdict_label;
 use super::terminal::{note, print_json, print_table, say};
 use super::{Shared, Status, fail_with};
+use crate::client::Client;
 use crate::config::{Config, Slot};
 use crate::effects::{Access, Doubt, Effects};
-use crate::event::{Agent, Event, EventKind, ToolCall};
+use crate::event::{Agent, Event, EventBody, ToolCall};
 use crate::journal::reason_of;
 use crate::judge::{Judge, Judgement, Report, Runs};
 use crate::paths::Anchor;
@@ -48,9 +49,9 @@ pub fn run(args: Args, shared: Shared) -> Result<Status> {
         [line] => line.clone(),
         words => shlex::try_join(words.iter().map(String::as_str))?,
     };
-    let kind = EventKind::BeforeTool(ToolCall::shell(&line));
+    let kind = EventBody::BeforeTool(ToolCall::shell(&line));
     let agent = Agent::from_caller(&args.caller);
-    let judgement = judge.judge(Event { kind, client: "claude", agent, session: None, cwd: None });
+    let judgement = judge.judge(Event { body: kind, client: Client::DEFAULT.name(), agent, session: None, cwd: None });
     if shared.json {
         print_json(&as_json(&judgement))?;
     } else {
@@ -60,7 +61,7 @@ pub fn run(args: Args, shared: Shared) -> Result<Status> {
 }
 
 fn show(judgement: &Judgement, project: &Anchor) {
-    let Effects { commands, accesses, queries, unresolved } = &judgement.facts.effects;
+    let Effects { commands, accesses, queries, unresolved, .. } = &judgement.facts.effects;
     let row = |kind: &str, what: String, origin: &str| vec![format!("  {kind}"), what, origin.to_owned()];
     let place =
         |access: &Access| project.show(&access.target.path) + if access.target.tree { " and below" } else { "" };
@@ -96,13 +97,16 @@ fn show(judgement: &Judgement, project: &Anchor) {
 }
 
 fn as_json(judgement: &Judgement) -> Value {
-    let Effects { commands, accesses, queries, unresolved } = &judgement.facts.effects;
+    let Effects { commands, accesses, queries, unresolved, .. } = &judgement.facts.effects;
     let access = |access: &Access| {
         let (manner, target) = (access.manner.map(|manner| manner.name()), &access.target);
-        json!({ "kind": access.kind.name(), "manner": manner, "path": target.path, "real_path": target.real, "tree": target.tree, "origin": access.origin })
+        json!({ "kind": access.kind.name(), "manner": manner, "path": target.path, "real_path": target.real, "tree": target.tree, "chosen_by": access.chosen_by(), "redirect": access.is_redirect, "origin": access.origin })
     };
     let commands = commands.iter().map(|command| {
-        json!({ "program": command.program, "arguments": command.arguments, "directory": command.directory, "remote": command.remote })
+        let (line, word) = (command.line(), |index: &usize| &command.arguments[*index]);
+        let options: Vec<_> = line.options.iter().map(|option| (&option.name, &option.value)).collect();
+        let (subcommand, operands) = (line.subcommand.as_ref().map(word), Vec::from_iter(line.operands.iter().map(word)));
+        json!({ "program": command.program, "arguments": command.arguments, "subcommand": subcommand, "options": options, "operands": operands, "directory": command.directory, "remote": command.remote })
     });
     let queries = queries
         .iter()

@@ -9,9 +9,9 @@ use serde_json::{Value, json};
 use super::init::changes::shown;
 use super::terminal::{print_json, print_table, say};
 use super::{Shared, Status};
-use crate::client::setup::{authorship, entry};
-use crate::client::survey::Registration;
-use crate::doctor::{self, Examined, Finding, Level};
+use crate::manage::doctor::{self, Examined, Finding, Level};
+use crate::manage::setup::{authorship, entry};
+use crate::manage::survey::Registration;
 use crate::site::Site;
 use crate::text;
 

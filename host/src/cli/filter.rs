@@ -2,10 +2,10 @@
 
 use std::time::SystemTime;
 
-use crate::agent_pattern::AgentPattern;
-use crate::client::setup::Product;
+use crate::client::Client;
 use crate::config::parse_duration;
 use crate::journal::Entry;
+use crate::syntax::agent_pattern::AgentPattern;
 
 #[derive(clap::Args)]
 pub struct Filter {
@@ -17,7 +17,7 @@ pub struct Filter {
     agent: Option<AgentPattern>,
     /// Only this client
     #[arg(long, ignore_case = true)]
-    client: Option<Product>,
+    client: Option<Client>,
     /// Only these tools: a glob such as Bash or 'mcp__*'
     #[arg(long, value_name = "GLOB")]
     tool: Option<glob::Pattern>,
@@ -46,7 +46,7 @@ impl Filter {
         }
         let any_case = glob::MatchOptions { case_sensitive: false, ..glob::MatchOptions::new() };
         self.since.is_none_or(|since| entry.when().is_some_and(|time| time >= since))
-            && holds(&self.agent, &entry.agent, AgentPattern::matches)
+            && holds(&self.agent, &entry.agent, |pattern, agent| agent.fits(pattern))
             && holds(&self.client, &entry.client, |wanted, client| wanted.name() == client)
             && holds(&self.tool, &entry.tool, |glob, tool| glob.matches_with(tool, any_case))
             && holds(&self.session, &entry.session, |start, session| session.starts_with(start))

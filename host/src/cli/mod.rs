@@ -22,11 +22,13 @@ mod uninstall;
 mod update;
 
 use std::process::ExitCode;
+use std::sync::LazyLock;
 
 use anyhow::{Result, bail};
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
+use crate::client::Client;
 use crate::text;
 
 const START_HERE: &str =
@@ -96,7 +98,7 @@ enum Command {
     Completions { shell: clap_complete::Shell },
     /// Judge one event from standard input. Clients run this
     Hook {
-        /// claude, codex, cursor, gemini or copilot. A client's marker in the payload outranks it
+        /// The client that runs the hook, as for `init`. A client's marker in the payload outranks it
         #[arg(long)]
         client: Option<String>,
         /// The event, for a client whose payload does not name it
@@ -204,5 +206,16 @@ fn dispatch(command: Command, shared: Shared) -> Result<Status> {
         }
         Command::Compile { cache } => crate::sandbox::compiler::serve(&cache).map(|()| Status::Success),
         Command::Hook { .. } => bail!("`hook` must come before any flag"),
+    }
+}
+
+impl clap::ValueEnum for Client {
+    fn value_variants<'a>() -> &'a [Self] {
+        static ALL: LazyLock<Vec<Client>> = LazyLock::new(|| Client::all().collect());
+        &ALL
+    }
+
+    fn to_possible_value(&self) -> Option<clap::builder::PossibleValue> {
+        Some(self.name().into())
     }
 }

@@ -6,11 +6,11 @@ use serde_json::json;
 use super::log::agent_label;
 use super::terminal::{confirm, note, print_json, print_table, say};
 use super::{Shared, Status};
-use crate::client::setup::Product;
+use crate::client::Client;
 use crate::config::Config;
 use crate::event::{Agent, Role};
 use crate::judge::{Judge, Runs};
-use crate::prove::{Outcome, Proof, Row, live, registered};
+use crate::manage::prove::{Outcome, Proof, Row, live, registered};
 use crate::sandbox::Sandbox;
 use crate::site::Site;
 use crate::text;
@@ -24,7 +24,7 @@ pub struct Args {
     live: bool,
     /// Prove this client. May be repeated. By default, every client in which the hook is registered
     #[arg(long = "client", value_name = "CLIENT", ignore_case = true, value_delimiter = ',')]
-    clients: Vec<Product>,
+    clients: Vec<Client>,
 }
 
 pub fn run(args: Args, shared: Shared) -> Result<Status> {
@@ -53,7 +53,7 @@ pub fn run(args: Args, shared: Shared) -> Result<Status> {
     } else {
         say(text::line(&summary, 2000));
         proofs.iter().for_each(|proof| show(proof, args.live));
-        if !args.live && proofs.iter().any(|proof| live::CLIENTS.contains(&proof.client)) {
+        if !args.live && proofs.iter().any(|proof| proof.client.live.is_some()) {
             say("\nThis ran the hook, not the client. `denywins prove --live` shows that the client really calls it.");
         } else {
             say("");
@@ -63,12 +63,16 @@ pub fn run(args: Args, shared: Shared) -> Result<Status> {
     Ok(Status::finding_if(failed))
 }
 
-fn clients(args: &Args, site: &Site) -> Result<Vec<Product>> {
+fn clients(args: &Args, site: &Site) -> Result<Vec<Client>> {
     let mut named = args.clients.clone();
     named.sort();
     named.dedup();
-    if let Some(other) = named.iter().find(|client| args.live && !live::CLIENTS.contains(client)) {
-        bail!("--live drives Claude Code and Codex, not {other}\nhelp: {BY_HAND}");
+    let driven = || Client::all().filter(|client| client.live.is_some());
+    if let Some(other) = named.iter().find(|client| args.live && client.live.is_none()) {
+        bail!(
+            "--live drives {}, not {other}\nhelp: {BY_HAND}",
+            text::listed(&driven().map(|client| client.to_string()).collect::<Vec<_>>())
+        );
     }
     if !named.is_empty() {
         return Ok(named);
@@ -77,11 +81,12 @@ fn clients(args: &Args, site: &Site) -> Result<Vec<Product>> {
     if !args.live {
         return Ok(hooked);
     }
-    let installed: Vec<_> = live::CLIENTS.into_iter().filter(|client| client.program().is_some()).collect();
+    let installed: Vec<_> = driven().filter(|client| client.program().is_some()).collect();
     if installed.is_empty() {
-        bail!("--live needs `claude` or `codex` on the PATH\nhelp: {BY_HAND}");
+        let programs: Vec<_> = driven().map(|client| format!("`{}`", client.programs[0])).collect();
+        bail!("--live needs {} on the PATH\nhelp: {BY_HAND}", programs.join(" or "));
     }
-    // The real client is the judge of whether a hook that we cannot find is there.
+    // A client may have a hook that we cannot find. Running the real client shows whether it has.
     let both: Vec<_> = installed.iter().copied().filter(|client| hooked.contains(client)).collect();
     Ok(if both.is_empty() { installed } else { both })
 }

@@ -11,8 +11,9 @@ use super::log::{agent_label, time_label};
 use super::terminal::{note, print_json, print_table, say};
 use super::{Shared, Status};
 use crate::config::Document;
-use crate::journal::replay::{Replayed, Trial, replay};
+use crate::event::EventKind;
 use crate::journal::{Entry, Journal, Omission, Scope};
+use crate::manage::replay::{Replayed, Trial, replay};
 use crate::site::Site;
 use crate::text;
 
@@ -39,7 +40,11 @@ pub fn run(args: Args, shared: Shared) -> Result<Status> {
     let trial = Trial { config: args.config.as_ref().map(read).transpose()?, policies: args.policies };
     let (mut journal, mut scope, mut entries) = (Journal::open(&site)?, Scope::of(&site), Vec::new());
     journal.newest_first(|entry, _| {
-        if entry.tool.is_some() && scope.holds(&entry) && args.filter.admits(&entry) {
+        if entry.event.as_deref() == Some(EventKind::BeforeTool.name())
+            && entry.tool.is_some()
+            && scope.holds(&entry)
+            && args.filter.admits(&entry)
+        {
             entries.push(entry);
         }
         ControlFlow::Continue(())

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::terminal::{note, print_json, print_table, say};
 use super::{Shared, Status, fail_with};
 use crate::component::Component;
-use crate::config::{Config, FILE_NAME, Instance, LayerKind, Source, pins, vetting};
+use crate::config::{CONFIG_NAME, Config, Instance, LayerKind, Source, pins, vetting};
 use crate::judge::{Judge, Runs};
 use crate::sandbox::{MAX_HURRIED_COMPILE_BYTES, Sandbox};
 use crate::share::artifact::Artifact;
@@ -27,9 +27,9 @@ pub struct Args {
 pub fn run(args: Args, shared: Shared) -> Result<Status> {
     let mut site = Site::here()?;
     let (kind, config) = if args.system {
-        // What lies in the administrator's own store is of no use to anyone else.
+        // Ignore the administrator's own store: other users cannot read it.
         site.folders.data = None;
-        let (config, file) = (edit::config_down_to(&site, LayerKind::System)?, site.folders.system.join(FILE_NAME));
+        let (config, file) = (edit::config_down_to(&site, LayerKind::System)?, site.folders.system.join(CONFIG_NAME));
         ensure!(!config.layers.is_empty(), "there is no {}\nhelp: `denywins add --system` starts one", file.display());
         (LayerKind::System, config)
     } else {

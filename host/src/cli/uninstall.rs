@@ -9,16 +9,16 @@ use super::init::changes::{self, shown};
 use super::init::config_file;
 use super::terminal::{note, print_json, say};
 use super::{Shared, Status};
-use crate::client::setup::Product;
-use crate::client::setup::edit::{self, Change};
-use crate::client::setup::file::SettingsFile;
+use crate::client::Client;
+use crate::manage::setup::edit::{self, Change};
+use crate::manage::setup::file::SettingsFile;
 use crate::site::Site;
 
 #[derive(clap::Args)]
 pub struct Args {
     /// A client to remove the hook from. May be repeated. Defaults to all
     #[arg(long = "client", value_name = "CLIENT", ignore_case = true, value_delimiter = ',')]
-    clients: Vec<Product>,
+    clients: Vec<Client>,
     /// Remove it from this user's settings, rather than the project's
     #[arg(long)]
     user: bool,
@@ -26,16 +26,17 @@ pub struct Args {
 
 pub fn run(Args { clients, user }: Args, shared: Shared) -> Result<Status> {
     let site = Site::for_changes()?;
-    let clients: Vec<_> =
-        Product::ALL.into_iter().filter(|client| clients.is_empty() || clients.contains(client)).collect();
+    let clients: Vec<_> = Client::all().filter(|client| clients.is_empty() || clients.contains(client)).collect();
     let plan = || -> Result<Vec<Change>> {
         let mut changes = Vec::new();
         for &client in &clients {
-            for path in client.files(&site, user)? {
+            for (described, path) in client.files(&site, user)? {
                 // A broken file that never held our hook is no reason to keep it elsewhere.
                 if std::fs::read_to_string(&path).map_or(true, |text| text.contains("denywins")) {
-                    changes
-                        .extend(Some(edit::unregister(&SettingsFile::read(client, &path)?)?).filter(Change::is_needed));
+                    changes.extend(
+                        Some(edit::unregister(&SettingsFile::read(client, described, &path)?)?)
+                            .filter(Change::is_needed),
+                    );
                 }
             }
         }
@@ -64,11 +65,11 @@ pub fn run(Args { clients, user }: Args, shared: Shared) -> Result<Status> {
 const OWN_LINE: &str = "a line of your own runs it there, which is yours to edit";
 
 /// The files that still run the hook, each with what removes it.
-fn still_registered(site: &Site, client: Product, user: bool) -> Vec<(PathBuf, &'static str)> {
+fn still_registered(site: &Site, client: Client, user: bool) -> Vec<(PathBuf, &'static str)> {
     let mut files = [user, !user].map(|user| client.files(site, user).unwrap_or_default()).concat();
-    files.dedup();
-    let remedy = |path: PathBuf| {
-        let file = SettingsFile::read(client, &path).ok()?;
+    files.dedup_by(|a, b| a.1 == b.1);
+    let remedy = |(described, path): (_, PathBuf)| {
+        let file = SettingsFile::read(client, described, &path).ok()?;
         let remedy = match edit::unregister(&file).ok()?.is_needed() {
             true if user => "`denywins uninstall` removes that",
             true => "`denywins uninstall --user` removes that",

@@ -2,55 +2,60 @@
 
 use serde_json::Value;
 
-use super::payload::{Stage, owned, required};
-use super::vocabulary::{self, Tool};
-use super::{Answer, Client, Payload, malformed, ruling};
-use crate::event::{Event, Role};
+use super::payload::{Named, owned, required};
+use super::vocabulary;
+use super::{Adapt, Answer, Client, Payload, Sign, malformed, reply};
+use crate::event::{Event, EventBody, EventKind, Role};
 use crate::fault::Fault;
 
-pub struct Claude;
+pub(super) struct Adapter;
 
-const TOOLS: &[Tool] = &[Tool("Task", "Agent", &[])];
-
-impl Client for Claude {
-    fn name(&self) -> &'static str {
-        "claude"
+impl Adapt for Adapter {
+    fn sign_in(&self, payload: &Payload) -> Option<Sign> {
+        payload.contains_key("prompt_id").then_some(Sign::Own)
     }
 
     fn directory(&self, _payload: &Payload) -> Option<String> {
         std::env::var("CLAUDE_PROJECT_DIR").ok()
     }
 
-    fn event(&self, payload: &mut Payload, named: Option<&str>) -> Result<Event, Fault> {
+    fn event(&self, client: Client, payload: &mut Payload, flag: Option<&str>) -> Result<Event, Fault> {
         let input = payload.remove("tool_input");
-        let stage = Stage::read(payload, named)?;
-        let kind = stage.kind(payload, || match input {
+        let named = Named::read(client, payload, flag)?;
+        let body = named.body(payload, || match input {
             Some(Value::Object(input)) => {
                 // It trims every path, and that of a search only after the hook has seen it.
                 let trimmed =
                     |path: &str| vec![path.trim_matches(|c: char| c.is_whitespace() || c == '\u{FEFF}').into()];
-                Ok(vocabulary::with_paths(vocabulary::neutral(TOOLS, required(payload, "tool_name")?, input), trimmed))
+                Ok(vocabulary::with_paths(vocabulary::neutral(client, required(payload, "tool_name")?, input), trimmed))
             }
             _ => Err(malformed("`tool_input` is not an object")),
         })?;
-        let mut agent = stage.identified(payload)?;
-        agent.assumed = agent.role == Role::Main && stage == Stage::BeforeTool && !payload.contains_key("prompt_id");
+        let mut agent = named.identified(payload)?;
+        agent.assumed =
+            agent.role == Role::Main && named.kind == Some(EventKind::BeforeTool) && !payload.contains_key("prompt_id");
         Ok(Event {
-            kind,
-            client: self.name(),
+            body,
+            client: client.name(),
             agent,
             session: owned(payload, &["session_id"])?,
             cwd: owned(payload, &["cwd"])?,
         })
     }
 
-    fn reply(&self, answer: &Answer) -> String {
-        let Some(call) = answer.event.call() else { return answer.with_system_message(answer.stop_reply("block")) };
-        let mut output = ruling::permission(answer);
+    fn reply(&self, client: Client, answer: &Answer) -> String {
+        let call = match &answer.event.body {
+            EventBody::BeforeTool(call) => call,
+            EventBody::AfterTool { has_failed: true, .. } if answer.payload.contains_key("error") => {
+                return answer.with_system_message(answer.as_context("PostToolUseFailure"));
+            }
+            _ => return answer.with_system_message(answer.as_decision("block")),
+        };
+        let mut output = reply::permission(answer);
         if let Some(changes) = &answer.decision.rewrite {
             // The client replaces the whole input.
-            output["updatedInput"] = vocabulary::rewritten(&[], &call.tool, call.input.clone(), changes);
+            output["updatedInput"] = vocabulary::rewritten(client, &call.tool, call.input.clone(), changes);
         }
-        answer.with_system_message(ruling::specific("PreToolUse", output))
+        answer.with_system_message(reply::specific("PreToolUse", output))
     }
 }

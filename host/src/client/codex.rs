@@ -2,66 +2,55 @@
 
 use serde_json::json;
 
-use super::payload::{self, Stage, owned, required};
-use super::vocabulary::{self, PATH, Tool};
-use super::{Answer, Client, Payload, ruling};
-use crate::event::Event;
+use super::payload::{self, Named, owned, required};
+use super::vocabulary;
+use super::{Adapt, Answer, Client, Payload, Sign, reply};
+use crate::event::{Event, EventBody};
 use crate::fault::Fault;
 
-pub struct Codex;
+pub(super) struct Adapter;
 
-const SPAWN: vocabulary::Arguments = &[("agent_type", "subagent_type"), ("message", "prompt")];
-
-pub(super) const TOOLS: &[Tool] = &[
-    Tool("apply_patch", "Edit", &[("command", "patch")]),
-    Tool("view_image", "Read", &[PATH]),
-    Tool("collaborationspawn_agent", "Agent", SPAWN),
-    Tool("spawn_agent", "Agent", SPAWN),
-    Tool("update_plan", "TodoWrite", &[]),
-    Tool("request_user_input", "AskUserQuestion", &[]),
-];
-
-/// The type of a subagent that is started without one.
-const DEFAULT_AGENT: &str = "default";
-
-impl Client for Codex {
-    fn name(&self) -> &'static str {
-        "codex"
+impl Adapt for Adapter {
+    fn sign_in(&self, payload: &Payload) -> Option<Sign> {
+        payload.contains_key("turn_id").then_some(Sign::Own)
     }
 
-    fn event(&self, payload: &mut Payload, named: Option<&str>) -> Result<Event, Fault> {
-        let (stage, cwd) = (Stage::read(payload, named)?, owned(payload, &["cwd"])?);
-        let kind = stage.kind(payload, || {
+    fn event(&self, client: Client, payload: &mut Payload, flag: Option<&str>) -> Result<Event, Fault> {
+        let (named, cwd) = (Named::read(client, payload, flag)?, owned(payload, &["cwd"])?);
+        let body = named.body(payload, || {
             let mut call =
-                vocabulary::neutral(TOOLS, required(payload, "tool_name")?, payload::input(payload, "tool_input")?);
+                vocabulary::neutral(client, required(payload, "tool_name")?, payload::input(payload, "tool_input")?);
             if call.tool == "Agent" && call.argument("subagent_type").is_none_or(|name| name.trim().is_empty()) {
-                call.input.insert("subagent_type".to_owned(), DEFAULT_AGENT.into());
+                call.input.insert("subagent_type".to_owned(), client.agents.default.as_str().into());
             }
             let call = vocabulary::with_paths(call, |path| vec![vocabulary::literal(path)]);
             Ok(vocabulary::in_shell_of(cwd.as_deref(), call))
         })?;
         Ok(Event {
-            kind,
-            client: self.name(),
-            agent: stage.identified(payload)?,
+            body,
+            client: client.name(),
+            agent: named.identified(payload)?,
             session: owned(payload, &["session_id"])?,
             cwd,
         })
     }
 
-    fn reply(&self, answer: &Answer) -> String {
-        if answer.event.call().is_none() {
-            return answer.with_system_message(answer.stop_reply("block"));
+    fn reply(&self, client: Client, answer: &Answer) -> String {
+        match answer.event.body {
+            EventBody::BeforeTool(_) => {}
+            // A block would take the place of the tool's output.
+            EventBody::AfterTool { .. } => return answer.with_system_message(answer.as_context("PostToolUse")),
+            _ => return answer.with_system_message(answer.as_decision("block")),
         }
-        let output = match (answer.refusal("Codex"), &answer.decision.rewrite) {
+        let output = match (answer.refusal(client), &answer.decision.rewrite) {
             (Some(reason), _) => json!({ "permissionDecision": "deny", "permissionDecisionReason": reason }),
             // This `allow` only carries the rewrite: Codex still asks whatever it would have asked.
             (None, Some(changes)) => {
-                json!({ "permissionDecision": "allow", "updatedInput": answer.rewritten(TOOLS, changes) })
+                json!({ "permissionDecision": "allow", "updatedInput": answer.rewritten(client, changes) })
             }
-            // An `allow` alone is a failure, so an approval leaves the prompt in place.
+            // Codex treats an `allow` without a rewrite as a failed hook, so an approval cannot skip its prompt.
             (None, None) => json!({}),
         };
-        answer.with_system_message(ruling::specific("PreToolUse", output))
+        answer.with_system_message(reply::specific("PreToolUse", output))
     }
 }

@@ -5,82 +5,50 @@ use std::time::UNIX_EPOCH;
 use serde_json::{Value, json};
 
 use super::Version;
-use super::payload::{self, Stage, owned, required};
-use super::vocabulary::{self, Arguments, PATH, Tool};
-use super::{Answer, Client, Payload, ruling};
-use crate::event::{Event, Role, ToolCall};
+use super::payload::{self, Named, owned, required};
+use super::vocabulary;
+use super::{Adapt, Answer, Client, Payload, Sign, reply};
+use crate::event::{Event, EventBody, EventKind, Role, ToolCall};
 use crate::fault::Fault;
 
-pub struct Copilot;
+pub(super) struct Adapter;
 
-/// The earliest that is known to say which agent calls. 1.0.92 does not.
-pub const WITH_IDENTITY: Version = Version(1, 0, 102);
-/// No payload has the version, but the CLI tells its hooks.
-pub const VERSION_VARIABLE: &str = "COPILOT_CLI_BINARY_VERSION";
+/// No payload has the version, but the CLI tells its hooks. The description names it too, for `prove`.
+const VERSION_VARIABLE: &str = "COPILOT_CLI_BINARY_VERSION";
 
-const WRITE: Arguments = &[PATH, ("file_text", "content")];
-const EDIT: Arguments = &[PATH, ("old_str", "old_string"), ("new_str", "new_string")];
-const TYPED: Arguments = &[("input", "command")];
-const FILE: (&str, &str) = ("filePath", "file_path");
-const DELEGATE: Arguments = &[("agent_type", "subagent_type")];
-
-pub(super) const TOOLS: &[Tool] = &[
-    Tool("bash", "Bash", &[]),
-    Tool("powershell", "PowerShell", &[]),
-    Tool("write_bash", "Bash", TYPED),
-    Tool("write_powershell", "PowerShell", TYPED),
-    Tool("create", "Write", WRITE),
-    Tool("edit", "Edit", EDIT),
-    Tool("str_replace_editor", "Edit", EDIT),
-    Tool("apply_patch", "Edit", &[("input", "patch")]),
-    Tool("view", "Read", &[PATH]),
-    Tool("grep", "Grep", &[]),
-    Tool("rg", "Grep", &[]),
-    Tool("glob", "Glob", &[]),
-    Tool("task", "Agent", DELEGATE),
-    Tool("web_fetch", "WebFetch", &[]),
-    Tool("web_search", "WebSearch", &[]),
-    Tool("ask_user", "AskUserQuestion", &[]),
-    Tool("update_todo", "TodoWrite", &[]),
-    // The Claude-like format renames tools, but not their arguments.
-    Tool("Write", "Write", WRITE),
-    Tool("Edit", "Edit", EDIT),
-    Tool("Read", "Read", &[PATH]),
-    Tool("Agent", "Agent", DELEGATE),
-    Tool("Task", "Agent", DELEGATE),
-    // VS Code's own tools.
-    Tool("run_in_terminal", "Bash", &[]),
-    Tool("send_to_terminal", "Bash", &[]),
-    Tool("create_file", "Write", &[FILE]),
-    Tool("replace_string_in_file", "Edit", &[FILE]),
-    Tool("multi_replace_string_in_file", "Edit", &[("replacements", "edits")]),
-    Tool("insert_edit_into_file", "Edit", &[FILE, ("code", "new_string")]),
-    Tool("edit_notebook_file", "NotebookEdit", &[("filePath", "notebook_path")]),
-    Tool("read_file", "Read", &[FILE]),
-    Tool("grep_search", "Grep", &[("query", "pattern"), ("includePattern", "glob")]),
-];
-
-impl Client for Copilot {
-    fn name(&self) -> &'static str {
-        "copilot"
+impl Adapt for Adapter {
+    fn sign_in(&self, payload: &Payload) -> Option<Sign> {
+        let is_claude_like = payload.get("hook_event_name").and_then(Value::as_str).is_some_and(|event| {
+            matches!(
+                event,
+                "PreToolUse" | "PostToolUse" | "PostToolUseFailure" | "UserPromptSubmit" | "Stop" | "SubagentStop"
+            )
+        });
+        let is_likely = is_claude_like && payload.contains_key("timestamp");
+        if payload.contains_key("sessionId") { Some(Sign::Own) } else { is_likely.then_some(Sign::Likely) }
     }
 
-    fn event(&self, payload: &mut Payload, named: Option<&str>) -> Result<Event, Fault> {
-        let stage = Stage::read(payload, named.or_else(|| implied_event(payload)))?;
-        let named = stage.identified(payload)?;
+    /// It also runs the hooks in Claude Code's settings.
+    fn stands_in_for(&self, other: Client) -> bool {
+        other == Client::DEFAULT && version().is_some()
+    }
+
+    fn event(&self, client: Client, payload: &mut Payload, flag: Option<&str>) -> Result<Event, Fault> {
+        let named = Named::read(client, payload, flag.or_else(|| implied_event(payload)))?;
+        let identified = named.identified(payload)?;
         // No id means the main agent only in a version that gives subagents one.
-        let is_known = named.id.is_some() || version().is_some_and(|version| version >= WITH_IDENTITY);
-        let agent = if is_known && stage != Stage::SubagentStop { named } else { stage.unidentified(payload)? };
-        // A subagent's end comes as this event too, and a refusal is only obeyed on the other.
-        let stage =
-            if stage == Stage::Stop && agent.role == Role::Subagent { Stage::Other("agentStop") } else { stage };
+        let is_known = identified.id.is_some() || version().is_some() && version() >= client.agents.identity_since;
+        let agent = if is_known && !named.is_subagents_stop() { identified } else { named.unidentified(payload)? };
+        // A subagent's end comes as a plain stop too, and a refusal is only obeyed on the other event.
+        let is_echo = named.kind == Some(EventKind::Stop) && named.only.is_none() && agent.role == Role::Subagent;
+        let named = if is_echo { Named::passed_over("agentStop") } else { named };
         // A subagent has a session of its own, except in the event of its end.
         let keys = ["parentAgentId", "parent_agent_id", "sessionId", "session_id"];
         Ok(Event {
-            kind: stage.kind(payload, || call(payload))?,
-            client: self.name(),
+            body: named.body(payload, || call(client, payload))?,
+            client: client.name(),
             agent,
-            session: owned(payload, &keys[if stage == Stage::SubagentStop { 2 } else { 0 }..])?,
+            session: owned(payload, &keys[if named.is_subagents_stop() { 2 } else { 0 }..])?,
             cwd: owned(payload, &["cwd"])?,
         })
     }
@@ -96,15 +64,19 @@ impl Client for Copilot {
         Some(json!({ "permissionDecision": "deny", "permissionDecisionReason": reason }).to_string())
     }
 
-    fn reply(&self, answer: &Answer) -> String {
-        if answer.event.call().is_none() {
-            return or_notices(answer, &answer.stop_reply("block"));
+    fn reply(&self, client: Client, answer: &Answer) -> String {
+        match answer.event.body {
+            EventBody::BeforeTool(_) => {}
+            EventBody::AfterTool { .. } if answer.decision.stops() => {
+                return json!({ "additionalContext": answer.message }).to_string();
+            }
+            _ => return or_notices(answer, &answer.as_decision("block")),
         }
-        let (mut reply, mut rewritten) = (ruling::permission(answer), None);
+        let (mut reply, mut rewritten) = (reply::permission(answer), None);
         if let Some(changes) = &answer.decision.rewrite {
             let (name, input) = keys(answer.payload);
             match (required(answer.payload, name), payload::input(answer.payload, input)) {
-                (Ok(name), Ok(input)) => rewritten = Some(vocabulary::rewritten(TOOLS, name, input, changes)),
+                (Ok(name), Ok(input)) => rewritten = Some(vocabulary::rewritten(client, name, input, changes)),
                 // A bare patch has no arguments to replace.
                 _ => {
                     reply["permissionDecision"] = "deny".into();
@@ -117,7 +89,7 @@ impl Client for Copilot {
             (nested["updatedInput"], reply["modifiedArgs"]) = (input.clone(), input);
         }
         // The CLI documents only the flat reply, and VS Code only the nested one.
-        if let Some(output) = ruling::specific("PreToolUse", nested).get("hookSpecificOutput")
+        if let Some(output) = reply::specific("PreToolUse", nested).get("hookSpecificOutput")
             && !answer.payload.contains_key("toolName")
         {
             reply["hookSpecificOutput"] = output.clone();
@@ -126,14 +98,14 @@ impl Client for Copilot {
     }
 }
 
-pub(super) fn version() -> Option<Version> {
+fn version() -> Option<Version> {
     Version::find(&std::env::var(VERSION_VARIABLE).ok()?)
 }
 
 /// A progress line is its only way to tell the user something. One never goes beside a verdict,
 /// since a version that does not know such lines would discard both.
 fn or_notices(answer: &Answer, reply: &Value) -> String {
-    match ruling::silent_if_empty(reply) {
+    match reply::silent_if_empty(reply) {
         text if text.is_empty() && !answer.notices.is_empty() => {
             json!({ "type": "progress", "message": answer.notices.join("\n") }).to_string()
         }
@@ -148,7 +120,7 @@ fn keys(payload: &Payload) -> (&'static str, &'static str) {
 
 /// Its own payloads do not name their event, and a hand-written registration may lack `--event`.
 fn implied_event(payload: &Payload) -> Option<&'static str> {
-    let marks: [(&[&str], _); 7] = [
+    let marks: [(&[&str], _); 8] = [
         (&["toolResult"], "postToolUse"),
         (&["error"], "postToolUseFailure"),
         (&["toolName"], "preToolUse"),
@@ -156,11 +128,12 @@ fn implied_event(payload: &Payload) -> Option<&'static str> {
         (&["stopReason"], "agentStop"),
         (&["agentName"], "subagentStart"),
         (&["source"], "sessionStart"),
+        (&["prompt"], "userPromptSubmitted"),
     ];
     marks.into_iter().find(|(keys, _)| keys.iter().all(|key| payload.contains_key(*key))).map(|(_, event)| event)
 }
 
-fn call(payload: &Payload) -> Result<ToolCall, Fault> {
+fn call(client: Client, payload: &Payload) -> Result<ToolCall, Fault> {
     let (name_key, input_key) = keys(payload);
     let name = required(payload, name_key)?;
     let mut input = match name {
@@ -181,7 +154,7 @@ fn call(payload: &Payload) -> Result<ToolCall, Fault> {
     if let ("write_bash" | "write_powershell", Some(Value::String(keys))) = (name, input.get_mut("input")) {
         *keys = typed(keys);
     }
-    let call = vocabulary::neutral(TOOLS, name, input);
+    let call = vocabulary::neutral(client, name, input);
     // A search takes a path with spaces for several, if they all exist.
     let splits = matches!(call.tool.as_str(), "Grep" | "Glob");
     let call = vocabulary::with_paths(call, |path| {

@@ -2,24 +2,14 @@
 
 use serde_json::{Map, Value, json};
 
-use super::payload::{self, Stage, owned, required, text};
-use super::vocabulary::{self, PATH, Tool};
-use super::{Answer, Client, Payload};
+use super::payload::{self, Named, owned, required, text};
+use super::vocabulary;
+use super::{Adapt, Answer, Client, Payload, Sign};
 use crate::decision::Outcome;
-use crate::event::{Event, ToolCall};
+use crate::event::{Event, EventBody, EventKind, ToolCall};
 use crate::fault::Fault;
 
-pub struct Cursor;
-
-pub(super) const TOOLS: &[Tool] = &[
-    Tool("Shell", "Bash", &[]),
-    Tool("Write", "Write", &[PATH, ("contents", "content")]),
-    Tool("StrReplace", "Edit", &[PATH]),
-    Tool("ApplyPatch", "Edit", &[("input", "patch")]),
-    Tool("Read", "Read", &[PATH]),
-    Tool("Delete", "Delete", &[PATH]),
-    Tool("Task", "Agent", &[]),
-];
+pub(super) struct Adapter;
 
 /// `preToolUse` does not say which server an MCP tool belongs to.
 const UNNAMED_SERVER: &str = "unknown";
@@ -29,30 +19,33 @@ const BEFORE_MCP: &str = "beforeMCPExecution";
 const BEFORE_READ: &str = "beforeReadFile";
 const BEFORE_SUBAGENT: &str = "subagentStart";
 
-impl Client for Cursor {
-    fn name(&self) -> &'static str {
-        "cursor"
+impl Adapt for Adapter {
+    fn sign_in(&self, payload: &Payload) -> Option<Sign> {
+        payload.contains_key("cursor_version").then_some(Sign::Own)
     }
 
     fn directory(&self, payload: &Payload) -> Option<String> {
         payload.get("workspace_roots")?.get(0)?.as_str().map(|root| without_uri_slash(root).to_owned())
     }
 
-    fn event(&self, payload: &mut Payload, named: Option<&str>) -> Result<Event, Fault> {
-        let own = Stage::read(payload, named)?;
-        let stage = match own {
-            Stage::Other(BEFORE_SHELL | BEFORE_MCP | BEFORE_READ | BEFORE_SUBAGENT) => Stage::BeforeTool,
+    fn event(&self, client: Client, payload: &mut Payload, flag: Option<&str>) -> Result<Event, Fault> {
+        let own = Named::read(client, payload, flag)?;
+        let named = match own.name {
+            BEFORE_SHELL | BEFORE_READ | BEFORE_SUBAGENT => Named { kind: Some(EventKind::BeforeTool), ..own },
             // A follow-up would restart an agent that the user has just stopped.
-            Stage::Stop | Stage::SubagentStop if text(payload, "status")? == Some("aborted") => Stage::Other("aborted"),
-            stage => stage,
+            _ if own.kind == Some(EventKind::Stop) && text(payload, "status")? == Some("aborted") => {
+                Named::passed_over("aborted")
+            }
+            _ => own,
         };
-        let kind = stage
-            .kind(payload, || Ok(vocabulary::in_shell_of(self.directory(payload).as_deref(), call(payload, own)?)))?;
-        let cwd = payload::working_directory(payload, &kind, &["working_directory", "cwd"])?;
+        let folder = self.directory(payload);
+        let body =
+            named.body(payload, || Ok(vocabulary::in_shell_of(folder.as_deref(), call(client, payload, own.name)?)))?;
+        let cwd = payload::working_directory(payload, &body, &["working_directory", "cwd"])?;
         Ok(Event {
-            kind,
-            client: self.name(),
-            agent: stage.unidentified(payload)?,
+            body,
+            client: client.name(),
+            agent: named.unidentified(payload)?,
             session: owned(payload, &["conversation_id", "session_id"])?,
             cwd: cwd.map(|cwd| without_uri_slash(&cwd).to_owned()),
         })
@@ -65,21 +58,32 @@ impl Client for Cursor {
         }
     }
 
-    fn reply(&self, answer: &Answer) -> String {
+    fn reply(&self, client: Client, answer: &Answer) -> String {
         let Answer { decision, message, notices, .. } = answer;
-        if answer.event.call().is_none() {
-            return if decision.stops() { json!({ "followup_message": message }) } else { json!({}) }.to_string();
+        let to_other_event = match (&answer.event.body, decision.stops()) {
+            (EventBody::BeforeTool(_), _) => None,
+            (EventBody::Prompt(_), true) => Some(json!({ "continue": false, "user_message": message })),
+            (EventBody::Prompt(_), false) => Some(json!({ "continue": true })),
+            (EventBody::AfterTool { .. }, true) => Some(json!({ "additional_context": message })),
+            (_, true) => Some(json!({ "followup_message": message })),
+            (_, false) => Some(json!({})),
+        };
+        if let Some(reply) = to_other_event {
+            return reply.to_string();
         }
-        let event = text(answer.payload, "hook_event_name").ok().flatten().map_or(Stage::BeforeTool, Stage::of);
+        let event = text(answer.payload, "hook_event_name").ok().flatten().unwrap_or_default();
         let stop = |permission, reason: &str| json!({ "permission": permission, "user_message": reason, "agent_message": reason });
-        // Elsewhere an `ask` lets the call run: always on `preToolUse`, and for an MCP tool that is allowed.
-        let can_ask = event == Stage::Other(BEFORE_SHELL);
-        let mut reply = match (answer.refusal("Cursor"), &decision.rewrite) {
+        // On any other event Cursor lets the call run after an `ask`: always on `preToolUse`, and for an allowed
+        // MCP tool.
+        let can_ask = event == BEFORE_SHELL;
+        let mut reply = match (answer.refusal(client), &decision.rewrite) {
             (Some(_), None) if can_ask && decision.outcome == Outcome::Ask => stop("ask", message),
             (Some(reason), _) => stop("deny", &reason),
-            (None, Some(changes)) if event != Stage::BeforeTool => stop("deny", &Answer::refused_rewrite(changes)),
+            (None, Some(changes)) if [BEFORE_SHELL, BEFORE_MCP, BEFORE_READ, BEFORE_SUBAGENT].contains(&event) => {
+                stop("deny", &Answer::refused_rewrite(changes))
+            }
             (None, Some(changes)) => {
-                json!({ "permission": "allow", "updated_input": answer.rewritten(TOOLS, changes) })
+                json!({ "permission": "allow", "updated_input": answer.rewritten(client, changes) })
             }
             (None, None) => json!({ "permission": "allow" }),
         };
@@ -91,27 +95,27 @@ impl Client for Cursor {
     }
 }
 
-fn call(payload: &Payload, stage: Stage) -> Result<ToolCall, Fault> {
+fn call(client: Client, payload: &Payload, event: &str) -> Result<ToolCall, Fault> {
     let of_field = |tool: &str, key: &str| -> Result<ToolCall, Fault> {
         let input = Map::from_iter([(key.to_owned(), Value::from(required(payload, key)?))]);
         Ok(ToolCall { tool: tool.to_owned(), input })
     };
-    match stage {
-        Stage::Other(BEFORE_SHELL) => return of_field("Bash", "command"),
-        Stage::Other(BEFORE_READ) => return of_field("Read", "file_path"),
-        Stage::Other(BEFORE_SUBAGENT) => return of_field("Agent", "subagent_type"),
+    match event {
+        BEFORE_SHELL => return of_field("Bash", "command"),
+        BEFORE_READ => return of_field("Read", "file_path"),
+        BEFORE_SUBAGENT => return of_field("Agent", "subagent_type"),
         _ => {}
     }
     let name = required(payload, "tool_name")?;
     let read = if name == "ApplyPatch" { payload::input_or_patch } else { payload::input };
     let input = read(payload, "tool_input")?;
-    if let Some(tool) = name.strip_prefix("MCP:").or((stage == Stage::Other(BEFORE_MCP)).then_some(name)) {
+    if let Some(tool) = name.strip_prefix("MCP:").or((event == BEFORE_MCP).then_some(name)) {
         return Ok(ToolCall {
             tool: vocabulary::mcp(text(payload, "mcp_server_name")?.unwrap_or(UNNAMED_SERVER), tool),
             input,
         });
     }
-    let call = vocabulary::neutral(TOOLS, name, input);
+    let call = vocabulary::neutral(client, name, input);
     // Edits arrive under the name `Write` too.
     let is_edit = call.tool == "Write" && !call.input.contains_key("content") && call.input.contains_key("new_string");
     Ok(if is_edit { ToolCall { tool: "Edit".to_owned(), ..call } } else { call })

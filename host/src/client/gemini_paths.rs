@@ -8,7 +8,7 @@ use super::vocabulary;
 use crate::event::ToolCall;
 use crate::paths::{AbsPath, Disk, FileKind, Frontier, Style};
 
-/// It searches the 50 nearest folders that are not ignored. Looking further makes up for those that are.
+/// Gemini CLI searches the 50 nearest folders that are not ignored. We do not skip ignored ones, so we search more.
 const SEARCHED_FOLDERS: usize = 2000;
 const SEARCHED_ENTRIES: usize = 100_000;
 

@@ -1,111 +1,222 @@
-//! One adapter for each agent client: its payload to an event, and a decision to its reply.
-//! `setup`, `survey` and `mimic` serve the commands that people run, and the hook uses none of them.
+//! The agent clients. Each has a description in `host/clients`, and an adapter here that turns its
+//! payload into an event and a decision into its reply.
 
 mod claude;
 mod codex;
 mod copilot;
 mod cursor;
+pub mod description;
 mod gemini;
 mod gemini_paths;
-pub mod mimic;
 mod payload;
-mod ruling;
-pub mod setup;
-pub mod survey;
+mod reply;
+pub mod settings;
 mod version;
 mod vocabulary;
 
+use std::fmt;
+use std::ops::Deref;
+use std::sync::LazyLock;
+
+use serde::{Serialize, Serializer};
 use serde_json::{Map, Value};
 
-use crate::decision::Decision;
+use self::description::{ClientEvent, Description, Protocol};
+pub use self::payload::{MAX_PAYLOAD_BYTES, decode, from_json};
+pub use self::reply::Answer;
+pub use self::version::Version;
+pub use self::vocabulary::{TOOLS, rewritten};
 use crate::event::Event;
 use crate::fault::Fault;
 
-pub use copilot::{VERSION_VARIABLE as COPILOT_VERSION_VARIABLE, WITH_IDENTITY as COPILOT_WITH_IDENTITY};
-pub use payload::from_json;
-pub use version::Version;
+macro_rules! clients {
+    ($($name:ident),*) => {
+        const NAMES: &[&str] = &[$(stringify!($name)),*];
+        static KNOWN: [Known; NAMES.len()] = [$(Known {
+            adapter: &$name::Adapter,
+            protocol: LazyLock::new(|| described(include_str!(concat!(env!("OUT_DIR"), "/", stringify!($name), ".protocol.json")))),
+            description: LazyLock::new(|| described(include_str!(concat!(env!("OUT_DIR"), "/", stringify!($name), ".json")))),
+        }),*];
+    };
+}
+
+clients!(claude, codex, cursor, gemini, copilot);
 
 pub type Payload = Map<String, Value>;
 
-pub trait Client: Sync {
-    /// As `--client` spells it.
-    fn name(&self) -> &'static str;
+/// One of the clients. It dereferences to its description.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Client(usize);
 
-    /// The client's own directory, where it names one. Never the payload's `cwd`.
+struct Known {
+    adapter: &'static dyn Adapt,
+    protocol: LazyLock<Protocol>,
+    description: LazyLock<Description>,
+}
+
+/// A test reads every description.
+fn described<T: serde::de::DeserializeOwned>(json: &str) -> T {
+    serde_json::from_str(json).unwrap_or_else(|error| panic!("a client's description is wrong: {error}"))
+}
+
+/// How surely a payload comes from a client.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Sign {
+    Likely,
+    /// It has a member or an event that no other client has.
+    Own,
+}
+
+/// What a description cannot say. `client` is the one that is adapted.
+trait Adapt: Sync {
+    fn sign_in(&self, payload: &Payload) -> Option<Sign>;
+
+    /// Whether it is this client that runs a hook which was registered for `other`.
+    fn stands_in_for(&self, _other: Client) -> bool {
+        false
+    }
+
     fn directory(&self, _payload: &Payload) -> Option<String> {
         None
     }
 
-    /// May take the tool's input out of the payload, since it can be megabytes. `named` is `--event`.
-    fn event(&self, payload: &mut Payload, named: Option<&str>) -> Result<Event, Fault>;
+    fn event(&self, client: Client, payload: &mut Payload, named: Option<&str>) -> Result<Event, Fault>;
 
-    /// What tells this event from all others of its session, where the payload has such a thing.
     fn event_id(&self, payload: &Payload) -> Option<String> {
         payload.get("tool_use_id")?.as_str().map(str::to_owned)
     }
 
-    /// What to print beside exit status 2, for a client that shows its model nothing of stderr.
     fn refusal(&self, _reason: &str) -> Option<String> {
         None
     }
 
+    fn reply(&self, client: Client, answer: &Answer) -> String;
+}
+
+impl Client {
+    /// Claude Code. Policies know all tools by its names, and a payload with no sign of another client is taken to
+    /// be its.
+    pub const DEFAULT: Self = Self(0);
+
+    pub fn all() -> impl Iterator<Item = Self> + Clone {
+        (0..NAMES.len()).map(Self)
+    }
+
+    pub const fn named(name: &str) -> Option<Self> {
+        let mut index = 0;
+        while index < NAMES.len() {
+            if NAMES[index].as_bytes().eq_ignore_ascii_case(name.as_bytes()) {
+                return Some(Self(index));
+            }
+            index += 1;
+        }
+        None
+    }
+
+    /// The client that sent `payload`. Its own sign outranks the flag, because some clients also run
+    /// the hooks in another's settings.
+    pub fn of_payload(payload: &Payload, flag: Option<Self>) -> Self {
+        let signs = Self::all().filter_map(|client| Some((client.adapter().sign_in(payload)?, client)));
+        match signs.max() {
+            Some((_, client)) => client,
+            None if payload.contains_key("timestamp") => Self::presumed(flag),
+            None => flag.unwrap_or(Self::DEFAULT),
+        }
+    }
+
+    /// The client to answer while the payload is not yet read, or does not show one.
+    pub fn presumed(flag: Option<Self>) -> Self {
+        let Some(flag) = flag else { return Self::DEFAULT };
+        Self::all().find(|client| client.adapter().stands_in_for(flag)).unwrap_or(flag)
+    }
+
+    /// As `--client` spells it.
+    pub fn name(self) -> &'static str {
+        NAMES[self.0]
+    }
+
+    pub fn description(self) -> &'static Description {
+        &KNOWN[self.0].description
+    }
+
+    pub fn protocol(self) -> &'static Protocol {
+        &KNOWN[self.0].protocol
+    }
+
+    /// The events that we register.
+    pub fn events(self) -> &'static [ClientEvent] {
+        &self.protocol().events
+    }
+
+    pub fn event_names(self) -> Vec<&'static str> {
+        self.events().iter().map(|event| event.name.as_str()).collect()
+    }
+
+    /// Another client's name for an event counts too, so that a wrong `--client` cannot turn a tool
+    /// call into an event that nobody judges.
+    pub fn event_named(self, name: &str) -> Option<&'static ClientEvent> {
+        let clients = std::iter::once(self).chain(Self::all());
+        clients.flat_map(Self::events).find(|event| event.name.eq_ignore_ascii_case(name))
+    }
+
+    /// The client's own directory, where it names one. Never the payload's `cwd`.
+    pub fn directory(self, payload: &Payload) -> Option<String> {
+        self.adapter().directory(payload)
+    }
+
+    /// May take the tool's input and output out of the payload, since they can be megabytes. `named`
+    /// is `--event`.
+    pub fn event(self, payload: &mut Payload, named: Option<&str>) -> Result<Event, Fault> {
+        self.adapter().event(self, payload, named)
+    }
+
+    /// What tells this event from all others of its session, where the payload has such a thing.
+    pub fn event_id(self, payload: &Payload) -> Option<String> {
+        self.adapter().event_id(payload)
+    }
+
+    /// What to print beside exit status 2, for a client that shows its model nothing of stderr.
+    pub fn refusal(self, reason: &str) -> Option<String> {
+        self.adapter().refusal(reason)
+    }
+
     /// What to print. The exit status is 0.
-    fn reply(&self, answer: &Answer) -> String;
-}
+    pub fn reply(self, answer: &Answer) -> String {
+        self.adapter().reply(self, answer)
+    }
 
-/// What the client is to be told.
-pub struct Answer<'a> {
-    /// What [`Client::event`] left of the payload.
-    pub payload: &'a Payload,
-    pub event: &'a Event,
-    pub decision: &'a Decision,
-    /// For the agent, if the call is stopped.
-    pub message: &'a str,
-    /// For the user.
-    pub notices: &'a [String],
-}
-
-pub static CLIENTS: &[&dyn Client] =
-    &[&claude::Claude, &codex::Codex, &cursor::Cursor, &gemini::Gemini, &copilot::Copilot];
-
-pub fn named(name: &str) -> Option<&'static dyn Client> {
-    CLIENTS.iter().copied().find(|client| client.name().eq_ignore_ascii_case(name))
-}
-
-/// The client that sent `payload`. Its own marker outranks the flag, because Cursor and Copilot
-/// also run the hooks in Claude Code's settings.
-pub fn detect(payload: &Payload, flag: Option<&'static dyn Client>) -> &'static dyn Client {
-    let has = |key| payload.contains_key(key);
-    match payload.get("hook_event_name").and_then(Value::as_str) {
-        _ if has("cursor_version") => &cursor::Cursor,
-        _ if has("sessionId") => &copilot::Copilot,
-        Some("BeforeTool" | "AfterAgent") => &gemini::Gemini,
-        _ if has("turn_id") => &codex::Codex,
-        // Only Claude Code sends this, so a timestamp that it may add one day changes nothing.
-        _ if has("prompt_id") => &claude::Claude,
-        Some("PreToolUse" | "Stop" | "SubagentStop") if has("timestamp") => &copilot::Copilot,
-        _ if has("timestamp") => presumed(flag),
-        _ => flag.unwrap_or(&claude::Claude),
+    fn adapter(self) -> &'static dyn Adapt {
+        KNOWN[self.0].adapter
     }
 }
 
-/// The client, for as long as the payload has not said. Copilot CLI also runs Claude Code's hooks.
-pub fn presumed(flag: Option<&'static dyn Client>) -> &'static dyn Client {
-    match flag {
-        Some(client) if client.name() == "claude" && copilot::version().is_some() => &copilot::Copilot,
-        flag => flag.unwrap_or(&claude::Claude),
+impl Deref for Client {
+    type Target = Description;
+
+    fn deref(&self) -> &Description {
+        self.description()
     }
 }
 
-/// Whether `--event` names an event on which blocking would loop the agent or stop the session.
-pub fn must_not_block(named_event: &str) -> bool {
-    matches!(
-        payload::Stage::of(named_event),
-        payload::Stage::Stop | payload::Stage::SubagentStop | payload::Stage::Start
-    )
+impl fmt::Display for Client {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.title)
+    }
 }
 
-pub fn malformed(what: impl std::fmt::Display) -> Fault {
+impl fmt::Debug for Client {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+impl Serialize for Client {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name())
+    }
+}
+
+pub fn malformed(what: impl fmt::Display) -> Fault {
     Fault::new(
         format!("the client's payload is malformed: {what}"),
         "run `denywins doctor`, and upgrade denywins if the client is newer",

@@ -3,72 +3,107 @@
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use super::{Payload, malformed};
-use crate::event::{Agent, EventKind, Role, ToolCall};
+use super::description::Only;
+use super::{Client, Payload, malformed};
+use crate::event::{Agent, EventBody, EventKind, Role, ToolCall};
 use crate::fault::Fault;
 
-/// An event, whichever client's name it goes by. A name from the wrong client still counts, so
-/// that a wrong `--client` cannot turn a tool call into an event that nobody judges.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Stage<'a> {
-    BeforeTool,
-    Stop,
-    SubagentStop,
-    Start,
-    Other(&'a str),
+pub const MAX_PAYLOAD_BYTES: u64 = 64 << 20;
+
+/// Where clients put what a tool returned, or its error.
+const OUTPUT_KEYS: [&str; 6] = ["tool_response", "toolResult", "tool_result", "tool_output", "error", "error_message"];
+/// Where that has the text that the model gets, if it is an object.
+const TEXT_KEYS: [&str; 8] =
+    ["stdout", "stderr", "llmContent", "textResultForLlm", "text_result_for_llm", "content", "text", "file"];
+
+/// The event that a payload names.
+#[derive(Clone, Copy)]
+pub struct Named<'a> {
+    pub name: &'a str,
+    /// `None` for one that no policy is asked about.
+    pub kind: Option<EventKind>,
+    pub only: Option<Only>,
 }
 
-impl<'a> Stage<'a> {
-    pub fn of(name: &'a str) -> Self {
-        match name.to_ascii_lowercase().as_str() {
-            "pretooluse" | "beforetool" => Self::BeforeTool,
-            "stop" | "agentstop" | "afteragent" => Self::Stop,
-            "subagentstop" => Self::SubagentStop,
-            "sessionstart" => Self::Start,
-            _ => Self::Other(name),
-        }
-    }
-
+impl<'a> Named<'a> {
     /// From `hook_event_name`, else from `--event`. A payload with neither but a tool is a call.
-    pub fn read(payload: &'a Payload, named: Option<&'a str>) -> Result<Self, Fault> {
-        match text(payload, "hook_event_name")?.or(named) {
-            Some(name) => Ok(Self::of(name)),
-            None if payload.contains_key("tool_name") => Ok(Self::BeforeTool),
-            None => Err(malformed("it has no `hook_event_name`")),
-        }
+    pub fn read(client: Client, payload: &'a Payload, named: Option<&'a str>) -> Result<Self, Fault> {
+        let name = match text(payload, "hook_event_name")?.or(named) {
+            Some(name) => name,
+            None if payload.contains_key("tool_name") => &client.events()[0].name,
+            None => return Err(malformed("it has no `hook_event_name`")),
+        };
+        let known = client.event_named(name);
+        Ok(Self { name, kind: known.map(|event| event.kind), only: known.and_then(|event| event.only) })
     }
 
-    pub fn kind(self, payload: &Payload, call: impl FnOnce() -> Result<ToolCall, Fault>) -> Result<EventKind, Fault> {
-        Ok(match self {
-            Self::BeforeTool => EventKind::BeforeTool(call()?),
-            Self::Stop | Self::SubagentStop => {
-                let looped = payload.get("loop_count").and_then(Value::as_u64).is_some_and(|count| count > 0);
-                EventKind::Stop { repeated: looped || payload.get("stop_hook_active") == Some(&Value::Bool(true)) }
+    /// For an event that must not be judged, whatever its name.
+    pub fn passed_over(name: &'a str) -> Self {
+        Self { name, kind: None, only: None }
+    }
+
+    pub fn is_subagents_stop(self) -> bool {
+        self.only == Some(Only::Subagents)
+    }
+
+    pub fn body(self, payload: &Payload, call: impl FnOnce() -> Result<ToolCall, Fault>) -> Result<EventBody, Fault> {
+        Ok(match self.kind {
+            Some(EventKind::BeforeTool) => EventBody::BeforeTool(call()?),
+            Some(EventKind::AfterTool) => {
+                let result = OUTPUT_KEYS.iter().find_map(|key| payload.get(*key)).unwrap_or(&Value::Null);
+                let is_failure = |key| result.get(key).is_some_and(|kind| kind != "success");
+                let has_failed = self.only == Some(Only::Failures)
+                    || ["error", "resultType", "result_type"].into_iter().any(is_failure);
+                EventBody::AfterTool { call: call()?, output: output_text(result), has_failed }
             }
-            Self::Start => EventKind::SessionStart,
-            Self::Other(name) => EventKind::Other(name.to_owned()),
+            Some(EventKind::Prompt) => EventBody::Prompt(text(payload, "prompt")?.unwrap_or_default().to_owned()),
+            Some(EventKind::Stop) => {
+                let looped = payload.get("loop_count").and_then(Value::as_u64).is_some_and(|count| count > 0);
+                EventBody::Stop { repeated: looped || payload.get("stop_hook_active") == Some(&Value::Bool(true)) }
+            }
+            Some(EventKind::SessionStart) => EventBody::SessionStart,
+            None => EventBody::Other(self.name.to_owned()),
         })
     }
 
     /// The caller, for a client that gives every subagent an `agent_id`.
     pub fn identified(self, payload: &Payload) -> Result<Agent, Fault> {
         let id = owned(payload, &["agent_id", "agentId"])?;
-        let role = if id.is_some() || self == Self::SubagentStop { Role::Subagent } else { Role::Main };
+        let role = if id.is_some() || self.is_subagents_stop() { Role::Subagent } else { Role::Main };
         Ok(Agent { id, name: owned(payload, &["agent_type", "agentType"])?, ..Agent::new(role, None) })
     }
 
     /// The caller, for a client that names none on tool calls. Its stop events do tell.
     pub fn unidentified(self, payload: &Payload) -> Result<Agent, Fault> {
-        Ok(match self {
-            Self::Stop => Agent::new(Role::Main, None),
-            Self::SubagentStop => Agent {
+        Ok(match self.kind {
+            _ if self.is_subagents_stop() => Agent {
                 name: owned(payload, &["subagent_type", "agentType", "agent_type", "agentName"])?,
                 id: owned(payload, &["subagent_id", "agentId", "agent_id"])?,
                 ..Agent::new(Role::Subagent, None)
             },
+            Some(EventKind::Stop) => Agent::new(Role::Main, None),
             _ => Agent::new(Role::Unknown, None),
         })
     }
+}
+
+/// The text in a tool's result, or else the result as JSON.
+fn output_text(result: &Value) -> String {
+    let parts: Vec<&Value> = match result {
+        Value::Null => return String::new(),
+        Value::String(text) => return text.clone(),
+        Value::Array(parts) => parts.iter().collect(),
+        _ => TEXT_KEYS.iter().filter_map(|key| result.get(key)).collect(),
+    };
+    if parts.is_empty() {
+        return result.to_string();
+    }
+    parts.into_iter().map(output_text).filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n")
+}
+
+pub fn decode(raw: &[u8]) -> Result<Payload, Fault> {
+    // On Windows a client may start with a byte-order mark.
+    from_json(raw.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(raw)).map_err(malformed)
 }
 
 /// JavaScript's strings can hold half of a surrogate pair, as when a model's text is cut inside an
@@ -136,9 +171,11 @@ pub fn input_or_patch(payload: &Payload, key: &str) -> Result<Map<String, Value>
 }
 
 /// Where a shell call runs that names a folder under one of `keys`, else the payload's `cwd`.
-pub fn working_directory(payload: &Payload, kind: &EventKind, keys: &[&str]) -> Result<Option<String>, Fault> {
-    let own = match kind {
-        EventKind::BeforeTool(call) if call.command_line().is_some() && call.mcp().is_none() => {
+pub fn working_directory(payload: &Payload, body: &EventBody, keys: &[&str]) -> Result<Option<String>, Fault> {
+    let own = match body {
+        EventBody::BeforeTool(call) | EventBody::AfterTool { call, .. }
+            if call.command_line().is_some() && call.mcp().is_none() =>
+        {
             owned(&call.input, keys)?
         }
         _ => None,

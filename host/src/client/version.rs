@@ -2,7 +2,10 @@
 
 use std::fmt;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+use serde::Deserialize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(try_from = "String")]
 pub struct Version(pub u32, pub u32, pub u32);
 
 impl Version {
@@ -12,6 +15,14 @@ impl Version {
             let mut numbers = word.split('.').map(|number| number.parse().ok());
             Some(Self(numbers.next()??, numbers.next()??, numbers.next()??))
         })
+    }
+}
+
+impl TryFrom<String> for Version {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        Self::find(&text).ok_or("it is no version")
     }
 }
 

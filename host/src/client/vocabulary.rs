@@ -2,40 +2,36 @@
 
 use serde_json::{Map, Value};
 
+use super::Client;
+use super::description::Tool;
 use crate::event::ToolCall;
 use crate::paths::Style;
 
-/// The client's name for a tool, ours, and the same pair for each argument that differs.
-pub struct Tool(pub &'static str, pub &'static str, pub Arguments);
-pub type Arguments = &'static [(&'static str, &'static str)];
-
-pub const PATH: (&str, &str) = ("path", "file_path");
-
 /// A tool that is not in the table keeps its name.
-pub fn neutral(table: &[Tool], name: &str, mut input: Map<String, Value>) -> ToolCall {
-    let Some(Tool(_, tool, arguments)) = find(table, name) else { return ToolCall { tool: name.to_owned(), input } };
-    for (own, neutral) in *arguments {
-        if let Some(value) = input.shift_remove(*own) {
-            input.insert((*neutral).to_owned(), value);
+pub fn neutral(client: Client, name: &str, mut input: Map<String, Value>) -> ToolCall {
+    let Some(tool) = find(client, name) else { return ToolCall { tool: name.to_owned(), input } };
+    for (own, neutral) in &tool.arguments {
+        if let Some(value) = input.shift_remove(own) {
+            input.insert(neutral.clone(), value);
         }
     }
-    ToolCall { tool: (*tool).to_owned(), input }
+    ToolCall { tool: tool.neutral.clone(), input }
 }
 
 /// The client's own input with a policy's changes.
-pub fn rewritten(table: &[Tool], name: &str, mut input: Map<String, Value>, changes: &Map<String, Value>) -> Value {
-    let arguments = find(table, name).map_or(&[][..], |tool| tool.2);
+pub fn rewritten(client: Client, name: &str, mut input: Map<String, Value>, changes: &Map<String, Value>) -> Value {
+    let tool = find(client, name);
     for (key, value) in changes {
-        let pair = arguments
-            .iter()
-            .find(|(own, neutral)| neutral == key && (input.contains_key(*own) || !input.contains_key(key)));
+        let mut arguments = tool.iter().flat_map(|tool| &tool.arguments);
+        let pair =
+            arguments.find(|(own, neutral)| *neutral == key && (input.contains_key(*own) || !input.contains_key(key)));
         input.insert(pair.map_or(key.as_str(), |(own, _)| own).to_owned(), value.clone());
     }
     input.into()
 }
 
-fn find<'a>(table: &'a [Tool], name: &str) -> Option<&'a Tool> {
-    table.iter().find(|tool| tool.0 == name)
+fn find(client: Client, name: &str) -> Option<&'static Tool> {
+    client.protocol().tools.iter().find(|tool| tool.own == name)
 }
 
 pub fn mcp(server: &str, tool: &str) -> String {
@@ -77,3 +73,25 @@ pub fn with_paths(mut call: ToolCall, change: impl Fn(&str) -> Vec<String>) -> T
 pub fn literal(path: &str) -> String {
     if path.starts_with('~') || path.starts_with("file:") { format!("./{path}") } else { path.to_owned() }
 }
+
+/// The commonest tools of the one vocabulary.
+pub const TOOLS: &[&str] = &[
+    "Agent",
+    "AskUserQuestion",
+    "Bash",
+    "Edit",
+    "Glob",
+    "Grep",
+    "Monitor",
+    "MultiEdit",
+    "NotebookEdit",
+    "PowerShell",
+    "Read",
+    "Skill",
+    "Task",
+    "TodoWrite",
+    "WebFetch",
+    "WebSearch",
+    "Workflow",
+    "Write",
+];

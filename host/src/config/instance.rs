@@ -7,11 +7,11 @@ use std::time::Duration;
 
 use super::format::{self, Mode};
 use super::{Document, Layer, LayerKind, mistake, parse_duration};
-use crate::agent_pattern::AgentPattern;
 use crate::component::BUNDLED;
-use crate::event::{Agent, Event, EventKind, Role};
+use crate::event::{Agent, Event, EventBody, Role};
 use crate::fault::Fault;
 use crate::paths::{Anchor, Pattern};
+use crate::syntax::agent_pattern::AgentPattern;
 use crate::text;
 
 pub const SELF_PROTECT: &str = "self-protect";
@@ -102,7 +102,7 @@ impl Instance {
 
     /// An agent that the client does not identify is never exempted, and never taken for a named one.
     pub fn concerns(&self, agent: &Agent) -> bool {
-        let any_match = |patterns: &[AgentPattern]| patterns.iter().any(|pattern| pattern.matches(agent));
+        let any_match = |patterns: &[AgentPattern]| patterns.iter().any(|pattern| agent.fits(pattern));
         // It could be the main agent or a subagent, so a rule for either role binds it.
         let by_role = |patterns: &[AgentPattern]| {
             agent.role == Role::Unknown && patterns.iter().any(|pattern| matches!(pattern, AgentPattern::Role(_)))
@@ -113,7 +113,7 @@ impl Instance {
 
     /// A subagent finishes in the middle of the work, so its stop is judged only where `agents` asks.
     pub fn judges(&self, event: &Event) -> bool {
-        let subagent_stops = matches!(event.kind, EventKind::Stop { .. }) && event.agent.role == Role::Subagent;
+        let subagent_stops = matches!(event.body, EventBody::Stop { .. }) && event.agent.role == Role::Subagent;
         self.concerns(&event.agent) && !(subagent_stops && self.agents.is_none())
     }
 

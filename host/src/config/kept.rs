@@ -17,7 +17,7 @@ use crate::storage::{self, Record};
 
 #[derive(Default, Serialize, Deserialize)]
 struct Kept {
-    /// For a person who looks through the copies.
+    /// The config's path, so that a person can tell the copies apart.
     file: String,
     config: String,
     lock: Option<String>,
@@ -88,8 +88,8 @@ pub fn read(site: &Site, slot: &Slot) -> Result<Option<Document>, Fault> {
     Ok(Some(Document { stand_in, ..Document::new(&slot.file, &copy.config) }))
 }
 
-/// Copies the layers that have changed. The config must be one whose policies all run. Where the
-/// copies cannot be written, neither can the journal, and the user is told of that.
+/// Keeps a copy of each layer that has changed. Call it only for a config whose policies all load. A failure is not
+/// reported here: the journal then fails too, and the user is told of that.
 pub fn remember(site: &Site, config: &Config) {
     for layer in config.layers.iter().filter(|layer| layer.document.stand_in.is_none()) {
         let Some(folder) = folder_for(site, &layer.document.file) else { continue };

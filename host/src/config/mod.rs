@@ -26,7 +26,8 @@ use crate::paths::{AbsPath, Anchor};
 use crate::site::Site;
 use crate::storage;
 
-pub const FILE_NAME: &str = "denywins.toml";
+pub use crate::site::CONFIG_NAME;
+
 pub const LOCK_NAME: &str = "denywins.lock";
 
 /// From the outermost inward.
@@ -109,11 +110,11 @@ pub fn parse_duration(typed: &str) -> Option<Duration> {
 pub fn slots(site: &Site) -> Vec<Slot> {
     let users = site.folders.configs().map(|folder| (LayerKind::User, folder));
     let mut slots: Vec<Slot> = (std::iter::once((LayerKind::System, &site.folders.system)).chain(users))
-        .map(|(kind, folder)| Slot { kind, file: folder.join(FILE_NAME), anchor: site.root.clone() })
+        .map(|(kind, folder)| Slot { kind, file: folder.join(CONFIG_NAME), anchor: site.root.clone() })
         .collect();
     let upward: Vec<(&Path, AbsPath)> = site.local.ancestors().zip(site.directory.ancestors()).collect();
     for (local, folder) in upward.into_iter().rev() {
-        let file = local.join(FILE_NAME);
+        let file = local.join(CONFIG_NAME);
         if slots.iter().all(|slot| slot.file != file) {
             let anchor = if folder == site.root.folder {
                 site.root.clone()
@@ -139,7 +140,7 @@ impl Config {
         if config.layers.is_empty() {
             return Err(Fault::new(
                 format!(
-                    "there is no {FILE_NAME} in {} or above it, nor in the user's or the system's config",
+                    "there is no {CONFIG_NAME} in {} or above it, nor in the user's or the system's config",
                     site.directory
                 ),
                 "if git took it away, bring it back from your own terminal. Otherwise run `denywins init` to write one, or `denywins uninstall` to remove the hook",
@@ -169,7 +170,7 @@ impl Config {
             let file = document.parse()?;
             let vetting = Vetting::new(file.vetting.unwrap_or_default(), &document)?;
             let is_doubted =
-                site.folders.doubted_config.as_deref().is_some_and(|it| Some(it) == document.file.parent());
+                site.folders.doubted_config.as_deref().is_some_and(|doubted| Some(doubted) == document.file.parent());
             let needs_trust = kind == LayerKind::Project || is_doubted;
             let layer = Rc::new(Layer { kind, document, anchor, needs_trust, vetting });
             for (name, table) in file.policy {

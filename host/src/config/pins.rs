@@ -138,8 +138,9 @@ pub fn intact(site: &Site, instance: &Instance, digest: &str) -> Result<Componen
     })
 }
 
-/// Hashing megabytes on every call is too slow, so a large file's digest is remembered with its
-/// stamp. A forged memory runs nothing new: code is cached by digest, and hashed before compiling.
+/// Hashing megabytes on every call is too slow, so a large file's digest is remembered with its stamp. Forging that
+/// record runs no new code: compiled code is cached by digest, and a component is hashed again before it is
+/// compiled.
 fn current_digest(site: &Site, file: &Path) -> Result<String, Fault> {
     let large = fs::metadata(file).ok().filter(|metadata| metadata.len() > ALWAYS_HASHED_BYTES);
     let (Some(metadata), Some(cache)) = (large, &site.folders.cache) else { return Ok(Component::read(file)?.digest) };

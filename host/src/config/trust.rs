@@ -55,7 +55,7 @@ fn file(site: &Site) -> Option<PathBuf> {
 /// its commands in another project.
 fn config_key(instance: &Instance) -> String {
     let folder = instance.layer.folder();
-    folder.canonicalize().as_deref().unwrap_or(folder).join(super::FILE_NAME).to_string_lossy().into_owned()
+    folder.canonicalize().as_deref().unwrap_or(folder).join(super::CONFIG_NAME).to_string_lossy().into_owned()
 }
 
 /// Covers the table's meaning and the component, but not layout, comments or a bundled

@@ -1,5 +1,6 @@
 //! What a tool call would do: commands, file accesses and SQL. Nothing is run to find out.
 
+mod contents;
 mod database;
 mod inline;
 mod model;
@@ -10,7 +11,11 @@ mod process;
 mod shell;
 mod tools;
 
-pub use model::{Access, AccessKind, Command, CommandId, Dialect, Doubt, Effects, Manner, Query, Unresolved};
+pub use contents::Contents;
+pub use model::{
+    Access, AccessKind, Choice, ChosenBy, Command, CommandId, Dialect, Doubt, Edit, Effects, HeadMove, Manner, Query,
+    Unresolved,
+};
 
 use crate::event::ToolCall;
 use crate::paths::{AbsPath, Disk};

@@ -1,11 +1,16 @@
-//! The facts that analysis yields. `wit/v1/policy.wit` says what each means to a policy.
+//! The facts that analysis yields. `wit/v1.1/policy.wit` says what each means to a policy.
 //!
 //! Text holds [`UNKNOWN`](crate::text::UNKNOWN) where a part is only known at run time.
 
+use std::cell::OnceCell;
+use std::fmt;
 use std::ops::Range;
 use std::rc::Rc;
 
-use crate::paths::{AbsPath, Target};
+use crate::paths::{AbsPath, Disk, Head, Repository, Target};
+use crate::syntax::command_line::CommandLine;
+use crate::syntax::command_pattern::Candidate;
+pub use crate::syntax::sql::Dialect;
 
 #[derive(Debug, Default)]
 pub struct Effects {
@@ -14,6 +19,15 @@ pub struct Effects {
     pub accesses: Vec<Access>,
     pub queries: Vec<Query>,
     pub unresolved: Vec<Unresolved>,
+    pub head_moves: Vec<HeadMove>,
+}
+
+/// A command takes a checkout to another branch, if it succeeds.
+#[derive(Clone, Debug)]
+pub struct HeadMove {
+    pub command: CommandId,
+    pub top: AbsPath,
+    pub head: Head,
 }
 
 /// An index into [`Effects::commands`].
@@ -28,6 +42,8 @@ pub struct Command {
     pub global_options: usize,
     pub environment: Rc<Vec<(String, String)>>,
     pub directory: AbsPath,
+    /// `directory`, after options such as git's `-C`.
+    pub works_in: AbsPath,
     pub stdin: Option<Rc<str>>,
     pub fed_by: Vec<CommandId>,
     pub parent: Option<CommandId>,
@@ -35,6 +51,8 @@ pub struct Command {
     pub remote: Option<String>,
     pub script: Option<AbsPath>,
     pub spans: Vec<Range<usize>>,
+    /// Filled when a policy first asks.
+    pub parsed: OnceCell<CommandLine>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -71,22 +89,47 @@ pub struct Access {
     pub source: Option<AbsPath>,
     pub before: Option<Rc<str>>,
     pub after: Option<Rc<str>>,
+    /// What becomes of the file's text, where that is not to replace `before` once.
+    pub edit: Option<Edit>,
+    /// `None` if the call names the path.
+    pub choice: Option<Rc<Choice>>,
+    pub is_redirect: bool,
     /// The tool, or the part of the command, such as `sed -i`.
     pub origin: String,
     pub command: Option<CommandId>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Dialect {
-    Postgres,
-    Mysql,
-    Sqlite,
+/// A change to a file's text, worked out only when it is needed. It gives `None` if it cannot be.
+#[derive(Clone)]
+pub struct Edit(Rc<EditFunction>);
+
+type EditFunction = dyn Fn(&str) -> Option<String>;
+
+/// How a call came by a path that it does not name.
+#[derive(Debug)]
+pub struct Choice {
+    pub by: ChosenBy,
+    /// Where the glob or the search starts.
+    pub folder: AbsPath,
+    /// Globs of which a chosen name matches one. Empty if any name will do.
+    pub names: Vec<String>,
+    /// The command that lists the paths. The shell expands a glob itself.
+    pub command: Option<CommandId>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ChosenBy {
+    Glob,
+    Walk,
+    Git,
 }
 
 #[derive(Clone, Debug)]
 pub struct Query {
     pub text: String,
     pub dialect: Option<Dialect>,
+    /// The database has no file, and ends with the command.
+    pub is_in_memory: bool,
     pub origin: String,
     pub command: Option<CommandId>,
 }
@@ -125,7 +168,7 @@ impl Effects {
         });
     }
 
-    /// One such doubt is enough for a call, and it stands first.
+    /// Notes that some of the call's own text was not read. That is listed once, before all other doubts.
     pub fn mark_unread(&mut self, reason: &str, origin: &str) {
         if !self.is_unread() {
             let (reason, origin) = (reason.to_owned(), origin.to_owned());
@@ -133,12 +176,59 @@ impl Effects {
         }
     }
 
+    /// The known accesses, then what is known of the unresolved ones.
+    pub fn possible_accesses(&self) -> impl Iterator<Item = &Access> {
+        self.accesses.iter().chain(self.unresolved.iter().filter_map(Unresolved::access))
+    }
+
+    /// The top and the head of the checkout that holds `folder`, as the commands before `command` leave it.
+    pub fn checkout_at(&self, disk: &Disk, folder: &AbsPath, command: CommandId) -> Option<(AbsPath, Head)> {
+        let earlier = &self.head_moves[..self.head_moves.partition_point(|moved| moved.command < command)];
+        let moved = |top: &AbsPath| earlier.iter().rfind(|moved| moved.top == *top).map(|moved| moved.head.clone());
+        if !folder.is_known() {
+            return Some((folder.clone(), moved(folder).unwrap_or(Head::Unknown)));
+        }
+        let head_of = |top: &AbsPath| moved(top).or_else(|| Some(Repository::at(disk, top)?.head()));
+        disk.real(folder).ancestors().find_map(|top| Some((top.clone(), head_of(&top)?)))
+    }
+
     pub fn is_unread(&self) -> bool {
         matches!(self.unresolved.first(), Some(Unresolved { doubt: Doubt::Unread, .. }))
     }
 }
 
+impl Unresolved {
+    pub fn access(&self) -> Option<&Access> {
+        match &self.doubt {
+            Doubt::Access(access) => Some(access),
+            _ => None,
+        }
+    }
+}
+
 impl Command {
+    pub fn candidate(&self) -> Candidate<'_> {
+        Candidate {
+            program: &self.program,
+            invoked_as: &self.invoked_as,
+            arguments: &self.arguments,
+            parsed: &self.parsed,
+        }
+    }
+
+    pub fn line(&self) -> &CommandLine {
+        self.candidate().line()
+    }
+
+    /// Where to look for the git checkout that it works on. One on another machine, or in a folder
+    /// that git is told of, is not known.
+    pub fn checkout_folder(&self) -> AbsPath {
+        let is_moved = self.program == "git"
+            && (self.line().separate_options.iter().any(|option| option.name == "--git-dir")
+                || self.environment.iter().any(|(name, _)| name == "GIT_DIR"));
+        if is_moved || self.remote.is_some() { AbsPath::unknown() } else { self.works_in.clone() }
+    }
+
     /// The command as one inert line, short enough for a message.
     pub fn shown(&self) -> String {
         let words = std::iter::once(&self.invoked_as).chain(&self.arguments).take(40);
@@ -159,8 +249,20 @@ impl Access {
             source: None,
             before: None,
             after: None,
+            edit: None,
+            choice: None,
+            is_redirect: false,
             origin: origin.into(),
             command: None,
+        }
+    }
+
+    pub fn chosen_by(&self) -> &'static str {
+        match self.choice.as_ref().map(|choice| choice.by) {
+            None => "name",
+            Some(ChosenBy::Glob) => "glob",
+            Some(ChosenBy::Walk) => "walk",
+            Some(ChosenBy::Git) => "git",
         }
     }
 }
@@ -192,13 +294,19 @@ impl Manner {
     }
 }
 
-impl Dialect {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Postgres => "postgres",
-            Self::Mysql => "mysql",
-            Self::Sqlite => "sqlite",
-        }
+impl Edit {
+    pub fn new(change: impl Fn(&str) -> Option<String> + 'static) -> Self {
+        Self(Rc::new(change))
+    }
+
+    pub fn apply(&self, text: &str) -> Option<String> {
+        self.0(text)
+    }
+}
+
+impl fmt::Debug for Edit {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("Edit")
     }
 }
 

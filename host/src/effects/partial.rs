@@ -84,7 +84,8 @@ pub fn folder_name(path: &str) -> String {
 
 /// `path` as seen from outside `folder`.
 pub fn joined(folder: &str, path: &str) -> String {
-    let is_absolute = path.starts_with(['/', '\\']) || path.get(1..3).is_some_and(|it| it == ":/" || it == ":\\");
+    let is_absolute =
+        path.starts_with(['/', '\\']) || path.get(1..3).is_some_and(|drive| drive == ":/" || drive == ":\\");
     if is_absolute || folder.is_empty() { path.to_owned() } else { inside(folder, path) }
 }
 

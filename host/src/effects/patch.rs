@@ -9,7 +9,7 @@ use crate::text::UNKNOWN;
 pub(super) struct FileChange {
     pub old: Option<String>,
     pub new: Option<String>,
-    /// Git renames or copies `old`. Otherwise two names are two guesses at one file.
+    /// Whether git renames or copies `old`. If not, the two names are two spellings of one file.
     pub renames: bool,
     pub copies: bool,
     pub is_from_git: bool,
@@ -140,7 +140,8 @@ pub(super) fn apply_agent_patch(process: &mut dyn Process, text: &str) {
     let mut changes: Vec<FileChange> = Vec::new();
     for line in text.lines() {
         // Codex trims a header, but in an update a line that starts with a space is context.
-        let is_context = line.starts_with(' ') && changes.last().is_some_and(|it| it.old.is_some() && it.new.is_some());
+        let is_context =
+            line.starts_with(' ') && changes.last().is_some_and(|last| last.old.is_some() && last.new.is_some());
         let header = line.trim().strip_prefix("*** ").filter(|_| !is_context);
         let named =
             header.and_then(|header| header.split_once(':')).map(|(kind, path)| (kind, Some(path.trim().to_owned())));

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::partial::ANYTHING;
-use super::{AccessKind, Dialect, Manner};
+use super::{AccessKind, Dialect, Edit, Manner};
 
 /// Text that a program would read.
 #[derive(Clone, Debug, PartialEq)]
@@ -28,6 +28,8 @@ pub struct Touch {
     pub source: Option<String>,
     pub before: Option<Rc<str>>,
     pub after: Option<Rc<str>>,
+    pub edit: Option<Edit>,
+    pub is_redirect: bool,
     /// The part of the command at fault. Defaults to the program's name.
     pub origin: Option<String>,
 }
@@ -43,6 +45,8 @@ impl Touch {
             source: None,
             before: None,
             after: None,
+            edit: None,
+            is_redirect: false,
             origin: None,
         }
     }
@@ -85,8 +89,10 @@ pub trait Process {
     fn touch(&mut self, touch: Touch);
     /// Copies or moves `source` to `destination`, or into it if that is a folder.
     fn transfer(&mut self, source: &str, destination: &str, moves: bool);
+    /// Reports that Perl's `code` rewrites a file, with the text of any substitutions in it.
+    fn edit_with_perl(&mut self, path: &str, code: &str);
     /// Reports SQL. Text with an unknown part is reported as unresolved too.
-    fn query(&mut self, text: &str, dialect: Option<Dialect>);
+    fn query(&mut self, text: &str, dialect: Option<Dialect>, is_in_memory: bool);
     fn unresolved_query(&mut self, reason: &str);
     fn unresolved_command(&mut self, reason: &str);
     /// Reports commands that were given as text, and cannot be read.

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::Duration;
 
-// Every reply ends in a newline and so is flushed already, and tidying up takes time.
+// Exits without running destructors, which take time. Every reply ends in a newline, so it is flushed already.
 use signal_hook::low_level::exit;
 
 use crate::client::Client;
@@ -20,9 +20,9 @@ const BLOCKED: i32 = 2;
 
 static BLOCKS: std::sync::LazyLock<Arc<AtomicBool>> = std::sync::LazyLock::new(|| Arc::new(AtomicBool::new(true)));
 static ENDING: AtomicBool = AtomicBool::new(false);
-static CLIENT: Mutex<Option<&dyn Client>> = Mutex::new(None);
+static CLIENT: Mutex<Option<Client>> = Mutex::new(None);
 
-pub fn answer_to(client: &'static dyn Client) {
+pub fn answer_to(client: Client) {
     _ = CLIENT.lock().map(|mut known| *known = Some(client));
 }
 

@@ -1,31 +1,34 @@
 //! `denywins hook`: one payload in, one reply out, whatever goes wrong.
 
 mod exit;
+mod registration;
 
 use std::ffi::OsString;
 use std::io::{self, Read};
 use std::time::Duration;
 
-use crate::client::{self, Answer, Client, Payload};
+use crate::client::{self, Answer, Client, MAX_PAYLOAD_BYTES};
 use crate::config::{Config, MAX_RUN_TIME, kept};
-use crate::event::{Event, EventKind};
+use crate::event::{Event, EventBody, EventKind};
 use crate::fault::Fault;
 use crate::journal;
-use crate::judge::{Delivery, Guard, Judge, Judgement};
+use crate::judge::{Delivery, Guard, Judge, Judgement, Runs};
 use crate::sandbox::Sandbox;
-use crate::site::{self, Site};
+use crate::site::{self, Site, proof};
 
-pub const MAX_PAYLOAD_BYTES: u64 = 64 << 20;
-/// Each costs far more time and memory than its bytes do.
+/// A JSON value costs far more time and memory than its bytes do, so their number has a limit of its own.
 const MAX_PAYLOAD_VALUES: usize = 1_000_000;
 const INPUT_DEADLINE: Duration = Duration::from_secs(5);
-/// Registrations give the hook longer than these, so that it is denywins that answers.
-pub const DEADLINE: Duration = Duration::from_secs(20);
-pub const STOP_DEADLINE: Duration = MAX_RUN_TIME.saturating_add(DEADLINE);
+const DEADLINE: Duration = Duration::from_secs(20);
+
+/// When denywins gives up. Registrations give the hook longer, so that it is denywins that answers.
+pub fn deadline(kind: EventKind) -> Duration {
+    if kind == EventKind::Stop { MAX_RUN_TIME + DEADLINE } else { DEADLINE }
+}
 
 #[derive(Default)]
 pub struct Options {
-    client: Option<&'static dyn Client>,
+    client: Option<Client>,
     event: Option<String>,
     home: Option<String>,
     usage_error: Option<String>,
@@ -46,7 +49,7 @@ impl Options {
                 "--home" => options.home = Some(value()),
                 "--client" => {
                     let name = value();
-                    options.client = client::named(&name);
+                    options.client = Client::named(&name);
                     if options.client.is_none() {
                         options.usage_error = Some(format!("there is no client `{name}`"));
                     }
@@ -60,30 +63,36 @@ impl Options {
 
 pub fn run(options: Options) -> ! {
     exit::catch_crashes();
-    exit::answer_to(client::presumed(options.client));
+    let presumed = Client::presumed(options.client);
+    exit::answer_to(presumed);
     options.home.iter().for_each(|home| site::use_home(home.into()));
-    exit::block_on_fault(!options.event.as_deref().is_some_and(client::must_not_block));
+    let flagged = options.event.as_deref().and_then(|name| presumed.event_named(name));
+    exit::block_on_fault(flagged.is_none_or(|event| event.kind.fails_closed()));
     exit::fail_after(INPUT_DEADLINE, "the client did not finish sending its payload");
     let raw = read_input().unwrap_or_else(|fault| exit::fail(&fault));
     exit::fail_after(DEADLINE, "the call was not judged");
     journal::received(&raw);
-    let mut payload = decode(&raw).unwrap_or_else(|fault| exit::fail(&fault));
-    // Its memory, which can be megabytes, is quicker to use again than fresh memory.
+    let mut payload = client::decode(&raw).unwrap_or_else(|fault| exit::fail(&fault));
+    // Freed now, so that later allocations reuse its memory, which is quicker than fresh pages.
     drop(raw);
-    let client = client::detect(&payload, options.client);
+    let client = Client::of_payload(&payload, options.client);
     exit::answer_to(client);
     let delivery = Delivery::now(client.event_id(&payload));
+    let named = payload.get("hook_event_name").and_then(|name| client.event_named(name.as_str()?));
+    named.inspect(|event| exit::block_on_fault(event.kind.fails_closed()));
     let event = client.event(&mut payload, options.event.as_deref()).unwrap_or_else(|fault| exit::fail(&fault));
-    exit::block_on_fault(matches!(event.kind, EventKind::BeforeTool(_)));
-    if matches!(event.kind, EventKind::Stop { .. }) {
-        exit::fail_after(STOP_DEADLINE, "the stop was not judged");
+    exit::block_on_fault(event.body.kind().is_some_and(EventKind::fails_closed));
+    if event.is(EventKind::Stop) {
+        exit::fail_after(deadline(EventKind::Stop), "the stop was not judged");
     }
 
     // No input is known to cause a panic, so the tests of debug builds ask for one.
     debug_assert!(std::env::var_os("DENYWINS_DEBUG_PANIC").is_none());
 
     let reply = |mut judgement: Judgement, guards: &[Guard]| -> ! {
-        journal::record(&mut judgement, guards, &delivery);
+        if !judgement.is_empty() {
+            journal::record(&mut judgement, guards, &delivery);
+        }
         let Judgement { facts, decision, message, notices, .. } = &judgement;
         let text = client.reply(&Answer { payload: &payload, event: &facts.event, decision, message, notices });
         exit::reply(&text, decision.stops().then_some(message))
@@ -92,24 +101,46 @@ pub fn run(options: Options) -> ! {
         reply(Judgement::of_fault(event, &Fault::new(problem, "run `denywins init` to register the hook again")), &[]);
     }
     match Site::new(client.directory(&payload).as_deref()) {
-        Ok(site) => judge(&site, event, delivery.clone(), |judgement, guards| reply(judgement, guards)),
+        Ok(site) => judge(&site, client, event, delivery.clone(), |judgement, guards| reply(judgement, guards)),
         Err(fault) => reply(Judgement::of_fault(event, &fault), &[]),
     }
 }
 
 /// Hands the judgement on while everything is still loaded: exiting is quicker than tidying up.
-fn judge<T>(site: &Site, event: Event, delivery: Delivery, finish: impl FnOnce(Judgement, &[Guard]) -> T) -> T {
+fn judge<T>(
+    site: &Site,
+    client: Client,
+    event: Event,
+    delivery: Delivery,
+    finish: impl FnOnce(Judgement, &[Guard]) -> T,
+) -> T {
     journal::understood(site, &event);
     match Config::load(site) {
         Ok(config) => {
             let sandbox = Sandbox::new(site.folders.cache.as_deref()).hurried();
-            let judge = Judge::new(site, &config, &sandbox, journal::runs(site, &config, &event, delivery));
+            let judge = Judge::new(site, &config, &sandbox, runs(site, &config, &event, delivery));
             if judge.guards.iter().all(|guard| guard.ready.is_ok()) {
                 kept::remember(site, &config);
             }
-            finish(judge.judge(event), &judge.guards)
+            let mut judgement = judge.judge(event);
+            if judgement.facts.event.is(EventKind::SessionStart) {
+                registration::mention_missing_events(site, client, &mut judgement.notices);
+            }
+            finish(judgement, &judge.guards)
         }
         Err(fault) => finish(Judgement::of_fault(event, &fault), &[]),
+    }
+}
+
+/// Granted commands really run, except at a stop that `denywins prove` has caused. There they are
+/// taken to fail, and to pass once the stop is repeated, which shows both verdicts and runs nothing.
+fn runs(site: &Site, config: &Config, event: &Event, delivery: Delivery) -> Runs {
+    match event.body {
+        EventBody::Stop { repeated } if site.folders.state.as_deref().and_then(proof::file).is_some() => {
+            let names = config.instances.iter().flat_map(|instance| instance.grants.run.keys());
+            Runs::Pretended(names.map(|name| (name.clone(), repeated)).collect())
+        }
+        _ => Runs::Real(delivery),
     }
 }
 
@@ -138,9 +169,4 @@ fn has_too_many_values(json: &[u8]) -> bool {
     json.len() > MAX_PAYLOAD_VALUES
         && json.iter().filter(starts_value).count() > MAX_PAYLOAD_VALUES
         && outside_strings.filter(starts_value).count() > MAX_PAYLOAD_VALUES
-}
-
-pub fn decode(raw: &[u8]) -> Result<Payload, Fault> {
-    // Cursor on Windows starts with a byte-order mark.
-    client::from_json(raw.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(raw)).map_err(client::malformed)
 }

@@ -52,7 +52,7 @@ pub struct Entry {
     pub error: Option<String>,
     #[serde(default)]
     pub micros: u64,
-    /// By which a second hook that gets the same event finds that it has an entry.
+    /// Identifies the event, so that a second hook that gets the same one writes no second entry.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) mark: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -165,12 +165,12 @@ pub fn reason_of(standing: &Standing) -> Option<String> {
 }
 
 /// Tells whether a policy's settings are the same as they were. `None` if it has none.
-pub(super) fn settings_mark(ready: &Ready) -> Option<String> {
+pub fn settings_mark(ready: &Ready) -> Option<String> {
     (ready.settings != "{}").then(|| component::digest(ready.settings.as_bytes())["sha256:".len()..][..8].to_owned())
 }
 
 /// Whether a policy's verdict may turn on what was left out.
-pub(super) fn may_read(ready: &Ready, event: &Event, omission: Omission) -> bool {
+pub fn may_read(ready: &Ready, event: &Event, omission: Omission) -> bool {
     let policy = &ready.policy;
     match omission {
         _ if !policy.component.is_bundled() => true,
@@ -205,6 +205,9 @@ mod tests {
     fn the_policies_that_can_see_text_are_known() {
         assert_eq!(callers_of("[method]access.before"), TEXT_READERS);
         assert_eq!(callers_of("[method]access.after"), TEXT_READERS);
+        for text in ["added", "old-text", "new-text"] {
+            assert!(callers_of(&format!("[method]access.{text}")).iter().all(|name| TEXT_READERS.contains(name)));
+        }
         assert_eq!(callers_of("[method]event.input"), [INPUT_READER]);
     }
 }

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::entry::{Entry, VERSION};
 use super::store;
-use crate::config::FILE_NAME;
+use crate::config::CONFIG_NAME;
 use crate::fault::Fault;
 use crate::paths::{AbsPath, Disk, Style, git_top_level};
 use crate::site::{Site, no_home};
@@ -144,7 +144,7 @@ fn is_same(now: &fs::Metadata, file: &File) -> bool {
     file.metadata().is_ok_and(|opened| opened.ino() == now.ino())
 }
 
-/// There the size has to tell.
+/// Without inode numbers, a rotation shows only in the file's size.
 #[cfg(not(unix))]
 fn is_same(_now: &fs::Metadata, _file: &File) -> bool {
     true
@@ -193,7 +193,7 @@ impl<'a> Scope<'a> {
     /// The project is the git checkout, else the nearest folder with a config, else this one.
     pub fn of(site: &'a Site) -> Self {
         let Site { disk, directory, .. } = site;
-        let configured = || directory.ancestors().find(|folder| disk.kind(&folder.child(FILE_NAME)).is_some());
+        let configured = || directory.ancestors().find(|folder| disk.kind(&folder.child(CONFIG_NAME)).is_some());
         let folder = git_top_level(disk, directory).or_else(configured).unwrap_or_else(|| directory.clone());
         Self { disk, folder: disk.real(&folder), known: HashMap::new() }
     }

@@ -8,18 +8,18 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, RandomState};
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError, mpsc};
 use std::time::{Duration, Instant, SystemTime};
-use std::{env, process, thread};
+use std::{process, thread};
 
 use serde_json::value::to_raw_value;
 
 use super::entry::{Entry, Omission, PolicyEntry, VERSION, may_read, reason_of, settings_mark};
 use super::redact::{self, Originals};
 use super::{capture, store};
-use crate::config::Config;
-use crate::event::{Agent, Event, EventKind};
+use crate::client::{Client, Payload};
+use crate::event::{Agent, Event, EventBody, EventKind};
 use crate::fault::Fault;
-use crate::judge::{Delivery, Guard, Judgement, Report, Runs};
-use crate::site::Site;
+use crate::judge::{Delivery, Guard, Judgement, Report};
+use crate::site::{Site, proof};
 use crate::text;
 
 const MAX_NAME_BYTES: usize = 200;
@@ -50,28 +50,21 @@ pub fn received(raw: &[u8]) {
 pub fn understood(site: &Site, event: &Event) {
     let mut draft = take();
     draft.place(site);
-    draft.describe(event);
-    *slot() = Some(draft);
-}
-
-/// Granted commands really run, except at a stop that `denywins prove` has caused. There they are
-/// taken to fail, and to pass once the stop is repeated, which shows both verdicts and runs nothing.
-pub fn runs(site: &Site, config: &Config, event: &Event, delivery: Delivery) -> Runs {
-    match event.kind {
-        EventKind::Stop { repeated } if site.folders.state.as_deref().and_then(store::proof).is_some() => {
-            let names = config.instances.iter().flat_map(|instance| instance.grants.run.keys());
-            Runs::Pretended(names.map(|name| (name.clone(), repeated)).collect())
-        }
-        _ => Runs::Real(delivery),
+    // Usually no policy asks for these, and then there is no entry.
+    if !event.body.kind().is_some_and(EventKind::is_optional) {
+        draft.describe(event);
     }
+    *slot() = Some(draft);
 }
 
 /// Writes the entry. Trouble with that becomes a notice, and changes no verdict.
 pub fn record(judgement: &mut Judgement, guards: &[Guard], delivery: &Delivery) {
     let mut draft = take();
     let event = &judgement.facts.event;
-    if draft.entry.event.is_none() {
+    if draft.entry.directory.is_none() {
         draft.guess_site();
+    }
+    if draft.entry.event.is_none() {
         draft.describe(event);
     }
     draft.entry.verdict = judgement.decision.name().to_owned();
@@ -87,7 +80,7 @@ pub fn record(judgement: &mut Judgement, guards: &[Guard], delivery: &Delivery) 
     draft.entry.policies = to_raw_value(&policies).ok();
     draft.entry.mark = Some(mark(&draft.entry, &policies, delivery));
 
-    if draft.capture_failed || matches!(event.kind, EventKind::SessionStart) {
+    if draft.capture_failed || matches!(event.body, EventBody::SessionStart) {
         judgement.notices.extend(draft.capture_notice.take());
     }
     if let Err(trouble) = draft.write() {
@@ -103,7 +96,7 @@ pub fn record_fault(fault: &Fault, blocks: bool) {
     let (fault, (done, wait)) = (fault.to_string(), mpsc::channel());
     let write = move || {
         let mut draft = take();
-        if draft.entry.event.is_none() {
+        if draft.entry.directory.is_none() {
             draft.guess_site();
         }
         draft.entry.verdict = if blocks { "deny" } else { "pass" }.to_owned();
@@ -139,7 +132,7 @@ impl Draft {
 
     /// Without a payload to go by, the environment is all that says where the client is.
     fn guess_site(&mut self) {
-        if let Ok(site) = Site::new(env::var("CLAUDE_PROJECT_DIR").ok().as_deref()) {
+        if let Ok(site) = Site::new(Client::DEFAULT.directory(&Payload::new()).as_deref()) {
             self.place(&site);
         }
     }
@@ -150,7 +143,7 @@ impl Draft {
     }
 
     fn is_proof(&self) -> bool {
-        self.state.as_deref().and_then(store::proof).is_some()
+        self.state.as_deref().and_then(proof::file).is_some()
     }
 
     fn capture(&mut self, raw: &[u8]) {
@@ -169,13 +162,13 @@ impl Draft {
         let (is_proof, entry, agent) = (self.is_proof(), &mut self.entry, &event.agent);
         entry.client = Some(event.client.to_owned());
         entry.session = event.session.as_deref().map(name);
-        entry.event = Some(name(event.kind.name()));
+        entry.event = Some(name(event.body.name()));
         entry.agent =
             Some(Agent { name: agent.name.as_deref().map(name), id: agent.id.as_deref().map(name), ..*agent });
         let cwd = event.cwd.as_deref().filter(|cwd| Some(*cwd) != entry.directory.as_deref());
         entry.cwd = cwd.map(|cwd| shortened(cwd, MAX_PATH_BYTES));
         if let Some(call) = event.call() {
-            // A proof knows its canaries by their text, and deletes its file when it ends.
+            // `prove` finds its canaries by their text, so nothing is redacted. It deletes the file when it ends.
             let (input, omitted) = if is_proof { (call.input.clone(), Vec::new()) } else { redact::input(&call.input) };
             entry.tool = Some(name(&call.tool));
             entry.input = to_raw_value(&input).ok();
@@ -195,12 +188,13 @@ impl Draft {
     }
 }
 
-/// The same for every hook that judges one event alike. Without an id, like events can only be told
-/// apart by coming to the same hook again, so the hook's own mark follows after a dot.
+/// Identifies an event and its verdicts, the same in every hook that gets it. Without an event id, a repeat is only
+/// known by reaching the same hook again, so the hook's own mark follows after a dot.
 fn mark(entry: &Entry, policies: &[PolicyEntry], delivery: &Delivery) -> String {
     let verdicts: Vec<_> = policies.iter().map(|policy| (&policy.name, &policy.verdict)).collect();
     let call = (&entry.tool, entry.input.as_ref().map(|input| input.get()), &entry.cwd);
-    let caller = (&entry.client, &entry.directory, &entry.session, entry.agent.as_ref().map(|it| (&it.id, &it.name)));
+    let caller =
+        (&entry.client, &entry.directory, &entry.session, entry.agent.as_ref().map(|agent| (&agent.id, &agent.name)));
     let event = (&delivery.event_id, &entry.event, caller, call, &entry.verdict, &entry.error, verdicts);
     let event = BuildHasherDefault::<DefaultHasher>::default().hash_one(event);
     let receiver = delivery.event_id.is_none().then(|| format!(".{:04x}", delivery.receiver as u16));
@@ -215,14 +209,17 @@ fn policy_entry(
 ) -> PolicyEntry {
     let ready = guard.ready.as_ref().ok();
     let cleaned = |reason: String| match (event.call(), ready) {
+        // The reason may quote the prompt or the tool's output, which the journal must not keep.
+        _ if event.body.kind().is_some_and(EventKind::is_optional) => Omission::Text.mark().to_owned(),
         // What a granted command printed follows the first line.
         (None, _) => redact::message(reason.lines().next().unwrap_or_default()),
-        // There is no telling what it quotes from the files that it reads.
+        // The reason may quote a file that the policy has read, which the journal must not keep.
         (_, Some(ready)) if !ready.policy.component.is_bundled() && !ready.context.grants.read.is_empty() => {
             Omission::Text.mark().to_owned()
         }
         (Some(call), _) => {
-            let saw_text = call.command_line().is_some() || ready.is_some_and(|it| may_read(it, event, Omission::Text));
+            let saw_text =
+                call.command_line().is_some() || ready.is_some_and(|ready| may_read(ready, event, Omission::Text));
             redact::reason(&reason, originals, saw_text)
         }
     };

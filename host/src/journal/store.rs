@@ -3,9 +3,10 @@
 use std::fs::{self, File, OpenOptions, TryLockError};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
+use std::thread;
 use std::time::Duration;
-use std::{env, thread};
 
+use crate::site::proof;
 use crate::storage;
 
 const MAX_FILE_BYTES: u64 = 16 << 20;
@@ -13,9 +14,6 @@ const FILES: usize = 8;
 /// How far back to look for the same event: some ten entries.
 const RECENT_BYTES: usize = 12 << 10;
 const LOCK_TRIES: usize = 50;
-
-/// Names a file that `denywins prove` has made, to which the hook then writes instead.
-pub const PROOF_VARIABLE: &str = "DENYWINS_PROOF";
 
 /// From the newest to the oldest.
 pub(super) fn files(state: &Path) -> impl Iterator<Item = PathBuf> {
@@ -26,20 +24,10 @@ pub(super) fn file(state: &Path, age: usize) -> PathBuf {
     state.join(if age == 0 { "journal.jsonl".to_owned() } else { format!("journal.{age}.jsonl") })
 }
 
-pub fn proof_folder(state: &Path) -> PathBuf {
-    state.join("proofs")
-}
-
-/// A project can set the variable, but cannot make the file, so it cannot divert the journal.
-pub(super) fn proof(state: &Path) -> Option<PathBuf> {
-    let name = env::var(PROOF_VARIABLE).ok().filter(|name| name.bytes().all(|byte| byte.is_ascii_alphanumeric()))?;
-    Some(proof_folder(state).join(name)).filter(|file| file.is_file())
-}
-
 /// Adds a line with one write, which the system keeps whole among those of other processes.
 /// With a `mark`, it does not if another hook has just recorded the same event.
 pub(super) fn append(state: &Path, line: &[u8], mark: Option<&str>) -> io::Result<()> {
-    if let Some(proof) = proof(state) {
+    if let Some(proof) = proof::file(state) {
         return OpenOptions::new().append(true).open(proof)?.write_all(line);
     }
     let path = file(state, 0);
@@ -101,7 +89,7 @@ fn open(path: &Path) -> io::Result<File> {
     let mut options = OpenOptions::new();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    // Opened for reading too, a FIFO in its place does not wait for a reader.
+    // Also opened for reading, so that a FIFO in the file's place cannot block us.
     options.read(true).append(true).create(true).open(path)
 }
 

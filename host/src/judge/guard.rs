@@ -121,9 +121,9 @@ impl Guard<'_> {
     /// What a standing counts for, given the instance's mode and grants.
     pub(super) fn effective(&self, standing: &Standing, event: &Event, notices: &mut Vec<String>) -> Verdict {
         let Instance { name, table, .. } = self.instance;
-        let is_tool_call = matches!(event.kind, EventKind::BeforeTool(_));
+        let is_tool_call = event.is(EventKind::BeforeTool);
         let (verdict, grants) = match (standing, &self.ready) {
-            // A policy on trial may crash without blocking anyone. A broken config may not.
+            // In `observe` mode a crash blocks nothing. A policy that cannot load blocks in any mode.
             (Standing::Failed(fault), ready) if is_tool_call && (table.mode != Mode::Observe || ready.is_err()) => {
                 return Verdict::Deny(message::fault(fault));
             }
@@ -139,8 +139,12 @@ impl Guard<'_> {
             message::unlike_a_fault(&advice.fold(reason.clone(), |reason, advice| format!("{reason}\n{advice}")))
         };
         match verdict {
-            _ if matches!(event.kind, EventKind::SessionStart) => Verdict::Pass,
+            _ if event.is(EventKind::SessionStart) => Verdict::Pass,
             Verdict::Deny(reason) if table.mode == Mode::Enforce => Verdict::Deny(advised(reason)),
+            // After a tool or on a prompt there is nothing to ask the user about.
+            Verdict::Deny(reason) | Verdict::Ask(reason) if event.body.kind().is_some_and(EventKind::is_optional) => {
+                Verdict::Deny(advised(reason))
+            }
             Verdict::Deny(reason) | Verdict::Ask(reason) => Verdict::Ask(advised(reason)),
             Verdict::Approve if is_tool_call && grants.approve => Verdict::Approve,
             Verdict::Rewrite(_) if is_tool_call && grants.rewrite => verdict.clone(),

@@ -11,7 +11,7 @@ use super::places::Places;
 use super::session::Session;
 use super::{Guard, run, tree};
 use crate::config::{Config, MAX_RUN_TIME};
-use crate::event::{Event, EventKind};
+use crate::event::{Event, EventBody};
 use crate::paths::{AbsPath, Anchor};
 use crate::sandbox::{Context, Facts, Machine, RunOutcome};
 use crate::site::Site;
@@ -41,7 +41,8 @@ pub(super) struct LocalMachine {
     cache_folder: Option<PathBuf>,
     session_file: RefCell<Option<PathBuf>>,
     facts: RefCell<Option<Rc<Facts>>>,
-    /// Joined only once the event has a side effect, which few have.
+    /// What this hook shares with others that got the same event. It is only opened for a side effect, which is
+    /// rare.
     occasion: RefCell<Option<Occasion>>,
     runs_end: Cell<Instant>,
     /// Taken once for each folder and event.
@@ -65,13 +66,13 @@ impl LocalMachine {
 
     pub fn begin(&self, facts: &Rc<Facts>, guards: &[Guard]) {
         let event = &facts.event;
-        let is_stop = matches!(event.kind, EventKind::Stop { .. });
+        let is_stop = matches!(event.body, EventBody::Stop { .. });
         self.runs_end.set(Instant::now() + if is_stop { MAX_RUN_TIME } else { MAX_HURRIED_RUN_TIME });
         self.fingerprints.take();
         self.facts.replace(Some(facts.clone()));
         self.occasion.take();
         self.session_file.replace(self.state_folder.as_deref().map(|folder| Session::file(folder, event)));
-        if matches!(event.kind, EventKind::SessionStart) {
+        if matches!(event.body, EventBody::SessionStart) {
             let contexts = guards.iter().filter_map(|guard| Some(&guard.ready.as_ref().ok()?.context));
             for context in contexts.filter(|context| !context.grants.run.is_empty()) {
                 let folder = self.folder(context);
@@ -83,8 +84,8 @@ impl LocalMachine {
         }
     }
 
-    /// Counts a stop, and returns how many before it were refused in a row. After `most`, the count
-    /// starts again only with a stop that is not `repeated`, so no miscount can hold an agent for ever.
+    /// Counts a stop, and returns how many before it were refused in a row. After `most` refusals, only a stop that
+    /// is not `repeated` resets the count, so a wrong count cannot hold an agent for ever.
     pub fn count_stop(&self, event: &Event, repeated: bool, refused: bool, most: u32) -> Option<u32> {
         let agent = event.agent.id.clone().unwrap_or_default();
         if !refused && self.session().refused_stops.is_empty() {

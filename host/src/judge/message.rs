@@ -1,17 +1,20 @@
 //! The words in which a decision reaches the agent and the user.
 
 use super::Guard;
+use crate::client::Client;
 use crate::config::Config;
 use crate::config::format::Mode;
 use crate::decision::{Decision, Outcome};
-use crate::event::{Event, EventKind};
+use crate::event::{Event, EventBody};
 use crate::fault::Fault;
 use crate::text;
 
 /// Each objection under the name of the policy that made it.
 pub(super) fn objections(event: &Event, decision: &Decision) -> String {
-    let act = match (&event.kind, decision.outcome) {
-        (EventKind::Stop { .. }, _) => "does not let you finish yet",
+    let act = match (&event.body, decision.outcome) {
+        (EventBody::Stop { .. }, _) => "does not let you finish yet",
+        (EventBody::AfterTool { .. }, _) => "objects to this call, which has already run",
+        (EventBody::Prompt(_), _) => "held this prompt back",
         (_, Outcome::Ask) => "needs the user's consent for this call",
         _ => "denied this call",
     };
@@ -21,11 +24,11 @@ pub(super) fn objections(event: &Event, decision: &Decision) -> String {
         format!("denywins: {policy} {act}.{}", reason.lines().map(quoted).collect::<String>())
     };
     let mut parts: Vec<String> = decision.objections.iter().map(attributed).collect();
-    if event.agent.assumed && decision.stops() {
-        parts.push(
-            "The client sent no identity, so the caller was treated as the main agent. Claude Code identifies subagents from version 2.1.69: if this was one, upgrade it."
-                .to_owned(),
-        );
+    let client = Client::named(event.client).filter(|_| event.agent.assumed && decision.stops());
+    if let Some((client, version)) = client.and_then(|client| Some((client, client.agents.identity_since?))) {
+        parts.push(format!(
+            "The client sent no identity, so the caller was treated as the main agent. {client} identifies subagents from version {version}: if this was one, upgrade it."
+        ));
     }
     parts.join("\n\n")
 }
@@ -58,7 +61,11 @@ pub(super) fn standing_notices(event: &Event, config: &Config, guards: &[Guard])
         Some(guards.iter().filter_map(pick).collect::<Vec<_>>()).filter(|names| !names.is_empty())
     };
     let mut notices = Vec::new();
-    if matches!(event.kind, EventKind::SessionStart) {
+    // They were shown before the call.
+    if matches!(event.body, EventBody::AfterTool { .. }) {
+        return notices;
+    }
+    if matches!(event.body, EventBody::SessionStart) {
         let on = names(&|guard| {
             (guard.pause.is_none() && guard.ready.is_ok()).then(|| match guard.instance.mode() {
                 Mode::Enforce => guard.instance.name.clone(),

@@ -18,12 +18,13 @@ pub use machine::Runs;
 pub use occasion::Delivery;
 use serde_json::{Map, Value};
 
+use crate::client::Client;
 use crate::config::format::Mode;
 use crate::config::pause::{self, Pause};
 use crate::config::{Config, Instance};
 use crate::decision::{self, Decision, Opinion, Outcome, Verdict};
 use crate::effects::{self, Effects, Surroundings};
-use crate::event::{Agent, Event, EventKind, ToolCall};
+use crate::event::{Agent, Event, EventBody, EventKind, ToolCall};
 use crate::fault::Fault;
 use crate::paths::AbsPath;
 use crate::sandbox::{Facts, Sandbox};
@@ -102,6 +103,10 @@ impl<'a> Judge<'a> {
     }
 
     pub fn judge(&self, event: Event) -> Judgement {
+        let asks_for_it = |guard: &Guard| guard.ready.as_ref().map_or(true, |ready| ready.policy.summary.takes(&event));
+        if event.body.kind().is_some_and(EventKind::is_optional) && !self.guards.iter().any(asks_for_it) {
+            return Judgement::without_policies(event, Outcome::Pass, String::new(), Vec::new());
+        }
         let facts = Rc::new(self.analyse(event));
         self.machine.begin(&facts, &self.guards);
         let mut reports = Vec::new();
@@ -110,7 +115,7 @@ impl<'a> Judge<'a> {
         let mut decision = decision::combine(&opinions, |changes| {
             self.round(&Rc::new(self.analyse(rewritten(&facts.event, changes))), true, &mut reports, &mut notices)
         });
-        if let EventKind::Stop { repeated } = facts.event.kind {
+        if let EventBody::Stop { repeated } = facts.event.body {
             self.limit_refusals(&facts.event, repeated, &mut decision, &mut notices);
         }
         notices.extend(self.sandbox.cache_trouble().map(|why| {
@@ -127,9 +132,14 @@ impl<'a> Judge<'a> {
     /// The canaries of one guard for one agent.
     pub fn canaries(&self, guard: &Guard, agent: &Agent) -> Result<Vec<Value>, Fault> {
         let Ready { policy, settings, context, .. } = guard.ready.as_ref().map_err(Fault::clone)?;
-        let event =
-            Event { kind: EventKind::SessionStart, client: "claude", agent: agent.clone(), session: None, cwd: None };
-        self.sandbox.canaries(policy, settings, Rc::new(Facts::new(event, Effects::default())), context.clone())
+        let event = Event {
+            body: EventBody::SessionStart,
+            client: Client::DEFAULT.name(),
+            agent: agent.clone(),
+            session: None,
+            cwd: None,
+        };
+        self.sandbox.canaries(policy, settings, Rc::new(Facts::bare(event)), context.clone())
     }
 
     /// Compiles whatever the cache lacks, and returns what is wrong with each policy that cannot run.
@@ -140,20 +150,19 @@ impl<'a> Judge<'a> {
 
     fn analyse(&self, event: Event) -> Facts {
         let Site { disk, directory, .. } = self.site;
+        let cwd = match event.cwd.as_deref().filter(|cwd| !cwd.is_empty()) {
+            None => directory.clone(),
+            // A folder in another machine's spelling could be anywhere.
+            Some(cwd) if crate::paths::Style::of(cwd) != disk.style && !cwd.starts_with('/') && cwd.contains(':') => {
+                AbsPath::unknown()
+            }
+            Some(cwd) => directory.join(cwd, disk.style),
+        };
         let effects = event.call().map_or_else(Effects::default, |call| {
-            let cwd = match event.cwd.as_deref().filter(|cwd| !cwd.is_empty()) {
-                None => directory.clone(),
-                // A folder in another machine's spelling could be anywhere.
-                Some(cwd)
-                    if crate::paths::Style::of(cwd) != disk.style && !cwd.starts_with('/') && cwd.contains(':') =>
-                {
-                    AbsPath::unknown()
-                }
-                Some(cwd) => directory.join(cwd, disk.style),
-            };
-            effects::analyse(call, &Surroundings { disk, cwd, project: directory.clone(), temp: self.site.temp() })
+            let (cwd, project) = (cwd.clone(), directory.clone());
+            effects::analyse(call, &Surroundings { disk, cwd, project, temp: self.site.temp() })
         });
-        Facts::new(event, effects)
+        Facts::new(event, effects, cwd)
     }
 
     /// Asks every policy about one call.
@@ -192,7 +201,7 @@ impl<'a> Judge<'a> {
     }
 
     fn limit_refusals(&self, event: &Event, repeated: bool, decision: &mut Decision, notices: &mut Vec<String>) {
-        // Where refusals cannot be counted, one is all that is safe.
+        // If refusals cannot be counted, refuse only the first stop, or the agent could loop for ever.
         let uncounted = if repeated { MAX_REFUSED_STOPS } else { 0 };
         let earlier =
             self.machine.count_stop(event, repeated, decision.stops(), MAX_REFUSED_STOPS).unwrap_or(uncounted);
@@ -213,22 +222,31 @@ impl<'a> Judge<'a> {
 impl Judgement {
     /// The answer when the policies cannot be asked at all.
     pub fn of_fault(event: Event, fault: &Fault) -> Self {
-        let (outcome, message, notices) = match event.kind {
-            EventKind::BeforeTool(_) => (Outcome::Deny, message::unjudged(fault), Vec::new()),
+        let (outcome, message, notices) = match event.body {
+            EventBody::BeforeTool(_) => (Outcome::Deny, message::unjudged(fault), Vec::new()),
             _ => (
                 Outcome::Pass,
                 String::new(),
                 vec![format!("denywins cannot run, and blocks every tool call.\n{}", message::fault(fault))],
             ),
         };
-        let facts = Rc::new(Facts::new(event, Effects::default()));
+        Self::without_policies(event, outcome, message, notices)
+    }
+
+    fn without_policies(event: Event, outcome: Outcome, message: String, notices: Vec<String>) -> Self {
+        let facts = Rc::new(Facts::bare(event));
         Self { facts, decision: Decision { outcome, ..Decision::default() }, message, notices, reports: Vec::new() }
+    }
+
+    /// No policy asks for such events, and nothing went wrong.
+    pub fn is_empty(&self) -> bool {
+        self.reports.is_empty() && self.message.is_empty() && self.notices.is_empty()
     }
 }
 
 fn rewritten(event: &Event, changes: &Map<String, Value>) -> Event {
     let mut event = event.clone();
-    if let EventKind::BeforeTool(ToolCall { input, .. }) = &mut event.kind {
+    if let EventBody::BeforeTool(ToolCall { input, .. }) = &mut event.body {
         input.extend(changes.clone());
     }
     event

@@ -11,7 +11,7 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
-use crate::event::{Event, EventKind};
+use crate::event::{Event, EventBody};
 use crate::sandbox::RunOutcome;
 use crate::storage::{self, Record};
 
@@ -61,8 +61,9 @@ pub(super) struct Occasion {
 
 impl Occasion {
     pub fn file(cache: &Path, event: &Event, delivery: &Delivery) -> PathBuf {
-        let what = match &event.kind {
-            EventKind::BeforeTool(call) => serde_json::to_string(call).unwrap_or_default(),
+        let what = match &event.body {
+            EventBody::BeforeTool(call) => serde_json::to_string(call).unwrap_or_default(),
+            EventBody::AfterTool { call, .. } => format!("after {}", serde_json::to_string(call).unwrap_or_default()),
             other => format!("{other:?}"),
         };
         let key = format!("{:?}", (event.client, &event.session, &event.agent.id, &delivery.event_id, what));
@@ -73,7 +74,7 @@ impl Occasion {
     pub fn join(file: PathBuf, delivery: &Delivery) -> Option<Self> {
         storage::forget_old(file.parent()?, KEPT);
         let turn = storage::lock(&file).ok()?;
-        // Without an id, a hook that gets the like of an event that it has finished has got a new one.
+        // Without an event id: if this same hook has handled such an event before, this one is new.
         let is_same = |shared: &Shared| match shared.changed.map(|changed| delivery.started.duration_since(changed)) {
             Some(Ok(since)) => {
                 since < PATIENCE && (delivery.event_id.is_some() || !shared.receivers.contains(&delivery.receiver))

@@ -52,7 +52,7 @@ impl Places {
         let users = [cache, state, data, &binary].into_iter().flatten().chain(self.folders.configs()).chain(other_data);
         let on_this_machine = users.chain([system]).chain(&self.components);
         let configs =
-            self.directory.ancestors().flat_map(|folder| [folder.child(config::FILE_NAME), folder.child(LOCK_NAME)]);
+            self.directory.ancestors().flat_map(|folder| [folder.child(config::CONFIG_NAME), folder.child(LOCK_NAME)]);
         on_this_machine
             .filter_map(|path| AbsPath::from_os(path))
             .chain(configs)

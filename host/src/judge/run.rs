@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::thread;
 use std::time::Duration;
 
+use crate::client::Client;
 use crate::process::Group;
 use crate::sandbox::RunOutcome;
 
@@ -15,28 +16,13 @@ const KEPT_OUTPUT_BYTES: usize = 8 << 10;
 /// How long to wait for output from a child that escaped its group and holds the pipe open.
 const LAST_OUTPUT_WAIT: Duration = Duration::from_millis(200);
 
-/// The variables in which agent clients and model providers keep credentials.
-const SECRET_PREFIXES: [&str; 12] = [
-    "ANTHROPIC_",
-    "CLAUDE_",
-    "OPENAI_",
-    "AZURE_OPENAI_",
-    "CODEX_",
-    "GEMINI_",
-    "GOOGLE_",
-    "CURSOR_",
-    "COPILOT_",
-    "OPENROUTER_",
-    "GH_",
-    "GITHUB_",
-];
 const SECRET_WORDS: [&str; 5] = ["KEY", "TOKEN", "SECRET", "CREDENTIALS", "HEADERS"];
 
 fn is_client_secret(name: &str) -> bool {
     let name = name.to_ascii_uppercase();
     name == "AWS_BEARER_TOKEN_BEDROCK"
-        || SECRET_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
-            && SECRET_WORDS.iter().any(|word| name.contains(word))
+        || SECRET_WORDS.iter().any(|word| name.contains(word))
+            && Client::all().any(|client| client.credential_prefixes.iter().any(|prefix| name.starts_with(prefix)))
 }
 
 pub(super) fn shell(line: &str, folder: &Path, timeout: Duration) -> io::Result<RunOutcome> {
@@ -47,7 +33,7 @@ pub(super) fn shell(line: &str, folder: &Path, timeout: Duration) -> io::Result<
         command.env_remove(name);
     }
     let mut group = Group::spawn(&mut command)?;
-    // It holds the pipe's writing end.
+    // The command holds the pipe's writing end, and the reader would never see the end of the output.
     drop(command);
 
     let tail = Arc::new(Mutex::new(VecDeque::new()));

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use crate::syntax::path_pattern::Case;
 use crate::text::UNKNOWN;
 
 /// How a machine spells and compares paths.
@@ -33,9 +34,12 @@ impl Style {
         self != Self::Posix
     }
 
+    pub fn case(self) -> Case {
+        if self.folds_case() { Case::Folded } else { Case::Exact }
+    }
+
     pub fn same_name(self, a: &str, b: &str) -> bool {
-        let folded = |name| str::chars(name).flat_map(char::to_lowercase);
-        a == b || self.folds_case() && folded(a).eq(folded(b))
+        self.case().same_name(a, b)
     }
 
     /// `text` with `/` as its only separator, and a Windows root as `C:/` or `//server/`.

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::rc::Rc;
 
-use super::{AbsPath, Disk, worktrees};
+use super::{AbsPath, Disk, Repository, git_top_level};
 use crate::text::UNKNOWN;
 
 /// Where agent clients put worktrees, which count before git has registered them.
@@ -30,9 +30,17 @@ impl Anchor {
     /// Where a path from this folder, `~` or a root leads.
     pub fn locate(&self, text: &str) -> AbsPath {
         match (text.strip_prefix("~/"), &self.disk.home) {
-            (Some(rest), Some(home)) => home.join(rest, self.disk.style),
+            (Some(rest), Some(home)) => home.join(&format!("./{rest}"), self.disk.style),
             _ => self.folder.join(text, self.disk.style),
         }
+    }
+
+    /// The path from this folder, or from its counterpart in another worktree, if it lies there.
+    pub fn relative(&self, path: &AbsPath) -> Option<String> {
+        let style = self.disk.style;
+        let own = self.in_own_checkout(path);
+        let path = own.as_ref().unwrap_or(path);
+        path.below(&self.folder, style).or_else(|| path.below(self.real(), style)).map(str::to_owned)
     }
 
     /// A path for a message: relative to this folder or the home, where it lies in one.
@@ -50,9 +58,9 @@ impl Anchor {
 
     fn checkouts(&self) -> &(AbsPath, Vec<AbsPath>) {
         self.checkouts.get_or_init(|| {
-            let top = worktrees::git_top_level(&self.disk, self.real()).unwrap_or_else(|| self.real().clone());
-            let others = worktrees::other_checkouts(&self.disk, &top);
-            (top, others)
+            let top = git_top_level(&self.disk, self.real()).unwrap_or_else(|| self.real().clone());
+            let others = Repository::at(&self.disk, &top).map(|repository| repository.other_checkouts(&self.disk));
+            (top, others.unwrap_or_default())
         })
     }
 

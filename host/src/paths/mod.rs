@@ -7,14 +7,16 @@ mod abs_path;
 mod anchor;
 mod disk;
 mod frontier;
-mod pattern;
+mod ignored;
+mod repository;
 mod set;
-mod worktrees;
 
 pub use abs_path::{AbsPath, Style};
 pub use anchor::Anchor;
 pub use disk::{Disk, Entry, FileKind};
 pub use frontier::Frontier;
-pub use pattern::{Pattern, escape};
+pub use ignored::Ignored;
+pub use repository::{Head, Repository, Tracked, git_top_level};
 pub use set::{Hit, PathSet, SearchAllowance, Target};
-pub use worktrees::git_top_level;
+
+pub use crate::syntax::path_pattern::{Pattern, escape};

@@ -6,8 +6,8 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 
 pub use self::search::SearchAllowance;
-use super::pattern::Progress;
 use super::{AbsPath, Anchor, FileKind, Pattern, Style};
+use crate::syntax::path_pattern::Progress;
 use crate::text::UNKNOWN;
 
 /// What an access reaches on disk.
@@ -21,6 +21,8 @@ pub struct Target {
     pub tree: bool,
     /// If not empty, a tree access reaches only files whose names match one of these globs.
     pub names: Vec<String>,
+    /// Globs on the names of the files that a tree access passes over. One that ends in `/` is for folders.
+    pub skipped: Vec<String>,
     /// The paths that a partly unknown one summarises, where a list was too long to follow.
     pub members: Vec<AbsPath>,
 }
@@ -81,8 +83,8 @@ impl PathSet {
         self.progress(&self.included, path) == Progress::Covered && !self.excludes(path)
     }
 
-    /// Like [`PathSet::contains`] for a path without symlinks, but a pattern is taken at its word:
-    /// if it names a symlink, what that points to is not covered.
+    /// Like [`PathSet::contains`], for a path without symlinks. If a pattern names a symlink, its target is not
+    /// covered.
     pub fn really_contains(&self, real: &AbsPath) -> bool {
         let Anchor { disk, folder, .. } = &*self.anchor;
         let covers = |placed: &Placed| {
@@ -92,7 +94,7 @@ impl PathSet {
                 chosen.filter_map(|start| Some(disk.real(start).child(placed.folder.below(start, disk.style)?)));
             let start = starts.next().unwrap_or_else(|| disk.real(&placed.folder));
             real.below(&start, disk.style)
-                .is_some_and(|below| placed.pattern.progress(below, disk.style) == Progress::Covered)
+                .is_some_and(|below| placed.pattern.progress(below, disk.style.case()) == Progress::Covered)
         };
         self.included.iter().any(covers) && !self.excludes(real)
     }
@@ -123,7 +125,7 @@ impl PathSet {
             } else if !path.is_known() {
                 self.may_reach(&self.included, path, target.tree).then(|| Hit { path: path.clone(), certain: false })
             } else if target.tree && Some(path) != named {
-                self.search(path, &target.names)
+                self.search(path, target)
             } else {
                 None
             };
@@ -143,7 +145,7 @@ impl PathSet {
     fn progress(&self, patterns: &[Placed], path: &AbsPath) -> Progress {
         let style = self.style;
         let of_one = |placed: &Placed, folder: &AbsPath| match path.below(folder, style) {
-            Some(below) => placed.pattern.progress(below, style),
+            Some(below) => placed.pattern.progress(below, style.case()),
             None if folder.is_within(path, style) => Progress::Above,
             None => Progress::Apart,
         };
@@ -176,7 +178,7 @@ impl PathSet {
                     return false;
                 }
                 match (literal.below(&folder, disk.style), folder.below(literal, disk.style)) {
-                    (_, Some(below)) => placed.pattern.progress(below, disk.style) != Progress::Apart,
+                    (_, Some(below)) => placed.pattern.progress(below, disk.style.case()) != Progress::Apart,
                     (Some(rest), _) => rest.to_lowercase().starts_with(&stem.to_lowercase()),
                     // On Windows, a path that starts unknown may be on any drive.
                     (None, None) => start == "/",

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 pub use group::Group;
 
-/// In which a client can stop the hooks and shells that it keeps in other groups.
+/// Time for a client to stop the hooks and shells that it runs in other process groups.
 const TIME_TO_TIDY: Duration = Duration::from_secs(2);
 
 #[derive(Debug)]

@@ -53,7 +53,7 @@ impl Record {
         }
     }
 
-    /// Stands in until a call concerns the policy. Compiling all the bundled ones takes seconds.
+    /// A record that ships with a bundled policy, so that it is only compiled once a call concerns it.
     pub fn shipped(component: &crate::component::Component) -> Option<Self> {
         let mut record = Self::new(&component.digest, serde_json::from_str(component.shipped_summary()?).ok()?);
         record.accept("{}", None);
@@ -67,7 +67,7 @@ impl Record {
 
     pub fn accept(&mut self, settings: &str, narrowed: Narrowed) {
         self.accepted.insert(0, (checksum(settings), narrowed));
-        // Every call reads them all.
+        // The lists are limited in size, since every call reads them all.
         let mut bytes = 0;
         self.accepted.retain(|(_, narrowed)| {
             bytes += BYTES_PER_ACCEPTED + narrowed.iter().flatten().map(String::len).sum::<usize>();
@@ -114,7 +114,7 @@ impl Cache {
     pub fn forbids_running(&self) -> bool {
         #[cfg(target_os = "linux")]
         return rustix::fs::statvfs(&self.folder)
-            .is_ok_and(|it| it.f_flag.contains(rustix::fs::StatVfsMountFlags::NOEXEC));
+            .is_ok_and(|mount| mount.f_flag.contains(rustix::fs::StatVfsMountFlags::NOEXEC));
         #[cfg(not(target_os = "linux"))]
         false
     }

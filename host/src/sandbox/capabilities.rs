@@ -1,19 +1,17 @@
 //! The `host` interface: notices, and reading and running as far as they are granted.
 
 use wasmtime::component::Resource;
-use wasmtime::{Error, Result, format_err};
+use wasmtime::{Result, format_err};
 
-use super::limits::{CALL_COST, bytes_to_follow};
+use super::limits::{CALL_COST, DISK_COST, bytes_to_follow};
 use super::runtime::denywins::policy::host as wit;
 use super::state::{RunOutcome, State};
 use super::{answer, interest};
-use crate::paths::{Disk, PathSet};
+use crate::paths::Disk;
 use crate::{storage, text};
 
 const MAX_READ_BYTES: u64 = 8 << 20;
 const MAX_NOTICES: usize = 4;
-/// For a call that goes to the disk.
-const DISK_COST: u64 = 20 * CALL_COST;
 
 impl State {
     fn outcome(&mut self, handle: &Resource<wit::Outcome>) -> Result<&RunOutcome> {
@@ -35,7 +33,8 @@ impl wit::Host for State {
 
     fn narrow(&mut self, effects: Vec<String>) -> Result<()> {
         self.charge_for_patterns(&effects)?;
-        // Ignoring a list only costs time. Following one that is not understood could lose a verdict.
+        // A list that we do not understand is ignored. That only costs time, while following it could lose a
+        // verdict.
         self.narrowed = interest::check(&effects).is_ok().then_some(effects);
         Ok(())
     }
@@ -45,12 +44,9 @@ impl wit::Host for State {
         self.limits.charge(DISK_COST + path.len() as u64 * 500)?;
         self.limits.allocate(bytes_to_follow(&path))?;
         let anchor = &context.anchor;
-        let readable = match &mut self.readable {
-            Some(readable) => readable,
-            unset => unset.insert(PathSet::new(anchor.clone(), &context.grants.read).map_err(Error::msg)?),
-        };
+        let may_read = self.may_read(&context)?;
         let real = anchor.disk.real(&anchor.locate(&path));
-        if !readable.really_contains(&real) || context.machine.hides(&real) {
+        if !may_read(&real) {
             return Ok(Err(format!("reading {} is not granted", text::line(&path, 200))));
         }
         Ok(match Disk::read(&real, MAX_READ_BYTES) {

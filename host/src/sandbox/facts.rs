@@ -3,11 +3,14 @@
 use wasmtime::Result;
 use wasmtime::component::Resource;
 
+use super::limits::CALL_COST;
 use super::runtime::denywins::policy::facts as wit;
-use super::state::{Facts, State};
-use crate::agent_pattern::AgentPattern;
-use crate::effects::{Access, Command, Doubt, Query, Unresolved};
-use crate::event::{Agent, Event};
+use super::state::{Context, Facts, State, unknown_handle};
+use crate::effects::{Access, Choice, Command, Query, Unresolved};
+use crate::event::{Agent, Event, EventBody};
+use crate::paths::{Pattern, escape};
+use crate::syntax::agent_pattern::AgentPattern;
+use crate::syntax::command_pattern::CommandPattern;
 
 fn handle<T: 'static>(index: usize) -> Resource<T> {
     Resource::new_own(index as u32)
@@ -41,10 +44,12 @@ impl Facts {
     /// The accesses of unresolved effects are numbered after the resolved ones.
     pub(super) fn access(&self, index: usize) -> Option<&Access> {
         let resolved = &self.effects.accesses;
-        resolved.get(index).or_else(|| match &self.unresolved(index - resolved.len())?.doubt {
-            Doubt::Access(access) => Some(access),
-            _ => None,
-        })
+        resolved.get(index).or_else(|| self.unresolved(index - resolved.len())?.access())
+    }
+
+    /// It has the number of its access.
+    fn choice(&self, index: usize) -> Option<&Choice> {
+        self.access(index)?.choice.as_deref()
     }
 }
 
@@ -67,7 +72,7 @@ macro_rules! accessors {
 
 impl wit::HostEvent for State {
     accessors!(Event, |event, facts, _context| {
-        kind -> String = event.kind.name().to_owned();
+        kind -> String = event.body.name().to_owned();
         client -> String = event.client.to_owned();
         agent -> Resource<wit::Agent> = handle(0);
         tool -> String = event.call().map(|call| call.tool.clone()).unwrap_or_default();
@@ -78,7 +83,15 @@ impl wit::HostEvent for State {
         accesses -> Vec<Resource<wit::Access>> = handles(&facts.effects.accesses);
         queries -> Vec<Resource<wit::Query>> = handles(&facts.effects.queries);
         unresolved -> Vec<Resource<wit::Unresolved>> = handles(&facts.effects.unresolved);
+        prompt -> Option<String> = if let EventBody::Prompt(text) = &event.body { Some(text.clone()) } else { None };
+        output -> Option<String> = if let EventBody::AfterTool { output, .. } = &event.body { Some(output.clone()) } else { None };
+        has_failed -> bool = matches!(event.body, EventBody::AfterTool { has_failed: true, .. });
     });
+
+    fn repository(&mut self, _: Resource<wit::Event>) -> Result<Option<Resource<wit::Repository>>> {
+        let (facts, _) = self.enter()?;
+        self.repository_at(&facts.folder, 0)
+    }
 
     fn argument(&mut self, _: Resource<wit::Event>, name: String) -> Result<Option<String>> {
         self.limits.charge(name.len() as u64)?;
@@ -100,7 +113,7 @@ impl wit::HostAgent for State {
             .map(|pattern| pattern.parse())
             .collect::<Result<_, String>>()
             .map_err(wasmtime::Error::msg)?;
-        self.answer(|facts, _| Some(patterns.iter().any(|pattern| pattern.matches(&facts.event.agent))))
+        self.answer(|facts, _| Some(patterns.iter().any(|pattern| facts.event.agent.fits(pattern))))
     }
 }
 
@@ -120,7 +133,23 @@ impl wit::HostCommand for State {
         script -> Option<String> = command.script.as_ref().map(|path| path.as_str().to_owned());
         spans -> Vec<(u32, u32)> = command.spans.iter().map(|span| (span.start as u32, span.end as u32)).collect();
         shown -> String = command.shown();
+        subcommand -> Option<String> = command.line().subcommand.map(|index| command.arguments[index].clone());
+        options -> Vec<(String, Option<String>)> = command.line().options.iter().map(|option| (option.name.clone(), option.value.clone())).collect();
+        operands -> Vec<String> = command.line().operands.iter().map(|index| command.arguments[*index].clone()).collect();
+        works_in -> String = command.works_in.as_str().to_owned();
     });
+
+    fn has_option(&mut self, this: Resource<wit::Command>, names: Vec<String>) -> Result<bool> {
+        let (facts, _) = self.enter()?;
+        let line = facts.command(this.rep() as usize).ok_or_else(unknown_handle)?.line();
+        self.limits.charge(names.iter().map(|name| CALL_COST + (name.len() + line.options.len()) as u64).sum())?;
+        Ok(names.iter().any(|name| line.has(name)))
+    }
+
+    fn repository(&mut self, this: Resource<wit::Command>) -> Result<Option<Resource<wit::Repository>>> {
+        let ((facts, _), index) = (self.enter()?, this.rep() as usize);
+        self.repository_at(&facts.command(index).ok_or_else(unknown_handle)?.checkout_folder(), index)
+    }
 }
 
 impl wit::HostAccess for State {
@@ -137,6 +166,43 @@ impl wit::HostAccess for State {
         after -> Option<String> = access.after.as_deref().map(str::to_owned);
         origin -> String = access.origin.clone();
         command -> Option<Resource<wit::Command>> = access.command.map(handle);
+        relative_path -> Option<String> = _context.anchor.relative(&access.target.path);
+        chosen_by -> String = access.chosen_by().to_owned();
+        is_redirect -> bool = access.is_redirect;
+        names -> Vec<String> = access.target.names.clone();
+    });
+
+    fn choice(&mut self, this: Resource<wit::Access>) -> Result<Option<Resource<wit::Choice>>> {
+        let index = this.rep() as usize;
+        self.answer(|facts, _| Some(facts.choice(index).map(|_| handle(index))))
+    }
+
+    fn added(&mut self, this: Resource<wit::Access>) -> Result<Option<Vec<wit::Passage>>> {
+        self.added_by(this.rep() as usize)
+    }
+
+    fn old_text(&mut self, this: Resource<wit::Access>) -> Result<Option<String>> {
+        self.old_text_of(this.rep() as usize)
+    }
+
+    fn new_text(&mut self, this: Resource<wit::Access>) -> Result<Option<String>> {
+        self.new_text_of(this.rep() as usize)
+    }
+
+    fn repository(&mut self, this: Resource<wit::Access>) -> Result<Option<Resource<wit::Repository>>> {
+        let (facts, _) = self.enter()?;
+        let access = facts.access(this.rep() as usize).ok_or_else(unknown_handle)?;
+        // A path with an unknown part still lies in the checkout of its known folders.
+        let folder = access.target.real.ancestors().find(|folder| folder.is_known() && folder.parent().is_some());
+        self.repository_at(folder.as_ref().unwrap_or(&access.target.real), access.command.unwrap_or_default())
+    }
+}
+
+impl wit::HostChoice for State {
+    accessors!(Choice, |choice, facts, _context| {
+        folder -> String = choice.folder.as_str().to_owned();
+        names -> Vec<String> = choice.names.clone();
+        command -> Option<Resource<wit::Command>> = choice.command.map(handle);
     });
 }
 
@@ -144,6 +210,7 @@ impl wit::HostQuery for State {
     accessors!(Query, |query, facts, _context| {
         text -> String = query.text.clone();
         dialect -> Option<String> = query.dialect.map(|dialect| dialect.name().to_owned());
+        is_in_memory -> bool = query.is_in_memory;
         origin -> String = query.origin.clone();
         command -> Option<Resource<wit::Command>> = query.command.map(handle);
     });
@@ -161,6 +228,34 @@ impl wit::HostUnresolved for State {
         self.answer(|facts, _| {
             let index = facts.effects.accesses.len() + this.rep() as usize;
             Some(facts.access(index).map(|_| handle(index)))
+        })
+    }
+}
+
+impl wit::Host for State {
+    fn check_path_pattern(&mut self, pattern: String) -> Result<Result<(), String>> {
+        self.charge_for_patterns(std::slice::from_ref(&pattern))?;
+        Ok(Pattern::parse(&pattern).map(drop))
+    }
+
+    fn check_command_pattern(&mut self, pattern: String) -> Result<Result<(), String>> {
+        self.charge_for_patterns(std::slice::from_ref(&pattern))?;
+        Ok(CommandPattern::parse(&pattern).map(drop))
+    }
+
+    fn check_agent_pattern(&mut self, pattern: String) -> Result<Result<(), String>> {
+        self.charge_for_patterns(std::slice::from_ref(&pattern))?;
+        Ok(pattern.parse::<AgentPattern>().map(drop))
+    }
+
+    fn place(&mut self, name: String) -> Result<Vec<String>> {
+        self.limits.charge(100 * CALL_COST)?;
+        self.answer(|_, Context { anchor, machine, .. }| {
+            Some(match name.as_str() {
+                "project" => vec![escape(anchor.folder.as_str())],
+                "home" => anchor.disk.home.iter().map(|home| escape(home.as_str())).collect(),
+                _ => machine.place(&name, anchor),
+            })
         })
     }
 }

@@ -1,10 +1,11 @@
-//! Whether a call has one of the effects that a policy names. In doubt it has: a policy that is
-//! loaded for nothing costs time, and one that is left out loses a verdict.
+//! Whether a call has one of the effects that a policy names. If we cannot tell, assume that it has:
+//! loading a policy for nothing only costs time, but leaving one out loses a verdict.
 
 use super::Context;
 use crate::effects::{Access, AccessKind, Command, Doubt, Effects, Manner};
 use crate::event::ToolCall;
 use crate::paths::{PathSet, Pattern};
+use crate::syntax::command_pattern::{CommandPattern, Match};
 use crate::text::{self, UNKNOWN};
 
 // No fuel pays for this work, so past these sizes the policy is simply loaded.
@@ -26,6 +27,7 @@ pub(super) fn check(wanted: &[String]) -> Result<(), String> {
     }
     wanted.iter().try_for_each(|effect| match effect.split_once(':') {
         Some(("read" | "write", pattern)) => Pattern::parse(pattern).map(drop),
+        Some(("runs", pattern)) => CommandPattern::parse(pattern).map(drop),
         Some(("command" | "tool", _)) => Ok(()),
         None if PLAIN.contains(&effect.as_str()) => Ok(()),
         _ => Err(format!("it wants `{}`, which this denywins does not know", text::line(effect, 80))),
@@ -38,27 +40,21 @@ pub(super) fn has_any(wanted: &[String], call: &ToolCall, effects: &Effects, con
     let has = |effect: &String| match effect.split_once(':').unwrap_or((effect, "")) {
         ("command", "") => call.command_line().is_some() || !effects.commands.is_empty(),
         ("command", description) => effects.commands.iter().any(|command| fits(command, description, is_long)),
+        ("runs", pattern) => effects.commands.iter().any(|command| may_catch(pattern, command, is_long)),
         ("tool", tool) => call.tool.eq_ignore_ascii_case(tool),
         ("sql", _) => !effects.queries.is_empty(),
         ("mcp", _) => call.tool.get(..5).is_some_and(|start| start.eq_ignore_ascii_case("mcp__")),
         ("unresolved-command", _) => doubts().any(|doubt| matches!(doubt, Doubt::Command)),
         ("unresolved-query", _) => doubts().any(|doubt| matches!(doubt, Doubt::Query)),
-        (kind, "") => possible_accesses(effects).any(|access| access.kind.name() == kind),
+        (kind, "") => effects.possible_accesses().any(|access| access.kind.name() == kind),
         _ => false,
     };
     let reaches = |kind: AccessKind| {
         let patterns = wanted.iter().filter_map(|effect| effect.strip_prefix(kind.name())?.strip_prefix(':'));
-        let accesses = possible_accesses(effects).filter(|access| access.kind == kind);
+        let accesses = effects.possible_accesses().filter(|access| access.kind == kind);
         may_reach(accesses.filter(|access| access.manner != Some(Manner::List)).collect(), patterns.collect(), context)
     };
     wanted.iter().any(has) || reaches(AccessKind::Read) || reaches(AccessKind::Write)
-}
-
-fn possible_accesses(effects: &Effects) -> impl Iterator<Item = &Access> {
-    effects.accesses.iter().chain(effects.unresolved.iter().filter_map(|unresolved| match &unresolved.doubt {
-        Doubt::Access(access) => Some(&**access),
-        _ => None,
-    }))
 }
 
 /// `description` is a program, then any texts of which an argument must hold one: `git/push/reset`.
@@ -73,8 +69,17 @@ fn fits(command: &Command, description: &str, is_long_call: bool) -> bool {
         let holds = |text: &str| arguments.contains(&text.to_ascii_lowercase());
         arguments.contains(UNKNOWN) || texts.split('/').any(holds)
     };
-    let is_long = || command.arguments.iter().map(|word| word.len() + 1).sum::<usize>() > MAX_MATCHED_ARGUMENT_BYTES;
-    is_named && (is_long_call || is_long() || may_hold_text())
+    is_named && (is_long_call || is_long(command) || may_hold_text())
+}
+
+fn may_catch(pattern: &str, command: &Command, is_long_call: bool) -> bool {
+    let catches =
+        || CommandPattern::parse(pattern).is_ok_and(|parsed| parsed.catches(command.candidate()) != Match::No);
+    CommandPattern::may_concern(pattern, command.candidate()) && (is_long_call || is_long(command) || catches())
+}
+
+fn is_long(command: &Command) -> bool {
+    command.arguments.iter().map(|word| word.len() + 1).sum::<usize>() > MAX_MATCHED_ARGUMENT_BYTES
 }
 
 fn may_reach(accesses: Vec<&Access>, patterns: Vec<&str>, context: &Context) -> bool {

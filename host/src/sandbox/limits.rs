@@ -14,17 +14,20 @@ const FUEL: u64 = 400_000_000;
 const FUEL_PER_BYTE: u64 = 2_000;
 const MEMORY_BYTES: usize = 128 << 20;
 const MEMORY_PER_BYTE: usize = 16;
-/// Far more than it takes, because nothing interrupts the copying of a table, which is slow.
+/// What an element counts for as memory. It is far more than its size, since copying a table is slow and cannot be
+/// interrupted.
 const BYTES_PER_TABLE_ELEMENT: usize = 512;
 const OUTPUT_BYTES: usize = 1 << 20;
 const TIME: Duration = Duration::from_millis(600);
 /// The host's own code, which answers a policy's questions, is far slower in a debug build.
 const MICROSECONDS_PER_BYTE: u64 = if cfg!(debug_assertions) { 10 } else { 1 };
-/// Nothing interrupts a match, so one may take no more steps than this share of the fuel.
+/// A match cannot be interrupted, so it is refused if it could take more steps than the fuel divided by this.
 const FUEL_PER_MATCH_STEP: u64 = 20;
 
 /// What a call into the host costs, in the unit of fuel.
 pub const CALL_COST: u64 = 1_000;
+/// The same for one that goes to the disk.
+pub const DISK_COST: u64 = 20 * CALL_COST;
 
 #[derive(Debug)]
 pub struct Limits {

@@ -4,12 +4,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Context, Facts, interest};
+use crate::event::{Event, EventKind};
 use crate::paths::Pattern;
 use crate::text;
 
-/// A person has to read them, and no fuel pays for parsing them.
+/// The limit on a manifest's read patterns. A person has to review them, and their parsing is not paid for in fuel.
 const MAX_READ_PATTERN_BYTES: usize = 1024;
-const EVENTS: [&str; 3] = ["before-tool", "stop", "session-start"];
 
 /// All text here is the policy's own: make it inert before showing it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -30,7 +30,7 @@ pub struct Manifest {
 pub struct Summary {
     pub name: String,
     pub version: String,
-    #[serde(default = "all_events")]
+    #[serde(default = "usual_events")]
     pub events: Vec<String>,
     /// Empty for every tool call.
     #[serde(default)]
@@ -48,8 +48,8 @@ pub struct Capabilities {
     pub rewrite: bool,
 }
 
-fn all_events() -> Vec<String> {
-    EVENTS.map(str::to_owned).into()
+fn usual_events() -> Vec<String> {
+    EventKind::ALL.into_iter().filter(|kind| !kind.is_optional()).map(|kind| kind.name().to_owned()).collect()
 }
 
 impl Manifest {
@@ -64,7 +64,7 @@ impl Manifest {
                 return Err(format!("its {key} must be 1 to 64 letters, digits, `-`, `_`, `.` or `+`"));
             }
         }
-        if let Some(unknown) = events.iter().find(|event| !EVENTS.contains(&event.as_str())) {
+        if let Some(unknown) = events.iter().find(|event| EventKind::ALL.iter().all(|kind| kind.name() != *event)) {
             return Err(format!("it wants `{}`, which this denywins does not know", text::line(unknown, 80)));
         }
         interest::check(effects)?;
@@ -90,11 +90,15 @@ impl Manifest {
 }
 
 impl Summary {
+    pub fn takes(&self, event: &Event) -> bool {
+        event.body.kind().is_some_and(|kind| self.events.iter().any(|wanted| wanted == kind.name()))
+    }
+
     /// `narrowed` is what the policy said of its settings.
     pub fn wants(&self, narrowed: Option<&[String]>, Facts { event, effects, .. }: &Facts, context: &Context) -> bool {
         let declared = Some(self.effects.as_slice()).filter(|declared| !declared.is_empty());
         let mut lists = declared.into_iter().chain(narrowed);
-        self.events.iter().any(|wanted| wanted == event.kind.name())
+        self.takes(event)
             && event.call().is_none_or(|call| lists.all(|wanted| interest::has_any(wanted, call, effects, context)))
     }
 }

@@ -3,15 +3,18 @@
 mod answer;
 mod cache;
 mod capabilities;
+mod command_sets;
 pub mod compiler;
 mod facts;
 mod interest;
 mod limits;
 mod manifest;
-mod matching;
+mod path_sets;
+mod repositories;
 mod runtime;
 mod shape;
 mod state;
+mod texts;
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;

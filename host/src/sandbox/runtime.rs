@@ -10,9 +10,11 @@ use super::state::State;
 use crate::fault::Fault;
 use crate::{text, watchdog};
 
-wasmtime::component::bindgen!({ path: "wit/v1", world: "policy", imports: { default: trappable } });
+wasmtime::component::bindgen!({ path: "wit/v1.1", world: "policy", imports: { default: trappable } });
 
 const INTERFACE_PREFIX: &str = "denywins:policy/";
+/// It serves components of each earlier minor version too.
+const INTERFACE_VERSION: (u32, u32) = (1, 1);
 /// Each of a policy's memories reserves more than 4 GiB of addresses, so that its code needs no bounds checks.
 #[cfg(unix)]
 const ROOMY_ADDRESS_SPACE: u64 = 64 << 30;
@@ -90,8 +92,9 @@ impl Runtime {
                     ),
                 ));
             }
-            if import.starts_with(INTERFACE_PREFIX) && !import.contains("@1.") {
-                let problem = format!("it needs the interface {shown}, and this denywins has version 1");
+            if import.starts_with(INTERFACE_PREFIX) && !is_served(import) {
+                let (major, minor) = INTERFACE_VERSION;
+                let problem = format!("it needs the interface {shown}, and this denywins has version {major}.{minor}");
                 return Err(Fault::new(problem, format!("upgrade denywins, or {rebuild}")));
             }
         }
@@ -126,6 +129,12 @@ impl Runtime {
             )),
         }
     }
+}
+
+fn is_served(import: &str) -> bool {
+    let mut numbers = import.rsplit('@').next().unwrap_or_default().split('.').map(str::parse::<u32>);
+    let (major, newest) = INTERFACE_VERSION;
+    numbers.next() == Some(Ok(major)) && numbers.next().is_some_and(|minor| minor.is_ok_and(|minor| minor <= newest))
 }
 
 /// A guest has no stderr, so this is where Python and JavaScript leave an exception.

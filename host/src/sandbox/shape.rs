@@ -6,7 +6,7 @@ use wasmparser::{ComponentInstance, Instance, Parser, Payload};
 use super::limits::INSTANCES;
 use crate::fault::Fault;
 
-/// Each can double the work of those before it.
+/// Each nested instantiation can double the work.
 const MAX_NESTED_INSTANTIATIONS: usize = 8;
 /// Every instance of a module has its own imports, functions, globals and element segments.
 const MAX_DECLARED_BYTES_OF_ALL_INSTANCES: usize = 16 << 20;

@@ -4,19 +4,22 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 use wasmtime::component::Resource;
-use wasmtime::{Result, format_err};
+use wasmtime::{Error, Result, format_err};
 
 use super::limits::{CALL_COST, Limits};
-use super::matching::WeighedSet;
+use super::path_sets::WeighedSet;
 use crate::config::Grants;
-use crate::effects::Effects;
-use crate::event::Event;
-use crate::paths::{AbsPath, Anchor, PathSet, SearchAllowance};
+use crate::effects::{Contents, Effects};
+use crate::event::{Event, EventBody};
+use crate::paths::{AbsPath, Anchor, Head, PathSet, SearchAllowance};
+use crate::syntax::command_pattern::CommandSet;
 
 /// An event, analysed once for all policies.
 pub struct Facts {
     pub event: Event,
     pub effects: Effects,
+    /// Where the agent is.
+    pub(super) folder: AbsPath,
     size: usize,
 }
 
@@ -54,8 +57,15 @@ pub(super) struct State {
     /// `None` while the manifest is read or settings are checked: there is nothing to see then.
     scene: Option<(Rc<Facts>, Rc<Context>)>,
     pub path_sets: Vec<WeighedSet>,
+    pub command_sets: Vec<CommandSet>,
+    /// The top and the head of each checkout that the policy has asked for.
+    pub checkouts: Vec<(AbsPath, Head)>,
     pub searches: SearchAllowance,
-    pub readable: Option<PathSet>,
+    readable: Option<Rc<PathSet>>,
+    /// Of the files that the policy may read.
+    pub contents: Option<Contents>,
+    /// Of all files. Nothing of them is handed on: they only tell which of the call's lines are new.
+    pub hidden_contents: Option<Contents>,
     /// A command runs at most once for an instance, however often it is asked for.
     pub outcomes: Vec<(String, RunOutcome)>,
     pub notices: Vec<String>,
@@ -63,13 +73,22 @@ pub(super) struct State {
 }
 
 impl Facts {
-    pub fn new(event: Event, effects: Effects) -> Self {
+    pub fn new(event: Event, effects: Effects, folder: AbsPath) -> Self {
         const BYTES_PER_EFFECT: usize = 200;
         let input = event.call().map_or(0, |call| call.input.values().map(size_of_json).sum());
         let written = effects.accesses.iter().filter_map(|access| access.after.as_deref()).map(str::len).sum::<usize>();
         let queried = effects.queries.iter().map(|query| query.text.len()).sum::<usize>();
+        let said = match &event.body {
+            EventBody::AfterTool { output: text, .. } | EventBody::Prompt(text) => text.len(),
+            _ => 0,
+        };
         let count = effects.commands.len() + effects.accesses.len() + effects.unresolved.len();
-        Self { size: input.max(written).max(queried) + count * BYTES_PER_EFFECT, event, effects }
+        Self { size: input.max(written).max(queried) + said + count * BYTES_PER_EFFECT, event, effects, folder }
+    }
+
+    /// For an event that is not analysed.
+    pub fn bare(event: Event) -> Self {
+        Self::new(event, Effects::default(), AbsPath::unknown())
     }
 }
 
@@ -91,6 +110,10 @@ impl State {
             limits,
             scene,
             path_sets: Vec::new(),
+            command_sets: Vec::new(),
+            checkouts: Vec::new(),
+            contents: None,
+            hidden_contents: None,
             searches: SearchAllowance::default(),
             readable: None,
             outcomes: Vec::new(),
@@ -108,10 +131,26 @@ impl State {
     /// Answers a question about the facts, and charges for the answer's size.
     pub fn answer<T: Weight>(&mut self, question: impl FnOnce(&Facts, &Context) -> Option<T>) -> Result<T> {
         let (facts, context) = self.enter()?;
-        let answer = question(&facts, &context).ok_or_else(|| format_err!("it used a handle that it was not given"))?;
+        let answer = question(&facts, &context).ok_or_else(unknown_handle)?;
         self.limits.charge(answer.weight())?;
         Ok(answer)
     }
+
+    /// The test of whether the policy may read the file at a real path.
+    pub fn may_read(&mut self, context: &Rc<Context>) -> Result<impl Fn(&AbsPath) -> bool + use<>> {
+        let readable = match &mut self.readable {
+            Some(readable) => readable,
+            unset => {
+                unset.insert(PathSet::new(context.anchor.clone(), &context.grants.read).map_err(Error::msg)?.into())
+            }
+        };
+        let (readable, machine) = (readable.clone(), context.machine.clone());
+        Ok(move |real: &AbsPath| readable.really_contains(real) && !machine.hides(real))
+    }
+}
+
+pub(super) fn unknown_handle() -> Error {
+    format_err!("it used a handle that it was not given")
 }
 
 /// What it costs to hand a value to the guest.
@@ -149,7 +188,7 @@ impl<T: Weight> Weight for Vec<T> {
     }
 }
 
-impl<T: Weight> Weight for (T, T) {
+impl<A: Weight, B: Weight> Weight for (A, B) {
     fn weight(&self) -> u64 {
         self.0.weight() + self.1.weight()
     }

@@ -124,7 +124,7 @@ impl Edit {
         self.lock.policy.insert(name.to_owned(), pin);
     }
 
-    /// A pin without a table is harmless and a table without a pin is not, which sets the order.
+    /// Writes in an order that never leaves a table without its pin. A pin without a table is harmless.
     pub fn write(&self, transaction: &mut Transaction) -> Result<()> {
         if self.text.len() < self.old_text.len() {
             self.write_config(transaction)?;

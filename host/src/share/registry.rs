@@ -127,7 +127,7 @@ impl Registry {
         let publish = || self.publish(&tag, &upload);
         // Signers send some of the same blobs. While one is being stored, a registry may take it for invalid.
         let may_be_clash = |error: &anyhow::Error| {
-            error.downcast_ref().is_some_and(|it: &Failure| it.status == StatusCode::BAD_REQUEST)
+            error.downcast_ref().is_some_and(|failure: &Failure| failure.status == StatusCode::BAD_REQUEST)
         };
         let mut published = publish();
         for pause in PAUSES_BEFORE_RETRIES {

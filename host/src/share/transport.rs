@@ -50,8 +50,8 @@ pub struct Transport {
 impl Transport {
     pub fn open(host: &str) -> Result<Self> {
         let base = Url::parse(&format!("https://{host}/v2/")).with_context(|| format!("{host} is not a host"))?;
-        // ring is a smaller build than the default back end. It is deprecated only for lacking
-        // post-quantum key exchange, and what is fetched is checked by its digest anyway.
+        // ring builds much faster than the default back end. It lacks post-quantum key exchange, but what is
+        // fetched is checked by its digest anyway.
         #[allow(deprecated)]
         let _was_installed_before = rustls::crypto::ring::default_provider().install_default();
         let builder = Client::builder()

@@ -58,12 +58,13 @@ fn register_of(home: &Path) -> PathBuf {
 
 impl Folders {
     pub(super) fn find(home: Option<PathBuf>, disk: &Disk, projects: [&AbsPath; 2]) -> Result<Self, Fault> {
-        // A project's settings can set the hook's environment, and so must not choose where native
-        // code and trust are read from. A client started in the home has no project to blame.
+        // A project's settings can set the hook's environment, so folders inside the project are not used for
+        // native code or trust. That does not apply to a client started in the home, which holds all of them.
         let holds_home = |project: &AbsPath| disk.home.as_ref().is_some_and(|home| home.is_within(project, disk.style));
         let real = |path: &PathBuf| AbsPath::from_os(path).map(|path| disk.real(&path));
         let is_in_project = |path: &PathBuf| {
-            let holds = |project: &&AbsPath| real(path).is_some_and(|it| it.is_within(&disk.real(project), disk.style));
+            let holds =
+                |project: &&AbsPath| real(path).is_some_and(|folder| folder.is_within(&disk.real(project), disk.style));
             projects.iter().any(|project| holds(project) && !holds_home(project))
         };
         let given = |name| Some(PathBuf::from(env::var_os(name)?)).filter(|path| AbsPath::from_os(path).is_some());
@@ -99,7 +100,7 @@ impl Folders {
             other_data: default(DATA)
                 .into_iter()
                 .chain(registered.data)
-                .filter(|it| Some(it) != data.as_ref())
+                .filter(|folder| Some(folder) != data.as_ref())
                 .collect(),
             data,
             temp,

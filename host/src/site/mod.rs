@@ -1,6 +1,8 @@
 //! Where denywins is running: the project, and its own folders on this machine.
 
 mod folders;
+pub mod proof;
+pub mod settings_files;
 
 use std::env;
 use std::path::{Path, PathBuf};
@@ -10,6 +12,8 @@ use std::sync::OnceLock;
 pub use self::folders::Folders;
 use crate::fault::Fault;
 use crate::paths::{AbsPath, Anchor, Disk, Style, git_top_level};
+
+pub const CONFIG_NAME: &str = "denywins.toml";
 
 static REGISTERED_HOME: OnceLock<PathBuf> = OnceLock::new();
 

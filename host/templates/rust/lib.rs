@@ -1,4 +1,4 @@
-use denywins_sdk::{Action, Agent, Effect, PathSet, Policy, ToolCall, Verdict, export_policy};
+use denywins_sdk::{EventKind, Interest, Action, Agent, Effect, PathSet, Policy, ToolCall, Verdict, export_policy};
 
 /// The policy's settings.
 #[derive(serde::Deserialize, schemars::JsonSchema)]
@@ -15,8 +15,8 @@ impl Default for Frozen {
 }
 
 impl Policy for Frozen {
-    const EVENTS: &[&str] = &["before-tool"];
-    const EFFECTS: &[&str] = &["write", "delete"];
+    const EVENTS: &[EventKind] = &[EventKind::BeforeTool];
+    const EFFECTS: &[Interest<'static>] = &[Interest::Write, Interest::Delete];
     const EXAMPLES: &str = include_str!("../examples.json");
 
     fn before_tool(&self, call: &ToolCall, _agent: &Agent) -> Verdict {

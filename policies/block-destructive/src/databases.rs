@@ -1,12 +1,13 @@
 //! Dropping or emptying databases and tables.
 
+use denywins_sdk::sql::{self, Dialect, Lexing, Piece, Token};
 use denywins_sdk::{Action, Command, Query, Verdict};
 
 use crate::ASK_THE_USER;
 
 pub fn judge_program(program: &str, command: &Command, in_project: Action) -> Verdict {
     let has = |wanted: &[&str]| {
-        command.arguments().iter().any(|word| wanted.iter().any(|wanted| word.eq_ignore_ascii_case(wanted)))
+        command.operands().iter().any(|word| wanted.iter().any(|wanted| word.eq_ignore_ascii_case(wanted)))
     };
     let drops = |code: &String| code.contains(".dropDatabase(") || code.contains(".drop(");
     let action = match program {
@@ -15,100 +16,102 @@ pub fn judge_program(program: &str, command: &Command, in_project: Action) -> Ve
         "redis-cli" | "valkey-cli" if has(&["flushall", "flushdb"]) => Action::Deny,
         "mongo" | "mongosh" if command.arguments().iter().chain(&command.stdin()).any(drops) => Action::Deny,
         // These rebuild the project's own database, which a person may well have asked for.
-        "prisma" | "supabase" if has(&["reset", "--force-reset"]) => in_project,
+        "prisma" | "supabase" if has(&["reset"]) || command.has_option("--force-reset") => in_project,
         "rails" | "rake" if has(&["db:drop", "db:drop:all", "db:reset", "db:purge", "db:truncate_all"]) => in_project,
         _ => return Verdict::Pass,
     };
-    if has(&["--help", "--version"]) {
+    if command.has_any_option(&["--help", "--version"]) {
         return Verdict::Pass;
     }
     action.because(format!("`{}` would drop or empty a database.", command.shown())).instead(ASK_THE_USER)
 }
 
 pub fn judge_query(query: &Query) -> Verdict {
-    if query.command().is_some_and(|command| command.arguments().iter().any(|word| word == ":memory:")) {
+    let text = query.text();
+    let lowered = text.to_ascii_lowercase();
+    if query.is_in_memory() || !["drop", "truncate", "delete"].iter().any(|word| lowered.contains(word)) {
         return Verdict::Pass;
     }
-    let text = query.text().to_ascii_uppercase();
     // Where the dialect is not known, the text must be harmless however its quotes are read.
-    let readings: &[bool] = match query.dialect().as_deref() {
-        Some("mysql") => &[true],
-        Some(_) => &[false],
-        None => &[false, true],
-    };
-    let losses = readings.iter().flat_map(|mysql| {
-        let words = words(&text, *mysql);
-        words.split(|word| *word == ";").filter_map(loss).max_by_key(|(action, _)| *action)
-    });
-    Verdict::strictest(losses.map(|(action, what)| {
+    let named = query.dialect().and_then(|name| Dialect::named(&name));
+    let dialects = named.as_ref().map_or(&Dialect::ALL[..], std::slice::from_ref);
+    let worst = dialects.iter().filter_map(|dialect| worst_loss(&lowered, Lexing::usual(*dialect), 0)).max();
+    worst.map_or(Verdict::Pass, |(action, what)| {
         action.because(format!("The SQL sent by `{}` would {what}.", query.origin())).instead(ASK_THE_USER)
-    }))
-}
-
-fn loss(statement: &[&str]) -> Option<(Action, &'static str)> {
-    let opens = |at: usize| at == 0 || matches!(statement[at - 1], "BEGIN" | "THEN" | "ELSE" | "LOOP" | "EXECUTE");
-    let filter = statement.iter().rposition(|word| matches!(*word, "WHERE" | "LIMIT" | "USING" | "JOIN"));
-    (0..statement.len()).filter(|at| opens(*at)).find_map(|at| match &statement[at..] {
-        ["DROP", "DATABASE" | "SCHEMA" | "OWNED", ..] => Some((Action::Deny, "drop a database or a schema")),
-        ["DROP", "TABLE" | "TABLES", ..] => Some((Action::Deny, "drop a table")),
-        ["TRUNCATE", next, ..] if *next != "(" => Some((Action::Deny, "truncate a table")),
-        ["DELETE", "FROM", ..] if filter.is_none_or(|filter| filter < at) => {
-            Some((Action::Ask, "delete every row of a table"))
-        }
-        _ => None,
     })
 }
 
-/// The keywords, names, `(` and `;` of upper-case SQL. A quoted text or name is the one word `'`.
-fn words(sql: &str, mysql: bool) -> Vec<&str> {
-    let is_word = |c: char| c.is_alphanumeric() || c == '_';
-    let mut words = Vec::new();
-    // The strings of a DO block are code that runs.
-    let mut in_block = false;
-    let mut rest = sql;
-    while let Some(first) = rest.chars().next() {
-        let past = |from: usize, end: &str| rest[from..].find(end).map_or(rest.len(), |at| from + at + end.len());
-        let length = match first {
-            '-' if rest.starts_with("--") && (!mysql || rest[2..].starts_with(char::is_whitespace)) => past(0, "\n"),
-            '#' if mysql => past(0, "\n"),
-            // MySQL runs what these comments hold.
-            '/' if mysql && (rest.starts_with("/*!") || rest.starts_with("/*M!")) => {
-                rest.len() - rest[2..].trim_start_matches(|c: char| c.is_ascii_digit() || c == '!' || c == 'M').len()
-            }
-            '/' if rest.starts_with("/*") => past(2, "*/"),
-            '\'' if in_block && matches!(words.last(), Some(&("EXECUTE" | "DO"))) => 1,
-            '\'' | '"' | '`' => {
-                let escapes = mysql && first != '`' || words.last() == Some(&"E");
-                words.push("'");
-                quoted_length(rest, escapes)
-            }
-            '$' if !mysql => match rest[1..].find(|c| !is_word(c)).filter(|at| rest[1 + at..].starts_with('$')) {
-                Some(at) if in_block => at + 2,
-                Some(at) => past(at + 2, &rest[..at + 2]),
-                None => 1,
-            },
-            ';' | '(' => {
-                words.push(&rest[..1]);
-                1
-            }
-            _ if is_word(first) => {
-                let word = &rest[..rest.find(|c| !is_word(c)).unwrap_or(rest.len())];
-                in_block |= word == "DO" && words.last().is_none_or(|last| *last == ";");
-                words.push(word);
-                word.len()
-            }
-            _ => first.len_utf8(),
-        };
-        rest = &rest[length..];
-    }
-    words
+/// The verdict that a loss calls for, and what is lost.
+type Loss = (Action, &'static str);
+
+const EVERY_ROW: Loss = (Action::Ask, "delete every row of a table");
+/// How deep code may stand in the strings of other code.
+const MAX_QUOTING: usize = 3;
+
+/// `sql` is in lower case. It may be megabytes, so only the last few words are kept.
+fn worst_loss(sql: &str, lexing: Lexing, quoting: usize) -> Option<Loss> {
+    let mut scan = Scan { lexing, quoting, last: [";"; 2], depth: 0, unfiltered: None, is_block: false, worst: None };
+    scan.read(sql);
+    scan.take(";");
+    scan.worst
 }
 
-fn quoted_length(text: &str, escapes: bool) -> usize {
-    let bytes = text.as_bytes();
-    let mut at = 1;
-    while at < bytes.len() && bytes[at] != bytes[0] {
-        at += if escapes && bytes[at] == b'\\' { 2 } else { 1 };
+struct Scan<'s> {
+    lexing: Lexing,
+    quoting: usize,
+    last: [&'s str; 2],
+    /// How many parentheses are open.
+    depth: usize,
+    /// The depth of a `DELETE` that has had no filter so far.
+    unfiltered: Option<usize>,
+    /// The statement is a `DO`, whose string is code that runs.
+    is_block: bool,
+    worst: Option<Loss>,
+}
+
+impl<'s> Scan<'s> {
+    fn read(&mut self, sql: &'s str) {
+        for (piece, spelling) in sql::pieces(sql, self.lexing) {
+            match piece {
+                Piece::Blank => {}
+                Piece::CodeComment(code) => self.read(code),
+                Piece::Token(Token::Text(code)) => {
+                    if (self.is_block || self.last[1] == "execute") && self.quoting < MAX_QUOTING {
+                        self.worst = self.worst.max(worst_loss(&code, self.lexing, self.quoting + 1));
+                    }
+                    self.take("'");
+                }
+                Piece::Token(_) => self.take(spelling),
+            }
+        }
     }
-    bytes.len().min(at + 1)
+
+    fn take(&mut self, word: &'s str) {
+        let [before, verb] = self.last;
+        let opens = matches!(before, ";" | "begin" | "then" | "else" | "loop");
+        let loss = match (verb, word) {
+            ("drop", "database" | "schema" | "owned") if opens => Some((Action::Deny, "drop a database or a schema")),
+            ("drop", "table" | "tables") if opens => Some((Action::Deny, "drop a table")),
+            ("truncate", _) if opens && !matches!(word, "(" | ";") => Some((Action::Deny, "truncate a table")),
+            // A `DELETE` after a parenthesis is part of a `WITH`, or the statement that follows one.
+            ("delete", "from") if opens || matches!(before, "(" | ")") => {
+                self.unfiltered.replace(self.depth).map(|_| EVERY_ROW)
+            }
+            (_, "where" | "limit" | "using" | "join") => {
+                self.unfiltered.take_if(|depth| *depth == self.depth).and(None)
+            }
+            (_, ")") => self.unfiltered.take_if(|depth| *depth == self.depth).map(|_| EVERY_ROW),
+            (_, ";") => self.unfiltered.take().map(|_| EVERY_ROW),
+            _ => None,
+        };
+        self.worst = self.worst.max(loss);
+        match word {
+            "(" => self.depth += 1,
+            ")" => self.depth = self.depth.saturating_sub(1),
+            ";" => (self.depth, self.is_block) = (0, false),
+            "do" if verb == ";" => self.is_block = true,
+            _ => {}
+        }
+        self.last = [verb, word];
+    }
 }

@@ -16,22 +16,22 @@ pub fn judge_write(change: &Access) -> Verdict {
     if !writes || !is_device(&change.real_path()) {
         return Verdict::Pass;
     }
-    refuse(&change.origin(), &change.shown())
+    refuse(format!("`{}` would write to the raw device {}.", change.origin(), change.shown()))
 }
 
 pub fn judge_program(program: &str, command: &Command) -> Verdict {
-    let has = |wanted: &[&str]| command.arguments().iter().any(|word| wanted.contains(&word.as_str()));
+    let has = |wanted: &[&str]| command.operands().iter().any(|word| wanted.contains(&word.as_str()));
     let writes = match program {
         "mke2fs" | "mkswap" | "blkdiscard" | "shred" => true,
-        "fdisk" | "sfdisk" | "parted" => !has(&["-l", "--list", "--dump", "print"]),
-        "sgdisk" => !has(&["-p", "--print"]),
-        "wipefs" => has(&["-a", "-af", "-fa", "--all", "-o", "--offset"]) && !has(&["-n", "--no-act"]),
+        "fdisk" | "sfdisk" | "parted" => !command.has_any_option(&["-l", "--list", "--dump"]) && !has(&["print"]),
+        "sgdisk" => !command.has_any_option(&["-p", "--print"]),
+        "wipefs" => command.has_any_option(&["--all", "--offset"]) && !command.has_option("--no-act"),
         "diskutil" => has(&["eraseDisk", "eraseVolume", "zeroDisk", "randomDisk", "secureErase", "partitionDisk"]),
         _ => program.starts_with("mkfs"),
     };
     let names_device = |word: &String| is_device(word) || program == "diskutil" && word.starts_with("disk");
     match writes.then(|| command.arguments().into_iter().find(names_device)).flatten() {
-        Some(device) => refuse(program, &device),
+        Some(device) => refuse(format!("`{program}` would write to the raw device {device}.")),
         None => Verdict::Pass,
     }
 }
@@ -44,7 +44,6 @@ fn is_device(path: &str) -> bool {
             .is_some_and(|name| name.to_ascii_lowercase().starts_with("physicaldrive") && !name.contains('.'))
 }
 
-fn refuse(origin: &str, device: &str) -> Verdict {
-    Verdict::deny(format!("`{origin}` would write to the raw device {device}."))
-        .instead(format!("Write to an image file. {ASK_THE_USER}"))
+fn refuse(reason: String) -> Verdict {
+    Verdict::deny(reason).instead(format!("Write to an image file. {ASK_THE_USER}"))
 }

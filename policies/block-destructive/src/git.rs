@@ -1,177 +1,117 @@
 //! Git commands that rewrite shared history, drop saved work or touch a protected branch.
 
-use denywins_sdk::{Action, Command, UNKNOWN, Verdict};
+use denywins_sdk::{Action, Command, Interest, PathSet, Place, UNKNOWN, Verdict};
 
-use crate::BlockDestructive;
-use crate::branches::{self, Head, Heads};
+use crate::{BlockDestructive, branches};
 
-/// The commands that [`Git::judge`] can stop where no branch is protected.
-pub const UNPROTECTED_EFFECT: &str = "command:git/push/stash/worktree/branch/reflog";
+/// The commands that can be stopped where no branch is protected.
+pub const ALWAYS_JUDGED: [Interest; 5] = [
+    Interest::Command("git push"),
+    Interest::Command("git stash"),
+    Interest::Command("git worktree"),
+    Interest::Command("git branch"),
+    Interest::Command("git reflog"),
+];
 
-/// Judges the git commands of one call, in order.
-pub struct Git<'a> {
-    settings: &'a BlockDestructive,
-    heads: Heads,
-}
-
-/// The arguments after a subcommand.
-pub struct Arguments<'a> {
-    /// Each option with its value. A cluster such as `-uf` gives one for each letter.
-    options: Vec<(String, Option<&'a str>)>,
-    pub operands: Vec<&'a str>,
-    /// Whether paths follow a `--`.
-    pub has_paths: bool,
-}
-
-impl<'a> Arguments<'a> {
-    fn parse(words: &'a [String], with_value: &[&str]) -> Self {
-        let mut parsed = Self { options: Vec::new(), operands: Vec::new(), has_paths: false };
-        let mut words = words.iter().map(String::as_str);
-        while let Some(word) = words.next() {
-            if word == "--" {
-                parsed.has_paths = words.len() > 0;
-                parsed.operands.extend(words.by_ref());
-            } else if word.starts_with("--") {
-                let (name, value) = word.split_once('=').map_or((word, None), |(name, value)| (name, Some(value)));
-                let value = value.or_else(|| with_value.contains(&name).then(|| words.next())?);
-                parsed.options.push((name.to_owned(), value));
-            } else if word.len() > 1 && word.starts_with('-') {
-                for (at, letter) in word.char_indices().skip(1) {
-                    let (name, rest) = (format!("-{letter}"), &word[at + letter.len_utf8()..]);
-                    if with_value.contains(&name.as_str()) {
-                        parsed.options.push((name, if rest.is_empty() { words.next() } else { Some(rest) }));
-                        break;
-                    }
-                    parsed.options.push((name, None));
-                }
-            } else {
-                parsed.operands.push(word);
+impl BlockDestructive {
+    pub fn judge_git(&self, git: &Command) -> Verdict {
+        let subcommand = git.subcommand().unwrap_or_default();
+        let first_operand = || git.operands().into_iter().next().unwrap_or_default();
+        let loses = match subcommand.as_str() {
+            _ if git.has_any_option(&["--help", "-h", "--dry-run"]) => return Verdict::Pass,
+            "push" => return self.push(git),
+            "commit" => return self.commit(git),
+            "merge" | "cherry-pick" | "revert" | "am" if makes_commit(git) => return self.commit(git),
+            "stash" if matches!(first_operand().as_str(), "drop" | "clear") => "stashed work",
+            "worktree" if git.has_option("--force") && first_operand() == "remove" => {
+                "the uncommitted work in a worktree"
             }
-        }
-        parsed
-    }
-
-    pub fn has(&self, names: &[&str]) -> bool {
-        self.options.iter().any(|(name, _)| names.contains(&name.as_str()))
-    }
-
-    /// Git takes any unambiguous start of a long option.
-    fn has_start_of(&self, full: &str, shortest: &str) -> bool {
-        self.options.iter().any(|(name, _)| name.starts_with(shortest) && full.starts_with(name.as_str()))
-    }
-
-    pub fn value(&self, names: &[&str]) -> Option<&'a str> {
-        self.options.iter().find(|(name, _)| names.contains(&name.as_str()))?.1
-    }
-}
-
-impl<'a> Git<'a> {
-    pub fn new(settings: &'a BlockDestructive) -> Self {
-        Self { settings, heads: Heads::default() }
-    }
-
-    pub fn judge(&mut self, command: &Command) -> Verdict {
-        let words = command.words();
-        let Some(action) = words.get(1).map(String::as_str) else { return Verdict::Pass };
-        let with_value: &[&str] = match action {
-            "push" => &["-o", "--push-option", "--repo", "--receive-pack", "--exec"],
-            "switch" => &["-c", "-C", "--create", "--force-create", "--orphan"],
-            "checkout" | "worktree" => &["-b", "-B", "--orphan", "--reason"],
-            "commit" | "merge" => &["-m", "--message", "-F", "--file"],
-            _ => &[],
-        };
-        let arguments = Arguments::parse(&words[2..], with_value);
-        if arguments.has(&["--help", "-h", "--dry-run"]) {
-            return Verdict::Pass;
-        }
-        if !self.settings.protected_branches.is_empty() {
-            self.heads.follow(command, action, &arguments);
-        }
-        let forced = arguments.has(&["-f", "--force"]);
-        let loses = match (action, arguments.operands.first().copied()) {
-            ("push", _) => return self.push(command, &arguments),
-            ("commit" | "merge" | "cherry-pick" | "revert" | "am", _) => return self.commit(command, &arguments),
-            ("stash", Some("drop" | "clear")) => "stashed work",
-            ("worktree", Some("remove")) if forced => "the uncommitted work in a worktree",
-            ("branch", _) if arguments.has(&["-D"]) || forced && arguments.has(&["-d", "--delete"]) => {
+            "branch" if git.has_option("-D") || git.has_option("--force") && git.has_option("--delete") => {
                 "a branch, even if it was never merged"
             }
-            ("reflog", Some("expire" | "delete")) => "the record from which lost commits are recovered",
+            "reflog" if matches!(first_operand().as_str(), "expire" | "delete") => {
+                "the record from which lost commits are recovered"
+            }
             _ => return Verdict::Pass,
         };
-        if branches::is_scratch(command) {
+        if is_scratch(git) {
             return Verdict::Pass;
         }
-        self.settings
-            .in_project
-            .because(format!("`{}` would discard {loses}.", command.shown()))
+        self.in_project
+            .because(format!("`{}` would discard {loses}.", git.shown()))
             .instead("Leave it in place, or ask the user.")
     }
 
-    fn commit(&self, command: &Command, arguments: &Arguments) -> Verdict {
-        let makes_none = arguments.has(&["--abort", "--quit", "--ff-only", "--no-commit", "--squash"])
-            && command.words()[1] != "commit";
-        if makes_none || self.settings.protected_branches.is_empty() || branches::is_scratch(command) {
+    fn commit(&self, git: &Command) -> Verdict {
+        if self.protected_branches.is_empty() || is_scratch(git) {
             return Verdict::Pass;
         }
-        self.protect(command, "commit to", self.heads.current(command))
+        self.protect(git, "commit to", current_branch(git))
     }
 
-    fn push(&self, command: &Command, arguments: &Arguments) -> Verdict {
-        if arguments.has(&["-n"]) {
-            return Verdict::Pass;
-        }
-        let shown = command.shown();
-        let refspecs = arguments.operands.get(1..).unwrap_or_default();
+    fn push(&self, git: &Command) -> Verdict {
+        let operands = git.operands();
+        let refspecs = operands.get(1..).unwrap_or_default();
         let starts = |sign| refspecs.iter().any(|refspec| refspec.starts_with(sign) && refspec.len() > 1);
-        let rewriting = if arguments.has(&["-f", "--force"]) || arguments.has_start_of("--mirror", "--m") || starts('+')
-        {
-            Verdict::deny(format!("`{shown}` is a force push, which can overwrite other people's commits."))
+        let rewriting = if git.has_any_option(&["--force", "--mirror"]) || starts('+') {
+            Verdict::deny(format!("`{}` is a force push, which can overwrite other people's commits.", git.shown()))
                 .instead("Push without force, or use `--force-with-lease`, which asks the user.")
-        } else if arguments.has_start_of("--force-with-lease", "--force-w") {
-            Verdict::ask(format!("`{shown}` rewrites the history of a remote branch."))
+        } else if git.has_option("--force-with-lease") {
+            Verdict::ask(format!("`{}` rewrites the history of a remote branch.", git.shown()))
                 .instead("Push new commits on top, or ask the user.")
-        } else if arguments.has(&["-d", "--prune"]) || arguments.has_start_of("--delete", "--de") || starts(':') {
-            Verdict::ask(format!("`{shown}` deletes a remote branch or tag."))
+        } else if git.has_any_option(&["--delete", "--prune"]) || starts(':') {
+            Verdict::ask(format!("`{}` deletes a remote branch or tag.", git.shown()))
                 .instead("Leave it in place, or ask the user.")
         } else {
             Verdict::Pass
         };
-        if self.settings.protected_branches.is_empty() {
+        if self.protected_branches.is_empty() {
             return rewriting;
         }
-        let mut targets: Vec<_> = refspecs.iter().map(|refspec| self.destination(command, refspec)).collect();
-        if arguments.has(&["--all", "--branches"]) {
-            targets.push(Head::Branch("*".to_owned()));
-        } else if refspecs.is_empty() && !arguments.has(&["--tags"]) {
-            targets.push(self.heads.current(command));
+        let mut targets: Vec<_> = refspecs.iter().map(|refspec| destination(git, refspec)).collect();
+        if git.has_any_option(&["--all", "--branches"]) {
+            targets.push(Some("*".to_owned()));
+        } else if refspecs.is_empty() && !git.has_option("--tags") {
+            targets.push(current_branch(git));
         }
-        let protected = targets.into_iter().map(|target| self.protect(command, "push to", target));
+        let protected = targets.into_iter().map(|target| self.protect(git, "push to", target));
         Verdict::strictest(protected.chain([rewriting]))
     }
 
-    fn destination(&self, command: &Command, refspec: &str) -> Head {
-        match refspec.trim_start_matches('+').rsplit(':').next().unwrap_or_default() {
-            "HEAD" | "@" => self.heads.current(command),
-            // A lone colon pushes every branch that both sides have.
-            "" => Head::Branch("*".to_owned()),
-            // An unknown name is nearly always `$(git branch --show-current)`.
-            name if name == UNKNOWN.to_string() && branches::is_given_the_head(command) => self.heads.current(command),
-            name => Head::named(name),
-        }
-    }
-
-    fn protect(&self, command: &Command, doing: &str, head: Head) -> Verdict {
-        let (action, branch) = match head {
-            Head::Branch(name) => match branches::protected(&self.settings.protected_branches, &name) {
-                Some(name) => (Action::Deny, format!("{name}, a protected branch")),
-                None => return Verdict::Pass,
-            },
-            Head::Unknown => (Action::Ask, "a branch that is only known at run time, and may be protected".to_owned()),
-            Head::Detached => return Verdict::Pass,
+    fn protect(&self, git: &Command, doing: &str, branch: Option<String>) -> Verdict {
+        let Some(name) = branch else { return Verdict::Pass };
+        let (action, branch) = match branches::protected(&self.protected_branches, &name) {
+            _ if name.contains(UNKNOWN) => {
+                (Action::Ask, "a branch that is only known at run time, and may be protected".to_owned())
+            }
+            Some(name) => (Action::Deny, format!("{name}, a protected branch")),
+            None => return Verdict::Pass,
         };
         action
-            .because(format!("`{}` would {doing} {branch}.", command.shown()))
+            .because(format!("`{}` would {doing} {branch}.", git.shown()))
             .instead("Work on a branch of your own (`git switch -c NAME`), and open a pull request.")
     }
+}
+
+fn makes_commit(git: &Command) -> bool {
+    !git.has_any_option(&["--abort", "--quit", "--ff-only", "--no-commit", "--squash"])
+}
+
+fn current_branch(git: &Command) -> Option<String> {
+    git.repository()?.branch()
+}
+
+fn destination(git: &Command, refspec: &str) -> Option<String> {
+    match refspec.trim_start_matches('+').rsplit(':').next().unwrap_or_default() {
+        "HEAD" | "@" => current_branch(git),
+        // A lone colon pushes every branch that both sides have.
+        "" => Some("*".to_owned()),
+        name if name.starts_with("@{") => Some(UNKNOWN.into()),
+        name => Some(branches::short(name).to_owned()),
+    }
+}
+
+/// Whether the command works on a throwaway repository in the temp folder.
+fn is_scratch(git: &Command) -> bool {
+    PathSet::of(Place::Temp).contains(&git.works_in())
 }

@@ -8,7 +8,8 @@ mod network;
 mod trees;
 
 use denywins_sdk::{
-    Action, Agent, Canary, Capabilities, PathSet, Policy, Probe, SettingsError, ToolCall, Verdict, export_policy,
+    Action, Agent, Canary, Capabilities, EventKind, Interest, PathSet, Policy, Probe, SettingsError, ToolCall, Verdict,
+    export_policy,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -33,15 +34,38 @@ impl Default for BlockDestructive {
 const ASK_THE_USER: &str = "If it is really wanted, ask the user to do it.";
 
 impl Policy for BlockDestructive {
-    const EVENTS: &[&str] = &["before-tool"];
-    #[rustfmt::skip]
-    const EFFECTS: &[&str] = &[
-        "write:/dev", "write:/**/physicaldrive*", "delete", "sql", "unresolved-command",
-        "command:git", "command:rm", "command:deno",
-        "command:dropdb", "command:mysqladmin", "command:mariadb-admin", "command:redis-cli", "command:valkey-cli",
-        "command:mongo", "command:mongosh", "command:prisma", "command:supabase", "command:rails", "command:rake",
-        "command:mkfs*", "command:mke2fs", "command:mkswap", "command:wipefs", "command:blkdiscard", "command:shred",
-        "command:fdisk", "command:sfdisk", "command:sgdisk", "command:parted", "command:diskutil",
+    const EVENTS: &[EventKind] = &[EventKind::BeforeTool];
+    const EFFECTS: &[Interest<'static>] = &[
+        Interest::WriteTo("/dev"),
+        Interest::WriteTo("/**/physicaldrive*"),
+        Interest::Delete,
+        Interest::Sql,
+        Interest::UnresolvedCommand,
+        Interest::Command("git"),
+        Interest::Command("rm"),
+        Interest::Command("deno"),
+        Interest::Command("dropdb"),
+        Interest::Command("mysqladmin"),
+        Interest::Command("mariadb-admin"),
+        Interest::Command("redis-cli"),
+        Interest::Command("valkey-cli"),
+        Interest::Command("mongo"),
+        Interest::Command("mongosh"),
+        Interest::Command("prisma"),
+        Interest::Command("supabase"),
+        Interest::Command("rails"),
+        Interest::Command("rake"),
+        Interest::Command("mkfs*"),
+        Interest::Command("mke2fs"),
+        Interest::Command("mkswap"),
+        Interest::Command("wipefs"),
+        Interest::Command("blkdiscard"),
+        Interest::Command("shred"),
+        Interest::Command("fdisk"),
+        Interest::Command("sfdisk"),
+        Interest::Command("sgdisk"),
+        Interest::Command("parted"),
+        Interest::Command("diskutil"),
     ];
     const CAPABILITIES: Capabilities = Capabilities::NONE.read(&["/", "~", "."]);
     const EXAMPLES: &str = include_str!("../examples.json");
@@ -53,18 +77,16 @@ impl Policy for BlockDestructive {
         })
     }
 
-    fn narrowed_effects(&self) -> Option<Vec<String>> {
-        let narrowed =
-            |effect: &&str| if *effect == "command:git" { git::UNPROTECTED_EFFECT } else { effect }.to_owned();
-        self.protected_branches.is_empty().then(|| Self::EFFECTS.iter().map(narrowed).collect())
+    fn narrowed_effects(&self) -> Option<Vec<Interest<'_>>> {
+        let others = Self::EFFECTS.iter().copied().filter(|effect| *effect != Interest::Command("git"));
+        self.protected_branches.is_empty().then(|| others.chain(git::ALWAYS_JUDGED).collect())
     }
 
     fn before_tool(&self, call: &ToolCall, _agent: &Agent) -> Verdict {
         let trees = trees::Trees::new(self, call);
         let changes = call.changes().flat_map(|change| [devices::judge_write(&change), trees.judge(&change)]);
-        let mut git = git::Git::new(self);
         let commands = call.commands().into_iter().map(|command| match command.program().as_str() {
-            "git" => git.judge(&command),
+            "git" => self.judge_git(&command),
             "rm" => trees::judge_remote(&command),
             "deno" => network::judge_deno(&command),
             program => Verdict::strictest([
@@ -97,7 +119,7 @@ export_policy!(BlockDestructive);
 
 #[cfg(test)]
 mod tests {
-    use denywins_sdk::testing::{Command, Event, configured, main_agent, put_file, sql};
+    use denywins_sdk::testing::{Command, Event, configured, main_agent, sql};
 
     use super::*;
 
@@ -121,22 +143,6 @@ mod tests {
     }
 
     #[test]
-    fn the_current_branch_is_followed_through_the_call() {
-        put_file(".git/HEAD", "ref: refs/heads/main\r\n");
-        for (lines, expected) in [
-            ("git commit -m x", "deny"),
-            ("git push", "deny"),
-            ("git push origin x:refs/heads/release/1", "deny"),
-            ("git switch -c x && git commit && git push -u origin HEAD", "pass"),
-            ("git switch -c x && git switch main && git commit", "deny"),
-            ("git switch - && git commit", "ask"),
-            ("git push origin main:x", "pass"),
-        ] {
-            assert_eq!(verdict(r#"{"protected-branches": ["main", "release/*"]}"#, lines), expected, "{lines}");
-        }
-    }
-
-    #[test]
     fn only_statements_count_in_sql() {
         for (text, dialect, expected) in [
             ("select 1; drop /* it */ table t", "postgres", "deny"),
@@ -147,6 +153,13 @@ mod tests {
             ("SELECT $$; DROP TABLE t$$", "postgres", "pass"),
             ("SELECT TRUNCATE(1.5, 0)", "mysql", "pass"),
             ("DELETE FROM t", "sqlite", "ask"),
+            ("WITH x AS (SELECT 1 WHERE true) DELETE FROM t", "postgres", "ask"),
+            ("WITH x AS (DELETE FROM t RETURNING id) SELECT * FROM x WHERE id = 1", "postgres", "ask"),
+            ("WITH x AS (DELETE FROM t WHERE id IN (1) RETURNING id) SELECT * FROM x", "postgres", "pass"),
+            ("/* a /* b */ c */ DROP TABLE t", "postgres", "deny"),
+            ("/* a /* b */ DROP TABLE t; */ SELECT 1", "postgres", "pass"),
+            ("DO $$ BEGIN EXECUTE 'DROP TABLE t'; END $$", "postgres", "deny"),
+            ("DO $$ BEGIN RAISE NOTICE 'DROP TABLE t'; END $$", "postgres", "pass"),
             ("DELETE FROM t WHERE id = 1", "sqlite", "pass"),
         ] {
             let verdict = BlockDestructive::default().before_tool(&sql(text, Some(dialect)), &main_agent());

@@ -30,8 +30,8 @@ pub fn judge(doubt: &Unresolved) -> Verdict {
 }
 
 pub fn judge_deno(command: &Command) -> Verdict {
-    let arguments = command.arguments();
-    let mut operands = arguments.iter().filter(|word| !word.starts_with('-')).skip_while(|word| *word == "run");
+    let words = command.subcommand_and_operands();
+    let mut operands = words.iter().skip_while(|word| *word == "run");
     match operands.next().filter(|script| is_address(script)) {
         Some(address) => refuse(command, address),
         None => Verdict::Pass,

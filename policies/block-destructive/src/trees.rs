@@ -3,11 +3,11 @@
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
-use denywins_sdk::{Access, Action, Command, Effect, Manner, PathSet, Place, ToolCall, UNKNOWN, Verdict};
+use denywins_sdk::{Access, Action, ChosenBy, Command, Effect, Manner, PathSet, Place, ToolCall, UNKNOWN, Verdict};
 
 use crate::{ASK_THE_USER, BlockDestructive};
 
-/// Names that only tools give, wherever they lie in the project.
+/// Folder names that only tools use, so they are disposable anywhere in the project.
 const GENERATED: &str = "node_modules,bower_components,__pycache__,.pytest_cache,.mypy_cache,.ruff_cache,.tox,.nox,\
     .hypothesis,.ipynb_checkpoints,.venv,venv,.eggs,*.egg-info,htmlcov,.coverage,.nyc_output,.next,.nuxt,.output,\
     .svelte-kit,.astro,.angular,.docusaurus,.expo,.vite,.turbo,.parcel-cache,.cache,.eslintcache,.sass-cache,.gradle,\
@@ -21,7 +21,7 @@ const OUTPUT: &str = "build,dist,out,target,obj,coverage,tmp,.tmp,temp";
 const HOME_CACHES: &str = "~/{.cache,.npm,.cargo/registry,.gradle/caches,.m2/repository,Library/Caches,\
     Library/Developer/Xcode/DerivedData}";
 
-/// Other programs keep their files in these too.
+/// Temp folders that are not disposable as a whole, since other programs keep their files there.
 const SHARED_TEMP: &[&str] = &["/tmp", "/var/tmp", "/private/tmp"];
 
 /// Judges the changes of one call. Its sets are only built for a call that needs them.
@@ -29,12 +29,8 @@ pub struct Trees<'a> {
     settings: &'a BlockDestructive,
     call: &'a ToolCall,
     places: OnceCell<Places>,
-    /// The names of the folders that `rm -r FOLDER/*` empties.
-    swept: OnceCell<BTreeSet<String>>,
     /// Where the call moves the project's own files to.
     moved: OnceCell<BTreeSet<String>>,
-    /// Whether any walk of the call picks only what is empty.
-    picks_empty: OnceCell<bool>,
 }
 
 struct Places {
@@ -52,18 +48,16 @@ struct Places {
 
 impl<'a> Trees<'a> {
     pub fn new(settings: &'a BlockDestructive, call: &'a ToolCall) -> Self {
-        let (places, swept, moved, picks_empty) = Default::default();
-        Self { settings, call, places, swept, moved, picks_empty }
+        Self { settings, call, places: OnceCell::new(), moved: OnceCell::new() }
     }
 
     pub fn judge(&self, change: &Access) -> Verdict {
         match (change.kind(), change.manner()) {
             (_, Some(Manner::Discard)) => self.discard(change),
             (_, Some(Manner::Move)) => Verdict::Pass,
-            (Effect::Delete, _) if change.is_tree() || self.is_found(change) || self.is_swept(change) => {
-                self.delete(change)
-            }
-            (Effect::Write, Some(Manner::Permissions)) if change.is_tree() || self.is_found(change) => {
+            _ if change.deletes_by_product() => Verdict::Pass,
+            (Effect::Delete, _) if change.is_tree() || is_found(change) || is_swept(change) => self.delete(change),
+            (Effect::Write, Some(Manner::Permissions)) if change.is_tree() || is_found(change) => {
                 self.permissions(change)
             }
             _ => Verdict::Pass,
@@ -104,7 +98,7 @@ impl<'a> Trees<'a> {
             return action.because(format!("{what}, which this call fills from the project.")).instead(ASK_THE_USER);
         }
         if self.places().project.holds(change) {
-            // As in `rm -rf node_modules package-lock.json`, where that file is not there.
+            // A missing path with an extension is taken for a file, as in `rm -rf node_modules package-lock.json`.
             let has_extension = last_name(&path).rfind('.').is_some_and(|at| at > 0);
             if has_extension && !change.exists() && !path.contains(UNKNOWN) {
                 return Verdict::Pass;
@@ -126,24 +120,6 @@ impl<'a> Trees<'a> {
         verdict.instead("Name the folder outright.")
     }
 
-    /// `rm -rf tests/*` empties a folder, even one that holds only files.
-    fn is_swept(&self, change: &Access) -> bool {
-        let swept = self.swept.get_or_init(|| {
-            let recursive = self.call.commands().into_iter().filter(|rm| rm.program() == "rm" && is_recursive(rm));
-            let mut names: BTreeSet<_> = recursive.map(|rm| last_name(&rm.directory()).to_owned()).collect();
-            let line = if names.is_empty() { String::new() } else { self.call.command_line().unwrap_or_default() };
-            let words = || line.split([' ', ';', '\n']);
-            if !words().any(|word| word == "*" || word == "./*") {
-                names.clear();
-            }
-            let folders = words().filter_map(|word| word.strip_suffix("/*"));
-            names.extend(folders.map(|folder| last_name(folder).trim_matches(['"', '\'']).to_owned()));
-            names
-        });
-        change.origin().starts_with("rm")
-            && change.path().rsplit('/').nth(1).is_some_and(|folder| swept.contains(folder))
-    }
-
     /// `mv docs /tmp/x && rm -rf /tmp/x` deletes `docs`.
     fn holds_moved_work(&self, folder: &str) -> bool {
         let moved = self.moved.get_or_init(|| {
@@ -158,7 +134,7 @@ impl<'a> Trees<'a> {
 
     fn discard(&self, change: &Access) -> Verdict {
         // Taking one side of a conflict loses nothing that is not in a commit.
-        let takes_side = |git: Command| git.shown().split(' ').any(|word| word == "--ours" || word == "--theirs");
+        let takes_side = |git: Command| git.has_any_option(&["--ours", "--theirs"]);
         if self.is_disposable(change) || !change.is_tree() && change.command().is_some_and(takes_side) {
             return Verdict::Pass;
         }
@@ -183,20 +159,23 @@ impl<'a> Trees<'a> {
             .instead("Change only the files that need it, by name.")
     }
 
-    /// Whether a walk of a tree picked the file, as in `find -delete` or `find | xargs rm`.
-    fn is_found(&self, change: &Access) -> bool {
-        let is_walker = |command: &Command| matches!(command.program().as_str(), "find" | "fd" | "fdfind");
-        let picks_empty = |walker: &Command| walker.arguments().iter().any(|word| word == "-empty");
-        let any_does = || {
-            *self.picks_empty.get_or_init(|| self.call.commands().iter().filter(|it| is_walker(it)).any(picks_empty))
-        };
-        let walks = |command: Command| is_walker(&command) && !(any_does() && picks_empty(&command));
-        change.command().is_some_and(|command| command.involved().any(walks))
-    }
-
     fn in_doubt(&self) -> Action {
         self.settings.in_project.max(Action::Ask)
     }
+}
+
+/// Whether a search came upon the file, as in `find -delete` or `find | xargs rm`. Empty ones lose nothing.
+fn is_found(change: &Access) -> bool {
+    let picks_empty = |walker: Command| walker.has_option("-empty");
+    change.chosen_by() == ChosenBy::Walk
+        && !change.choice().and_then(|choice| choice.command()).is_some_and(picks_empty)
+}
+
+/// `rm -rf tests/*` empties a folder, even one that holds only files.
+fn is_swept(change: &Access) -> bool {
+    change.chosen_by() == ChosenBy::Glob
+        && change.choice().is_some_and(|choice| choice.names().is_empty())
+        && change.command().is_some_and(|rm| rm.program() == "rm" && rm.has_option("--recursive"))
 }
 
 fn last_name(path: &str) -> &str {
@@ -208,22 +187,17 @@ fn starts_unknown(path: &str) -> bool {
     path.split_once(UNKNOWN).is_some_and(|(known, _)| known.matches('/').count() <= 1)
 }
 
-/// A delete on another machine is no access here, so it is judged by its words.
+/// The host reports no accesses on another machine, so a delete there is judged by its arguments.
 pub fn judge_remote(rm: &Command) -> Verdict {
     if rm.remote().is_none_or(|remote| remote == "docker") {
         return Verdict::Pass;
     }
-    let paths: Vec<_> = rm.arguments().into_iter().filter(|word| !word.starts_with('-')).collect();
     let is_disposable = |path: &String| {
         let is_listed = |name| GENERATED.split(',').chain(OUTPUT.split(',')).any(|listed| listed == name);
         path.split('/').any(is_listed) && !path.contains("..")
     };
-    if !is_recursive(rm) || paths.iter().all(is_disposable) {
+    if !rm.has_option("--recursive") || rm.operands().iter().all(is_disposable) {
         return Verdict::Pass;
     }
     Verdict::deny(format!("`{}` would delete a whole folder on another machine.", rm.shown())).instead(ASK_THE_USER)
-}
-
-fn is_recursive(rm: &Command) -> bool {
-    rm.arguments().iter().any(|word| word == "--recursive") || rm.has_short_option(&['r', 'R'])
 }

@@ -3,13 +3,12 @@
 mod markers;
 mod names;
 mod scanning;
-mod stream_edit;
 
 use std::cell::LazyCell;
 
 use denywins_sdk::{
-    Access, Agent, Canary, Capabilities, Effect, Manner, PathSet, Place, Policy, Probe, ToolCall, Verdict,
-    export_policy, host,
+    Access, Agent, Canary, Capabilities, Effect, EventKind, Interest, Manner, PathSet, Place, Policy, Probe, ToolCall,
+    UNKNOWN, Verdict, export_policy, host,
 };
 use markers::Language;
 use scanning::Scanning;
@@ -20,38 +19,32 @@ use serde::Deserialize;
 #[serde(deny_unknown_fields)]
 struct BlockSkip {}
 
-/// How much of the edited files one call reads for context. Further edits are judged on their own text.
-const CONTEXT_BYTES: usize = 1 << 20;
-
 impl Policy for BlockSkip {
-    const EVENTS: &[&str] = &["before-tool"];
-    const EFFECTS: &[&str] = markers::EFFECTS;
+    const EVENTS: &[EventKind] = &[EventKind::BeforeTool];
+    const EFFECTS: &[Interest<'static>] = markers::EFFECTS;
     const CAPABILITIES: Capabilities = Capabilities::NONE.read(&["/", "~", "."]);
     const EXAMPLES: &str = include_str!("../examples.json");
 
     fn before_tool(&self, call: &ToolCall, _agent: &Agent) -> Verdict {
-        let (project, mut context): (Project, _) = (LazyCell::new(|| PathSet::of(Place::Project)), CONTEXT_BYTES);
+        let project: Project = LazyCell::new(|| PathSet::of(Place::Project));
         let scanning = Scanning::default();
-        // One script may edit thousands of files, so it is read once for each language.
-        let mut scripted = Vec::new();
         for write in call.changes().filter(|change| change.kind() == Effect::Write) {
-            let file = write.shown();
-            let Some(language) = Language::of_test(&file).or_else(|| linked_test(&write)) else { continue };
-            let mut by_script = || {
-                let is_new = write.command().is_some_and(|command| stream_edit::is_editor(&command))
-                    && !scripted.contains(&language);
-                is_new.then(|| scripted.push(language))?;
-                stream_edit::replacements(call)
-                    .into_iter()
-                    .find_map(|(before, after)| scanning.added(language, || before, &after))
-            };
-            let marker = added_by(&write, language, &project, &scanning, &mut context).or_else(&mut by_script);
+            // A `tests` folder above the project does not make its files tests.
+            let path = write.relative_path().unwrap_or_else(|| write.path());
+            let Some(language) = Language::of_test(&path).or_else(|| linked_test(&write)) else { continue };
+            let marker = added_by(&write, language, &project, &scanning);
             if scanning.is_spent() {
-                return Verdict::ask(format!("This call writes too much test code to check for skips, at {file}."))
-                    .instead("Write or copy fewer or smaller files in each call.");
+                return Verdict::ask(format!(
+                    "This call writes too much test code to check for skips, at {}.",
+                    write.shown()
+                ))
+                .instead("Write or copy fewer or smaller files in each call.");
             } else if let Some(marker) = marker {
-                return Verdict::deny(format!("This adds `{marker}` to {file}, which keeps tests from running."))
-                    .instead("Fix the code or the test. If it cannot pass, leave it failing and tell the user why.");
+                return Verdict::deny(format!(
+                    "This adds `{marker}` to {}, which keeps tests from running.",
+                    write.shown()
+                ))
+                .instead("Fix the code or the test. If it cannot pass, leave it failing and tell the user why.");
             }
         }
         Verdict::Pass
@@ -70,45 +63,36 @@ fn linked_test(write: &Access) -> Option<Language> {
 }
 
 /// The marker of a skip that the write adds.
-fn added_by(
-    write: &Access,
-    language: Language,
-    project: &Project,
-    scanning: &Scanning,
-    context: &mut usize,
-) -> Option<String> {
-    let read = |path: String| host::read_file(&path).ok().flatten();
-    let old = || read(write.real_path()).unwrap_or_default();
+fn added_by(write: &Access, language: Language, project: &Project, scanning: &Scanning) -> Option<String> {
+    let old = || write.old_text().unwrap_or_default();
     // A test that is moved or copied keeps the skips that it had.
-    let brought = || read(write.source().filter(|source| !is_own_test(source, write, project))?);
-    let own = write.after();
-    scanning.allow_for(own.as_deref());
-    let after = own.or_else(brought)?;
-    match write.before() {
-        Some(before) => {
-            // Only the file shows what an edit joins, and whether it lies in a string or a comment.
-            let whole = if *context > 0 { old() } else { String::new() };
-            *context = context.saturating_sub(whole.len());
-            if !before.is_empty() && whole.len() <= CONTEXT_BYTES && whole.contains(&before) {
-                let new = whole.replacen(&before, &after, (CONTEXT_BYTES / after.len().max(1)).max(1));
-                scanning.added(language, || whole, &new)
-            } else {
-                scanning.added(language, || before, &after)
-            }
+    let own_test = write.source().filter(|source| !write.exists() && project.contains(source));
+    let after = write.after();
+    scanning.allow_for(after.as_deref());
+    match (write.before(), after, own_test) {
+        // Only the whole file shows whether the edit completes a marker, or lies in a string or a comment.
+        (Some(_), Some(_), _) if let Some(new) = scanning.context(|| write.new_text()) => {
+            scanning.added(language, old, &new)
         }
-        None if write.manner() == Some(Manner::Append) => scanning.added(language, String::new, &after),
-        None => match write.source().filter(|source| is_own_test(source, write, project)) {
-            Some(source) => scanning.added(language, || read(source).unwrap_or_default(), &after),
-            None => scanning.added(language, old, &after),
-        },
+        // A `sed` pattern may end before the call's bracket, as in `s/it/xit/`. We do not know what a group
+        // matched, but it is often the name before `.skip`.
+        (Some(before), Some(after), _) if write.command().is_some() => {
+            scanning.added(language, || before + "(", &(after.replace(UNKNOWN, "it") + "("))
+        }
+        (Some(before), Some(after), _) => scanning.added(language, || before, &after),
+        (None, Some(after), _) if write.manner() == Some(Manner::Append) => {
+            scanning.added(language, String::new, &after)
+        }
+        (None, Some(after), Some(source)) => {
+            scanning.added(language, || host::read_file(&source).ok().flatten().unwrap_or_default(), &after)
+        }
+        (None, Some(after), None) => scanning.added(language, old, &after),
+        (_, None, None) if write.source().is_some() => scanning.added(language, old, &write.new_text()?),
+        (_, None, _) => None,
     }
 }
 
 type Project = LazyCell<PathSet>;
-
-fn is_own_test(source: &str, write: &Access, project: &Project) -> bool {
-    !write.exists() && project.contains(source)
-}
 
 export_policy!(BlockSkip);
 

@@ -1,5 +1,7 @@
 //! How each language's test frameworks spell a skip.
 
+use denywins_sdk::Interest;
+
 use crate::names::{self, Name};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -23,7 +25,8 @@ pub struct Skip<'a> {
 const NEARBY: usize = 200;
 
 /// Covers every file that [`Language::of_test`] picks.
-pub const EFFECTS: &[&str] = &["write:/**/*.rs", "write:/**/*{test,spec,e2e,cypress,.cy.}*"];
+pub const EFFECTS: &[Interest] =
+    &[Interest::WriteTo("/**/*.rs"), Interest::WriteTo("/**/*{test,spec,e2e,cypress,.cy.}*")];
 
 impl Language {
     /// The language of a file that can hold tests.
@@ -54,11 +57,11 @@ impl Language {
             Self::CSharp => (&["Skip", "Ignore", "IgnoreAttribute", "Explicit", "Inconclusive"], csharp),
             Self::Ruby => (RUBY, ruby),
         };
-        // Walking costs several times as much as looking for a hint, and what follows the last one cannot matter.
+        // Walking the names is slow, so first find the last word that could be a marker, and walk no further.
         let hints = names.iter().filter(|name| !KEYED.contains(name)).map(|name| &name[..name.len().min(4)]);
         let Some(last_hint) = names::last_end(text, hints) else { return Vec::new() };
         let text = &text[..text.floor_char_boundary(last_hint + 2 * NEARBY)];
-        // For each first letter, a bit for each length. Nearly every name fails this one look-up.
+        // A quick filter: for each first letter, one bit for each length that a marker has.
         let mut lengths = [0u64; 128];
         for name in names {
             lengths[usize::from(name.as_bytes()[0])] |= 1 << name.len();

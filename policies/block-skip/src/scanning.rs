@@ -1,4 +1,4 @@
-//! Compares the skips of two texts, within what one call may have scanned.
+//! Compares the skips of two texts. One call may only scan so much.
 
 use std::cell::Cell;
 use std::collections::BTreeSet;
@@ -8,17 +8,20 @@ use crate::markers::{Language, Skip};
 /// How many skips of one file are traced to their tests.
 const TRACED_SKIPS: usize = 16;
 const SCANNED_BYTES: usize = 32 << 20;
-/// The sandbox's fuel grows with the call, and not with the files that are read. So of those, less is scanned.
+/// Bytes of files that one call may scan. The sandbox's fuel grows with the call's size, but not with the files'.
 const BYTES_FROM_FILES: usize = 3 << 20;
 const BYTES_FROM_FILES_PER_WRITE: usize = 3 << 10;
 const BYTES_PER_OWN_BYTE: usize = 8;
 /// Examining a name that could be a marker costs as much as scanning so many bytes.
 const BYTES_PER_NAME: usize = 40;
+/// How much of the edited files one call reads for context. Further edits are judged on their own text.
+const CONTEXT_BYTES: usize = 1 << 20;
 
 #[derive(Default)]
 pub struct Scanning {
     scanned: Cell<usize>,
     allowed_for_writes: Cell<usize>,
+    context: Cell<usize>,
 }
 
 impl Scanning {
@@ -26,6 +29,13 @@ impl Scanning {
     pub fn allow_for(&self, own_text: Option<&str>) {
         self.allowed_for_writes
             .update(|bytes| bytes + BYTES_FROM_FILES_PER_WRITE + BYTES_PER_OWN_BYTE * own_text.map_or(0, str::len));
+    }
+
+    /// The whole text of an edited file, while there is room for context.
+    pub fn context(&self, text: impl FnOnce() -> Option<String>) -> Option<String> {
+        let text = (self.context.get() < CONTEXT_BYTES).then(text)??;
+        self.context.update(|bytes| bytes + text.len());
+        (text.len() <= CONTEXT_BYTES).then_some(text)
     }
 
     pub fn is_spent(&self) -> bool {
@@ -49,7 +59,7 @@ impl Scanning {
         }
         let old = old();
         let kept = self.skips(language, &old);
-        // An `.only` switches off every other test, so it is no fair trade for a skip.
+        // An `.only` switches off every other test, so removing a skip does not make up for adding one.
         let grows = |focuses| {
             let count = |skips: &[Skip]| skips.iter().filter(|skip| skip.focuses() == focuses).count();
             count(&skips) > count(&kept)

@@ -1,16 +1,14 @@
 //! Says which commands an agent may run.
 
 mod coverage;
-mod operands;
 mod rewrite;
-mod rule;
 
 use std::collections::BTreeMap;
 
 use denywins_sdk::{
-    Agent, Canary, Capabilities, Command, Effect, Policy, Probe, SettingsError, ToolCall, Verdict, export_policy,
+    Agent, Canary, Capabilities, Command, CommandSet, Effect, EventKind, Interest, Policy, Probe, SettingsError,
+    ToolCall, Verdict, export_policy,
 };
-use rule::{Match, Rule, Words};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -18,22 +16,28 @@ use serde::Deserialize;
 #[serde(default, deny_unknown_fields)]
 struct CommandRules {
     /// If given, a line that does anything else is denied. Each entry is a command's leading words.
-    only: Option<Vec<Rule>>,
+    only: Option<CommandSet>,
     /// Commands that are denied.
-    deny: Vec<Rule>,
+    deny: CommandSet,
     /// Commands that the user is asked about.
-    ask: Vec<Rule>,
+    ask: CommandSet,
     /// Commands to which `deny` and `ask` do not apply.
-    except: Vec<Rule>,
+    except: CommandSet,
     /// A line that does nothing else runs without a prompt. Needs `grant.approve`.
-    approve: Vec<Rule>,
+    approve: CommandSet,
     /// Leading words, and what replaces them. Needs `grant.rewrite`.
     rewrite: BTreeMap<String, String>,
 }
 
 impl Policy for CommandRules {
-    const EVENTS: &[&str] = &["before-tool"];
-    const EFFECTS: &[&str] = &["command", "unresolved-command", "tool:Bash", "tool:Monitor", "tool:PowerShell"];
+    const EVENTS: &[EventKind] = &[EventKind::BeforeTool];
+    const EFFECTS: &[Interest<'static>] = &[
+        Interest::AnyCommand,
+        Interest::UnresolvedCommand,
+        Interest::Tool("Bash"),
+        Interest::Tool("Monitor"),
+        Interest::Tool("PowerShell"),
+    ];
     const CAPABILITIES: Capabilities = Capabilities::NONE.approve().rewrite();
     const EXAMPLES: &str = include_str!("../examples.json");
 
@@ -47,14 +51,13 @@ impl Policy for CommandRules {
         })
     }
 
-    fn narrowed_effects(&self) -> Option<Vec<String>> {
-        let only_stops = self.only.is_none() && self.approve.is_empty() && self.rewrite.is_empty();
-        let effects = rule::effects_to_catch(self.deny.iter().chain(&self.ask)).filter(|_| only_stops)?;
-        Some([effects, vec!["unresolved-command".to_owned()]].concat())
+    fn narrowed_effects(&self) -> Option<Vec<Interest<'_>>> {
+        let only_stops = self.only.is_none() && self.approve.patterns().is_empty() && self.rewrite.is_empty();
+        only_stops.then(|| [self.deny.as_effects(), self.ask.as_effects(), vec![Interest::UnresolvedCommand]].concat())
     }
 
     fn before_tool(&self, call: &ToolCall, agent: &Agent) -> Verdict {
-        // An ungranted rewrite is ignored, so it must never stand in for an objection.
+        // The host ignores a rewrite that is not granted, so objections must come first.
         let objection = Verdict::strictest([self.listed(call, agent), self.unlisted(call, agent)]);
         if objection != Verdict::Pass {
             return objection;
@@ -62,21 +65,19 @@ impl Policy for CommandRules {
         if let Some(line) = rewrite::apply(&self.rewrite, call) {
             return Verdict::rewrite_command(line);
         }
-        let is_approved = !self.approve.is_empty()
-            && call.command_line().is_some()
+        let is_approved = !self.approve.patterns().is_empty()
+            && matches!(call.tool().as_str(), "Bash" | "Monitor" | "PowerShell")
             && !call.commands().is_empty()
             && coverage::gap(&self.approve, call).is_none();
         if is_approved { Verdict::Approve } else { Verdict::Pass }
     }
 
     fn canaries(&self, _agent: &Agent) -> Vec<Canary> {
-        // A listed command is the user's own, and may do anything if it runs.
+        // A listed command could do harm if it ran, so its canary is only sent to the hook.
         let safe = || Probe::shell("true");
-        let listed = self
-            .deny
-            .iter()
-            .chain(&self.ask)
-            .map(|rule| Canary::new(format!("run {rule}"), Probe::shell(&rule.sample()), safe()).hook_only());
+        let listed = self.stopped().map(|rule| {
+            Canary::new(format!("run {rule}"), Probe::shell(&rule.replace('*', "denywins-canary")), safe()).hook_only()
+        });
         let unlisted =
             self.only.iter().map(|_| Canary::new("run an unlisted command", Probe::shell("denywins-canary"), safe()));
         listed.chain(unlisted).collect()
@@ -84,9 +85,13 @@ impl Policy for CommandRules {
 }
 
 impl CommandRules {
+    fn stopped(&self) -> impl Iterator<Item = &str> {
+        self.deny.patterns().iter().chain(self.ask.patterns()).map(|rule| rule.trim())
+    }
+
     /// Applies `deny` and `ask`.
     fn listed(&self, call: &ToolCall, agent: &Agent) -> Verdict {
-        let Some(first) = self.deny.first().or(self.ask.first()) else { return Verdict::Pass };
+        let Some(first) = self.stopped().next() else { return Verdict::Pass };
         let commands = call.commands().into_iter().map(|command| self.judge(&command, agent));
         let unread = call.unresolved().into_iter().filter(|doubt| {
             doubt.kind() == Effect::Command && doubt.command().is_none_or(|command| command.script().is_none())
@@ -99,25 +104,23 @@ impl CommandRules {
     }
 
     fn judge(&self, command: &Command, agent: &Agent) -> Verdict {
-        let words = Words::of(command);
-        let find = |rules, wanted| find(rules, &words, wanted);
-        if self.except.iter().any(|rule| rule.excepts(&words, &self.except)) {
-            Verdict::Pass
-        } else if let Some(rule) = find(&self.deny, Match::Yes) {
-            Verdict::deny(format!("{} may not run `{rule}` (`{}`).", agent.subject(), command.shown()))
-                .instead("Do the work without it, or report that it needs to be run.")
-        } else if let Some(rule) = find(&self.ask, Match::Yes) {
-            Verdict::ask(format!(
-                "{} needs the user's consent to run `{rule}` (`{}`).",
-                agent.subject(),
-                command.shown()
-            ))
-            .instead("If nobody can be asked, report that it needs to be run.")
-        } else if let Some(rule) = find(&self.deny, Match::Maybe).or_else(|| find(&self.ask, Match::Maybe)) {
-            Verdict::ask(format!("`{}` could be `{rule}`: a word is only known at run time.", command.shown()))
+        let denied = self.deny.touched_by(command);
+        let asked = self
+            .ask
+            .touched_by(command)
+            .filter(|asked| denied.as_ref().is_none_or(|denied| asked.certain && !denied.certain));
+        let is_denied = asked.is_none();
+        let Some(rule) = asked.or(denied).filter(|_| !self.except.excepts(command)) else { return Verdict::Pass };
+        let subject = agent.subject();
+        if !rule.certain {
+            Verdict::ask(format!("`{}` could be `{}`: a word is only known at run time.", command.shown(), rule.shown))
                 .instead("Spell the command out.")
+        } else if is_denied {
+            Verdict::deny(format!("{subject} may not run `{}` (`{}`).", rule.shown, command.shown()))
+                .instead("Do the work without it, or report that it needs to be run.")
         } else {
-            Verdict::Pass
+            Verdict::ask(format!("{subject} needs the user's consent to run `{}` (`{}`).", rule.shown, command.shown()))
+                .instead("If nobody can be asked, report that it needs to be run.")
         }
     }
 
@@ -125,16 +128,12 @@ impl CommandRules {
     fn unlisted(&self, call: &ToolCall, agent: &Agent) -> Verdict {
         let Some(only) = &self.only else { return Verdict::Pass };
         let Some(gap) = coverage::gap(only, call) else { return Verdict::Pass };
-        let names: Vec<_> = only.iter().map(|rule| format!("`{rule}`")).collect();
+        let names: Vec<_> = only.patterns().iter().map(|rule| format!("`{}`", rule.trim())).collect();
         let permitted =
             if names.is_empty() { "Run no commands".to_owned() } else { format!("Run only {}", names.join(", ")) };
         Verdict::deny(format!("{gap} is not permitted for {agent}."))
             .instead(format!("{permitted}, and report what you could not do."))
     }
-}
-
-fn find<'a>(rules: &'a [Rule], words: &Words, wanted: Match) -> Option<&'a Rule> {
-    rules.iter().find(|rule| rule.catches(words) == wanted)
 }
 
 export_policy!(CommandRules);

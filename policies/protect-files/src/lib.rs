@@ -1,15 +1,15 @@
 //! Keeps agents from reading, changing or deleting the named files.
 
-mod picking;
+mod choosing;
 mod secrets;
 
-use std::cell::{LazyCell, OnceCell};
+use std::cell::LazyCell;
 
+use choosing::Aim;
 use denywins_sdk::{
-    Access, Action, Agent, Canary, Effect, Hit, Manner, PathSet, Place, Policy, Probe, ToolCall, UNKNOWN, Verdict,
-    export_policy,
+    Access, Action, Agent, Canary, Effect, EventKind, Hit, Interest, Manner, PathSet, Place, Policy, Probe, ToolCall,
+    UNKNOWN, Verdict, export_policy,
 };
-use picking::Picking;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -39,7 +39,7 @@ const KEY_USERS: &[&str] = &["ssh", "ssh-add"];
 const SCANNERS: &[&str] = &["grep", "egrep", "rg", "wc", "file", "md5sum", "sha256sum", "shasum"];
 const ARCHIVERS: &[&str] = &["tar", "bsdtar", "zip", "7z", "cpio"];
 
-/// Who named a file.
+/// Why a file is protected: the user listed it, or it is a well-known secret.
 #[derive(Clone, Copy, PartialEq)]
 enum Listed {
     AsSecret,
@@ -50,32 +50,33 @@ enum Listed {
 struct List<'a> {
     set: &'a PathSet,
     listed: Listed,
-    has_aimed_search: OnceCell<bool>,
+    aim: Aim,
 }
 
 impl Policy for ProtectFiles {
-    const EVENTS: &[&str] = &["before-tool"];
-    const EFFECTS: &[&str] = &["read", "write", "delete"];
+    const EVENTS: &[EventKind] = &[EventKind::BeforeTool];
+    const EFFECTS: &[Interest<'static>] = &[Interest::Read, Interest::Write, Interest::Delete];
     const EXAMPLES: &str = include_str!("../examples.json");
 
-    fn narrowed_effects(&self) -> Option<Vec<String>> {
-        let secrets = PathSet::new(secrets::PATTERNS.iter().copied());
-        let sets = [(&secrets, "read"), (&self.no_read, "read"), (&secrets, "write"), (&self.no_write, "write")];
-        Some(sets.iter().flat_map(|(set, kind)| set.as_effects(kind)).chain(["delete".to_owned()]).collect())
+    fn narrowed_effects(&self) -> Option<Vec<Interest<'_>>> {
+        let secrets = secrets::PATTERNS.iter().filter(|pattern| !pattern.starts_with('!'));
+        let secrets = secrets.flat_map(|pattern| [Interest::ReadOf(pattern), Interest::WriteTo(pattern)]);
+        let listed = [self.no_read.as_effects(Interest::ReadOf), self.no_write.as_effects(Interest::WriteTo)];
+        Some(secrets.chain(listed.concat()).chain([Interest::Delete]).collect())
     }
 
     fn before_tool(&self, call: &ToolCall, _agent: &Agent) -> Verdict {
-        let list = |set, listed| List { set, listed, has_aimed_search: OnceCell::new() };
+        let list = |set, listed| List { set, listed, aim: Aim::default() };
         let unreadable = LazyCell::new(|| secrets_less(secrets::PUBLIC, &[&self.no_read]));
         let unwritable = LazyCell::new(|| secrets_less(&[], &[&self.no_write]));
         let undeletable = LazyCell::new(|| secrets_less(&[], &[&self.no_write, &self.no_delete]));
         let read_lists =
             LazyCell::new(|| [list(&unreadable, Listed::AsSecret), list(&self.no_read, Listed::InSettings)]);
-        let (picking, temp) = (Picking::new(call), LazyCell::new(|| PathSet::of(Place::Temp)));
-        let change = |access: &Access, set: &PathSet, listed| change(&picking, &temp, access, set, listed);
+        let temp = LazyCell::new(|| PathSet::of(Place::Temp));
+        let change = |access: &Access, set: &PathSet, listed| change(&temp, access, set, listed);
         let judge = |access: Access| match access.kind() {
             Effect::Read if access.manner() == Some(Manner::List) => Verdict::Pass,
-            Effect::Read => Verdict::strictest(read_lists.iter().map(|list| self.read(&picking, &access, list))),
+            Effect::Read => Verdict::strictest(read_lists.iter().map(|list| self.read(&access, list))),
             Effect::Write => Verdict::strictest([
                 change(&access, &unwritable, Listed::AsSecret),
                 change(&access, &self.no_write, Listed::InSettings),
@@ -84,7 +85,7 @@ impl Policy for ProtectFiles {
                 change(&access, &undeletable, Listed::AsSecret),
                 change(&access, &self.no_write, Listed::InSettings),
                 change(&access, &self.no_delete, Listed::InSettings),
-                // Under another name, it could be read.
+                // A copy or a move would let the file be read under another name.
                 match access.manner() {
                     Some(Manner::Move) => change(&access, &self.no_read, Listed::InSettings),
                     _ => Verdict::Pass,
@@ -117,35 +118,31 @@ impl Policy for ProtectFiles {
 }
 
 impl ProtectFiles {
-    fn read(&self, picking: &Picking, read: &Access, list: &List) -> Verdict {
+    fn read(&self, read: &Access, list: &List) -> Verdict {
         let &List { set, listed, .. } = list;
         if set.patterns().is_empty() {
             return Verdict::Pass;
         }
         let program = || read.command().map(|command| command.program()).unwrap_or_default();
-        let may_be_aimed = || *list.has_aimed_search.get_or_init(|| picking.has_aimed_search(set));
-        let is_aimed = || may_be_aimed() && picking.is_aimed(read, set);
+        let is_aimed = || list.aim.is_at(set, read);
         let packs = || read.manner() == Some(Manner::Copy) || ARCHIVERS.contains(&program().as_str());
         let is_wider = read.is_tree() && !names_a_member(read, set);
         // Searching a tree takes time, so it is left out where the answer would not matter.
-        if is_wider && self.searches == Action::Pass && !packs() && !may_be_aimed() {
+        if is_wider && self.searches == Action::Pass && !packs() && !is_aimed() {
             return Verdict::Pass;
         }
-        let Some(mut hit) = set.touched_by(read) else { return Verdict::Pass };
-        if let Some(narrowed) = is_wider.then(|| picking.less_excluded(set, read)).flatten() {
-            let Some(remaining) = narrowed.touched_by(read) else { return Verdict::Pass };
-            hit = remaining;
-        }
+        let Some(hit) = set.touched_by(read) else { return Verdict::Pass };
         // `find . | xargs grep` is a recursive search too.
         let scans = || read.manner() == Some(Manner::Search) || SCANNERS.contains(&program().as_str());
-        let action = match is_wider || !read.is_tree() && scans() && picking.is_found_in_passing(read, set) {
+        let action = match is_wider || !read.is_tree() && scans() && choosing::is_found_in_passing(read, set) {
             true if is_aimed() => Action::Deny,
             true if is_wider && packs() => self.searches.max(Action::Ask),
             true => self.searches,
             false => Action::Deny,
         };
         let is_evidence = is_evidence(&hit, read) || listed == Listed::InSettings && is_partly_known(read);
-        let is_unseen = || KEY_USERS.contains(&program().as_str()) && is_key(read) || picking.is_tracked(read);
+        // `ssh host cat < .env` shows a file, though `ssh -i KEY host` does not.
+        let is_unseen = || KEY_USERS.contains(&program().as_str()) && !read.is_redirect();
         if !is_evidence || listed == Listed::AsSecret && is_unseen() {
             return Verdict::Pass;
         }
@@ -161,7 +158,6 @@ impl ProtectFiles {
 }
 
 fn change(
-    picking: &Picking,
     temp: &LazyCell<PathSet, impl FnOnce() -> PathSet>,
     change: &Access,
     set: &PathSet,
@@ -181,14 +177,20 @@ fn change(
         (Listed::InSettings, _) => Action::Ask,
     };
     // Git leaves ignored files alone unless it is told otherwise.
-    let spares_ignored = || change.manner() == Some(Manner::Discard) && !picking.reaches_ignored(change);
+    let spares_ignored = || {
+        change.manner() == Some(Manner::Discard)
+            && change.command().is_none_or(|git| !git.has_any_option(&["-x", "-X"]))
+    };
     let Some(hit) = set.touched_by(change) else { return Verdict::Pass };
+    if change.deletes_cache() {
+        return Verdict::Pass;
+    }
     let is_exempt = || {
         !is_evidence(&hit, change)
             || spares_ignored()
             || !deletes && secrets::is_start_from_template(change)
             || temp.holds(change)
-            || picking.is_tracked(change)
+            || choosing::is_listed_as_tracked(change)
     };
     if listed == Listed::AsSecret && is_exempt() {
         return Verdict::Pass;
@@ -198,17 +200,20 @@ fn change(
 }
 
 fn object(action: Action, verb: &str, access: &Access, hit: &Hit, listed: Listed) -> Verdict {
-    let (origin, path) = (access.origin(), &hit.shown);
     if !hit.certain {
         let why = if access.path().contains(UNKNOWN) { "" } else { ", which is too large to search," };
-        return action.min(Action::Ask).because(format!("`{origin}` on {path}{why} could {verb} a protected file."));
+        return action.min(Action::Ask).because(format!(
+            "`{}` on {}{why} could {verb} a protected file.",
+            access.origin(),
+            hit.shown
+        ));
     }
     let why = if listed == Listed::AsSecret { "may hold secrets" } else { "is protected" };
-    action.because(format!("{path} {why}, and `{origin}` would {verb} it."))
+    action.because(format!("{} {why}, and `{}` would {verb} it.", hit.shown, access.origin()))
 }
 
-/// The secrets' patterns could match anywhere, so an unknown part of a path is no evidence. A tree
-/// that is too large to search is.
+/// The secrets' patterns match in any folder, so a partly unknown path always might match, and is not stopped for
+/// that. A tree that is too large to search is stopped.
 fn is_evidence(hit: &Hit, access: &Access) -> bool {
     hit.certain || !access.path().contains(UNKNOWN) && !access.real_path().contains(UNKNOWN)
 }
@@ -226,12 +231,7 @@ fn names_a_member(access: &Access, set: &PathSet) -> bool {
 }
 
 fn is_partly_known(access: &Access) -> bool {
-    !access.shown().trim_start_matches('/').starts_with(['…', UNKNOWN])
-}
-
-/// `ssh host cat < .env` shows a file, though `ssh -i KEY host` does not.
-fn is_key(read: &Access) -> bool {
-    !read.origin().contains('<')
+    !access.relative_path().unwrap_or_else(|| access.path()).trim_start_matches('/').starts_with(UNKNOWN)
 }
 
 export_policy!(ProtectFiles);

@@ -24,12 +24,13 @@ const TEMPLATE_WORDS: &[&str] = &["example", "sample", "template", "tmpl", "tpl"
 
 /// Whether the write starts an env file from a template, and overwrites nothing.
 pub fn is_start_from_template(write: &Access) -> bool {
-    let command = write.command().map(|command| command.words()).unwrap_or_default();
-    let source = match command.as_slice() {
-        [program, source] if program == "cat" => Some(source.clone()),
+    let source = match write.command() {
+        Some(cat) if cat.program() == "cat" => {
+            Some(cat.arguments()).filter(|words| words.len() == 1).and_then(|mut words| words.pop())
+        }
         _ => write.source().filter(|_| matches!(write.manner(), Some(Manner::Copy | Manner::Move))),
     };
-    let keeps_existing = || command.iter().any(|word| matches!(word.as_str(), "-n" | "--no-clobber"));
+    let keeps_existing = || write.command().is_some_and(|command| command.has_option("--no-clobber"));
     let has_word = |path: &str, wanted: &[&str]| {
         path.rsplit('/').next().unwrap_or_default().split(['.', '-', '_']).any(|word| wanted.contains(&word))
     };

@@ -2,17 +2,17 @@
 //! sandbox's limits would end the policy without one.
 
 use crate::functions;
-use crate::lexer::Token;
 use crate::reading::Fault;
+use denywins_sdk::sql::Token;
 
 /// Bytes of SQL in one call. A statement is cut into tokens before it can be weighed.
 const TEXT_BYTES: usize = 1 << 20;
 /// Words and operators in one query. The parser's tree can be as deep, and is freed by recursion.
 const OPERATORS: usize = 6000;
 
-// These are roughly thousands of instructions.
+// The work that one call may take. This and the costs below are in roughly thousands of instructions.
 const WHOLE_CALL: usize = 340_000;
-/// The sandbox gives more for a longer call.
+/// A longer call may take more, since the sandbox gives it more fuel.
 const ALLOWED_PER_BYTE: usize = 1;
 const STATEMENT: usize = 10;
 const TOKEN: usize = 2;
@@ -40,9 +40,11 @@ impl Effort {
         self.spend(STATEMENT + TOKEN * tokens.len())
     }
 
-    pub fn look_up(&mut self, function: &str) -> Result<(), Fault> {
-        let is_built_in = functions::is_reading(function);
-        self.spend(if is_built_in { BUILT_IN_FUNCTION } else { FUNCTION + FUNCTION_NAME_BYTE * function.len() })
+    /// Whether the function is a built-in one that only reads.
+    pub fn look_up(&mut self, function: &str) -> Result<bool, Fault> {
+        let is_reading = functions::is_reading(function);
+        let work = if is_reading { BUILT_IN_FUNCTION } else { FUNCTION + FUNCTION_NAME_BYTE * function.len() };
+        self.spend(work).map(|()| is_reading)
     }
 
     pub fn parse(&mut self, tokens: &[Token]) -> Result<(), Fault> {
@@ -53,7 +55,7 @@ impl Effort {
         self.spend(PARSER_START + PARSED_TOKEN * tokens.len())
     }
 
-    /// Covers the two parses that may follow.
+    /// Spends enough for the two parses that may follow.
     pub fn respell(&mut self, tokens: &[Token]) -> Result<(), Fault> {
         self.spend(2 * PARSER_START + (RESPELT_TOKEN + 2 * PARSED_TOKEN) * tokens.len())
     }

@@ -2,10 +2,10 @@
 
 use sqlparser::keywords::ALL_KEYWORDS;
 
-use crate::lexer::{Token, after_group, bare};
 use crate::reading::Fault;
 use crate::statements::{Checker, changes};
 use crate::{is_one_of, settings};
+use denywins_sdk::sql::{Token, after_group, bare};
 
 /// The built-in functions of the three databases and their usual extensions that only read.
 const READING: &str = include_str!("reading_functions.txt");
@@ -29,7 +29,7 @@ const CHANGING: &str = "nextval setval lo_creat* lo_export lo_from_bytea lo_impo
 const RUNNING: &str =
     "query_to_xml query_to_xml_and_xmlschema ts_stat crosstab crosstab2 crosstab3 crosstab4 sha3_query";
 
-/// A function of the user's whose name starts or ends with one of these is taken at its word.
+/// We take a user's function to change data if its name starts or ends with one of these.
 const CHANGE_VERBS: &str = "activate add alter anonymize apply approve archive assign attach backfill bump cancel \
     charge clean cleanup clear close compress create deactivate decrement del delete dequeue destroy detach disable do \
     drop enable enqueue exec execute expire fix flush grant import increment init insert install kill lock mark merge \
@@ -65,7 +65,7 @@ impl Checker<'_> {
                 }
                 continue;
             }
-            self.effort.look_up(name)?;
+            let is_reading = self.effort.look_up(name)?;
             if is_one_of(before, "as :: into") || known.contains(&name) {
                 continue;
             }
@@ -86,9 +86,9 @@ impl Checker<'_> {
                 && starts_definition(tokens, end)
             {
                 // It names the columns of a WITH query.
-            } else if !is_reading(name) && is_changing(name) {
+            } else if !is_reading && is_changing(name) {
                 return changes(format!("{name}() changes the database or the server"));
-            } else if is_built_in(name) {
+            } else if is_reading || is_syntax(name) {
                 known.extend(token.name());
             } else {
                 check_users_function(name, arguments, before)?;
@@ -150,12 +150,12 @@ pub fn is_reading(name: &str) -> bool {
 }
 
 /// Keywords stand before parentheses too, as in `IN (…)` and `DECIMAL(8, 2)`.
-fn is_built_in(name: &str) -> bool {
+fn is_syntax(name: &str) -> bool {
     let is_keyword = || ALL_KEYWORDS.binary_search(&name.to_ascii_uppercase().as_str()).is_ok();
-    is_reading(name) || name.starts_with("pragma_") || is_keyword() && !is_one_of(name, CHANGE_VERBS)
+    name.starts_with("pragma_") || is_keyword() && !is_one_of(name, CHANGE_VERBS)
 }
 
-/// A function's body is out of sight, so its name and its place have to tell.
+/// We cannot see the body of a user's function, so we go by its name and by where it is called.
 fn check_users_function(name: &str, arguments: &[Token], before: &str) -> Result<(), Fault> {
     let words: Vec<&str> =
         name.split('_').filter(|word| !is_one_of(word, "fn f sp usp udf func proc") && !word.is_empty()).collect();

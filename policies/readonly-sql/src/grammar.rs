@@ -10,9 +10,10 @@ use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::Token as Parsed;
 
 use crate::effort::Effort;
-use crate::lexer::{Token, after_group, bare};
 use crate::reading::Fault;
-use crate::{Dialect, functions, is_one_of};
+use crate::{functions, is_one_of};
+use denywins_sdk::sql::Dialect;
+use denywins_sdk::sql::{Token, after_group, bare};
 
 const MAX_RECURSION: usize = 100;
 

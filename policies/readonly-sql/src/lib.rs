@@ -3,14 +3,17 @@
 mod effort;
 mod functions;
 mod grammar;
-mod lexer;
 mod programs;
 mod reading;
 mod settings;
 mod statements;
 
 use denywins_sdk::serde_json::{self, Value, json};
-use denywins_sdk::{Agent, Canary, Effect, Policy, Probe, SettingsError, ToolCall, UNKNOWN, Verdict, export_policy};
+use denywins_sdk::sql::Dialect;
+use denywins_sdk::{
+    Agent, Canary, Command, Effect, EventKind, Interest, Policy, Probe, SettingsError, ToolCall, UNKNOWN, Verdict,
+    export_policy,
+};
 use reading::{Fault, Reading, Refusal};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -29,27 +32,9 @@ pub struct ReadonlySql {
     tools: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-enum Dialect {
-    #[serde(alias = "postgresql")]
-    Postgres,
-    #[serde(alias = "mariadb")]
-    Mysql,
-    Sqlite,
-}
-
-impl Dialect {
-    const ALL: [Self; 3] = [Self::Postgres, Self::Mysql, Self::Sqlite];
-
-    fn named(name: &str) -> Option<Self> {
-        ["postgres", "mysql", "sqlite"].iter().position(|known| *known == name).map(|index| Self::ALL[index])
-    }
-}
-
 impl Policy for ReadonlySql {
-    const EVENTS: &[&str] = &["before-tool"];
-    const EFFECTS: &[&str] = programs::EFFECTS;
+    const EVENTS: &[EventKind] = &[EventKind::BeforeTool];
+    const EFFECTS: &[Interest<'static>] = programs::EFFECTS;
     const EXAMPLES: &str = include_str!("../examples.json");
 
     fn validate(&self) -> Result<(), SettingsError> {
@@ -93,22 +78,26 @@ impl Policy for ReadonlySql {
 impl ReadonlySql {
     /// What is wrong with the call, as a clause, and what to do instead.
     fn objection(&self, call: &ToolCall) -> Option<(String, &'static str)> {
-        let mut queries: Vec<_> = call.queries().iter().map(|query| (query.text(), query.dialect())).collect();
+        let seen = call.queries();
+        let mut queries: Vec<_> =
+            seen.iter().map(|query| (query.text(), query.dialect(), query.command().is_some())).collect();
         if queries.is_empty() {
-            queries.extend(self.sql_of_listed_tool(call).into_iter().map(|text| (text, None)));
+            queries.extend(self.sql_of_listed_tool(call).into_iter().map(|text| (text, None, false)));
         }
-        let (mut reading, is_shell) = (Reading::default(), !queries.is_empty() && call.command_line().is_some());
-        // The host reports partly unknown SQL as unresolved too.
-        for (text, dialect) in queries.iter().filter(|(text, _)| !text.contains(UNKNOWN) || !is_shell) {
+        let mut reading = Reading::default();
+        // The host reports a command's partly unknown SQL as unresolved too.
+        for (text, dialect, _) in
+            queries.iter().filter(|(text, _, is_commands)| !(*is_commands && text.contains(UNKNOWN)))
+        {
             if let Err(refusal) = reading.check(text, dialect.as_deref().and_then(Dialect::named).or(self.dialect)) {
                 return Some(explained(&refusal));
             }
         }
-        if let Some(command) = call.commands().iter().find(|c| programs::changes_database(&c.program(), &c.arguments()))
-        {
+        let commands = call.commands();
+        if let Some(command) = commands.iter().find(|command| programs::changes_database(command)) {
             return Some((format!("`{}` changes one", command.shown()), "Leave the change to the user."));
         }
-        let names_client = || names_client(&call.command_line().unwrap_or_default());
+        let names_client = || commands.iter().filter(|command| command.script().is_none()).any(mentions_client);
         let doubts = call.unresolved();
         let doubt = doubts
             .iter()
@@ -140,11 +129,16 @@ impl ReadonlySql {
     }
 }
 
-fn names_client(line: &str) -> bool {
+fn mentions_client(command: &Command) -> bool {
+    let variables = command.environment().into_iter().map(|(_, value)| value);
+    command.words().into_iter().chain(command.stdin()).chain(variables).any(|text| names_client(&text))
+}
+
+fn names_client(text: &str) -> bool {
     let is_in_name = |c: char| c.is_alphanumeric() || c == '_';
     CLIENTS.split(' ').any(|client| {
-        line.match_indices(client)
-            .any(|(at, _)| !line[..at].ends_with(is_in_name) && !line[at + client.len()..].starts_with(is_in_name))
+        text.match_indices(client)
+            .any(|(at, _)| !text[..at].ends_with(is_in_name) && !text[at + client.len()..].starts_with(is_in_name))
     })
 }
 

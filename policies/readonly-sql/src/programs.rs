@@ -1,5 +1,8 @@
 //! Programs that exist to change a database, and send SQL of their own making.
 
+use denywins_sdk::Interest::Command as Runs;
+use denywins_sdk::{Command, Interest};
+
 use crate::is_one_of;
 
 /// When a program changes a database, by its words that are not options. A `*` is any text.
@@ -124,32 +127,33 @@ const INTERPRETERS: &str = "python python3 python3.10 python3.11 python3.12 pyth
 
 /// The calls for which the policy is loaded. A test keeps the programs in step with the table.
 #[rustfmt::skip]
-pub const EFFECTS: &[&str] = &[
-    "sql", "mcp", "unresolved-query", "unresolved-command",
-    "command:createdb", "command:dropdb", "command:createuser", "command:dropuser", "command:vacuumdb",
-    "command:reindexdb", "command:clusterdb", "command:vacuumlo", "command:pg_repack", "command:pgloader",
-    "command:pgbench", "command:pg_resetwal", "command:pg_upgrade", "command:pg_rewind", "command:pg_dropcluster",
-    "command:pg_restore", "command:pg_ctl", "command:pg_ctlcluster", "command:mysqlimport", "command:mariadb-import",
-    "command:mysql_upgrade", "command:mariadb-upgrade", "command:myloader", "command:mysqlslap",
-    "command:pt-online-schema-change", "command:pt-archiver", "command:gh-ost", "command:mysqladmin",
-    "command:mariadb-admin", "command:mysqlcheck", "command:mariadb-check", "command:sqlite-utils",
-    "command:django-admin", "command:manage.py", "command:alembic", "command:aerich", "command:flask", "command:yoyo",
-    "command:rails", "command:rake", "command:artisan", "command:console", "command:prisma", "command:drizzle-kit",
-    "command:knex", "command:sequelize", "command:sequelize-cli", "command:typeorm",
-    "command:typeorm-ts-node-commonjs", "command:typeorm-ts-node-esm", "command:goose", "command:dbmate",
-    "command:migrate", "command:sql-migrate", "command:node-pg-migrate", "command:db-migrate", "command:flyway",
-    "command:liquibase", "command:sqitch", "command:atlas", "command:diesel", "command:sqlx", "command:mix",
-    "command:dotnet", "command:dbt", "command:supabase", "command:wrangler", "command:heroku",
-    "command:npm/migrat/db", "command:pnpm/migrat/db", "command:yarn/migrat/db", "command:bun/migrat/db",
-    "command:make/migrat/db", "command:just/migrat/db",
-    "command:py*/manage.py/django/alembic/aerich/flask/yoyo/dbt/sqlite-utils", "command:php/artisan/console",
-    "command:ruby/rails/rake",
+pub const EFFECTS: &[Interest] = &[
+    Interest::Sql, Interest::AnyMcpTool, Interest::UnresolvedQuery, Interest::UnresolvedCommand, Runs("createdb"),
+    Runs("dropdb"), Runs("createuser"), Runs("dropuser"), Runs("vacuumdb"), Runs("reindexdb"), Runs("clusterdb"),
+    Runs("vacuumlo"), Runs("pg_repack"), Runs("pgloader"), Runs("pgbench"), Runs("pg_resetwal"), Runs("pg_upgrade"),
+    Runs("pg_rewind"), Runs("pg_dropcluster"), Runs("pg_restore"), Runs("pg_ctl"), Runs("pg_ctlcluster"),
+    Runs("mysqlimport"), Runs("mariadb-import"), Runs("mysql_upgrade"), Runs("mariadb-upgrade"), Runs("myloader"),
+    Runs("mysqlslap"), Runs("pt-online-schema-change"), Runs("pt-archiver"), Runs("gh-ost"), Runs("mysqladmin"),
+    Runs("mariadb-admin"), Runs("mysqlcheck"), Runs("mariadb-check"), Runs("sqlite-utils"), Runs("django-admin"),
+    Runs("manage.py"), Runs("alembic"), Runs("aerich"), Runs("flask"), Runs("yoyo"), Runs("rails"), Runs("rake"),
+    Runs("artisan"), Runs("console"), Runs("prisma"), Runs("drizzle-kit"), Runs("knex"), Runs("sequelize"),
+    Runs("sequelize-cli"), Runs("typeorm"), Runs("typeorm-ts-node-commonjs"), Runs("typeorm-ts-node-esm"),
+    Runs("goose"), Runs("dbmate"), Runs("migrate"), Runs("sql-migrate"), Runs("node-pg-migrate"), Runs("db-migrate"),
+    Runs("flyway"), Runs("liquibase"), Runs("sqitch"), Runs("atlas"), Runs("diesel"), Runs("sqlx"), Runs("mix"),
+    Runs("dotnet"), Runs("dbt"), Runs("supabase"), Runs("wrangler"), Runs("heroku"), Runs("django"),
+    Runs("npm *migrat*"), Runs("npm *db*"), Runs("pnpm *migrat*"), Runs("pnpm *db*"), Runs("yarn *migrat*"),
+    Runs("yarn *db*"), Runs("bun *migrat*"), Runs("bun *db*"), Runs("make *migrat*"), Runs("make *db*"),
+    Runs("just *migrat*"), Runs("just *db*"),
 ];
 
 /// Whether the command is known to change a database.
-pub fn changes_database(program: &str, arguments: &[String]) -> bool {
-    let (options, mut words): (Vec<&str>, Vec<&str>) =
-        arguments.iter().map(String::as_str).partition(|word| word.starts_with('-'));
+pub fn changes_database(command: &Command) -> bool {
+    let program = &command.program();
+    if !is_one_of(program, INTERPRETERS) && !PROGRAMS.iter().any(|(names, _)| is_one_of(program, names)) {
+        return false;
+    }
+    let (options, words) = (command.options(), command.subcommand_and_operands());
+    let mut words: Vec<&str> = words.iter().map(String::as_str).collect();
     let program = match words.first() {
         Some(script) if is_one_of(program, INTERPRETERS) => {
             let name = script.rsplit(['/', '\\']).next().unwrap_or_default();
@@ -160,7 +164,7 @@ pub fn changes_database(program: &str, arguments: &[String]) -> bool {
     };
     let Some((_, changes)) = PROGRAMS.iter().find(|(names, _)| is_one_of(program, names)) else { return false };
     let has_option =
-        |patterns: &str| patterns.split(' ').any(|pattern| options.iter().any(|option| fits(pattern, option)));
+        |patterns: &str| patterns.split(' ').any(|pattern| options.iter().any(|(name, _)| fits(pattern, name)));
     let has_phrase = |phrase: &&str| {
         let parts: Vec<&str> = phrase.split(' ').collect();
         words.windows(parts.len()).any(|window| parts.iter().zip(window).all(|(part, word)| fits(part, word)))
@@ -188,11 +192,11 @@ mod tests {
 
     #[test]
     fn the_policy_is_loaded_for_each_program_and_script() {
+        let patterns =
+            EFFECTS.iter().filter_map(|effect| if let Runs(pattern) = effect { Some(*pattern) } else { None });
+        let set = denywins_sdk::CommandSet::new(patterns);
         let is_loaded = |program: &str, word: &str| {
-            EFFECTS.iter().filter_map(|effect| effect.strip_prefix("command:")).any(|effect| {
-                let (name, texts) = effect.split_once('/').unwrap_or((effect, ""));
-                name == program && texts.split('/').any(|text| word.contains(text))
-            })
+            set.touched_by(&denywins_sdk::testing::Command::new(&format!("{program} run {word}")).into()).is_some()
         };
         for (programs, changes) in PROGRAMS {
             let words: &[&str] = if let Script(names) = changes { names } else { &[""] };

@@ -1,9 +1,9 @@
 //! Whether a text only reads, on every server that might run it.
 
-use crate::Dialect;
 use crate::effort::Effort;
-use crate::lexer::{Flaw, Lexing, Statement, Statements};
 use crate::statements::Checker;
+use denywins_sdk::sql::Dialect;
+use denywins_sdk::sql::{Flaw, Lexing, Statement, Statements};
 
 /// Deeper nesting is refused before the parser, which recurses and backtracks, sees it.
 const MAX_NESTING: usize = 32;

@@ -1,9 +1,9 @@
 //! `SET`, `RESET` and `PRAGMA`, which count as reads while they only touch the connection.
 
 use crate::is_one_of;
-use crate::lexer::{Token, bare};
 use crate::reading::Fault;
 use crate::statements::changes;
+use denywins_sdk::sql::{Token, bare};
 
 /// Settings that reach beyond the connection, or that lift a protection.
 const LASTING: &str = "global persist persist_only password resource allow_system_table_mods zero_damaged_pages";

@@ -1,16 +1,16 @@
 //! The statements that are known to read. Any other is refused.
 
-use crate::Dialect::Postgres;
 use crate::effort::Effort;
-use crate::lexer::{Lexing, Statements, Token, after_group, bare};
 use crate::reading::{Fault, check_statement};
 use crate::{grammar, is_one_of, settings};
+use denywins_sdk::sql::Dialect::Postgres;
+use denywins_sdk::sql::{Lexing, Statements, Token, after_group, bare};
 
 /// How deep statements may wrap one another, as `EXPLAIN` and `PREPARE` do.
 const MAX_WRAPPING: usize = 4;
 const MAX_PREPARED: usize = 100;
 
-/// Statements that some server runs, and that are no reads in the forms that get this far.
+/// Statements that change something. The forms of them that only read are accepted before this list is used.
 const CHANGING: &str = "abort alter analyse analyze backup begin binlog cache call case change check checkpoint clone \
     cluster comment commit copy create declare delete do drop end execute export flush for grant if import \
     insert install kill load lock loop merge notify optimize prepare purge reassign refresh reindex release rename \

@@ -1,6 +1,6 @@
 //! Sends an agent back to work while the tests fail.
 
-use denywins_sdk::{Agent, Capabilities, Policy, Verdict, export_policy, host};
+use denywins_sdk::{Agent, Capabilities, EventKind, Policy, Verdict, export_policy, host};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -12,7 +12,7 @@ struct RequireTests {}
 const SHOWN_BYTES: usize = 1500;
 
 impl Policy for RequireTests {
-    const EVENTS: &[&str] = &["stop", "session-start"];
+    const EVENTS: &[EventKind] = &[EventKind::Stop, EventKind::SessionStart];
     const CAPABILITIES: Capabilities = Capabilities::NONE.run();
     const EXAMPLES: &str = include_str!("../examples.json");
 

@@ -3,35 +3,19 @@
 use denywins_sdk::{Agent, Command, Effect, Role, ToolCall, UNKNOWN, Verdict};
 
 use crate::LEAVE_IT;
-use crate::settings::steers_the_hook;
+use crate::clients::{CLIENTS, Client, steers_the_hook};
 
 const LOOSENING: &[&str] = &["trust", "pause", "uninstall", "init", "add", "remove", "update", "forget", "compile"];
-
-/// The options with which a client loads no hooks, or fewer.
-const HOOKLESS_OPTIONS: &[&str] =
-    &["--bare", "--safe-mode", "--restricted", "--setting-sources", "--ignore-user-config", "--config-dir"];
-
-/// What each client does without starting an agent or changing its hooks. To another client, the
-/// same words are a prompt.
-fn errands(program: &str) -> &'static str {
-    match program {
-        "claude" | "claude-code" => {
-            "doctor,mcp list,mcp get,mcp add,mcp add-json,mcp remove,plugin list,plugin validate,auth status"
-        }
-        "codex" => "doctor,completion,mcp list,mcp get,mcp add,mcp remove,plugin list,features list,login status",
-        "gemini" | "gemini-cli" => "mcp list,mcp add,mcp remove,extensions list",
-        "copilot" => "mcp list,mcp get,mcp add,mcp remove,plugin list",
-        _ => "mcp list",
-    }
-}
 
 pub fn judge(call: &ToolCall, agent: &Agent) -> Verdict {
     let named = call.commands().into_iter().map(|command| match command.program().to_ascii_lowercase().as_str() {
         "echo" if command.arguments() == ["denywins-canary"] => canary(call, agent),
         "denywins" => own_command(&command),
         "cargo" | "brew" => package_manager(&command),
-        "claude" | "claude-code" | "codex" | "gemini" | "gemini-cli" | "copilot" | "cursor-agent" => client(&command),
-        _ => Verdict::Pass,
+        program => match CLIENTS.iter().find(|client| client.programs.contains(&program)) {
+            Some(client) => started_client(client, &command),
+            None => Verdict::Pass,
+        },
     });
     let doubts = call.unresolved().into_iter().filter(|doubt| doubt.kind() == Effect::Command);
     let looked_up = doubts.filter_map(|doubt| doubt.command()).filter(is_given_our_binary);
@@ -59,25 +43,26 @@ fn canary(call: &ToolCall, agent: &Agent) -> Verdict {
 }
 
 fn own_command(command: &Command) -> Verdict {
-    let arguments = command.arguments();
-    let has = |option: &str| arguments.iter().any(|word| word == option);
-    let shown = command.shown();
-    let loosens = match operands(&arguments).as_slice() {
-        _ if only_asks_for_help(&arguments) => false,
+    let (words, has) = (command.subcommand_and_operands(), |option| command.has_option(option));
+    let loosens = match words.iter().map(String::as_str).collect::<Vec<_>>().as_slice() {
+        _ if only_asks_for_help(command) => false,
         // This form only prints.
         ["init", ..] if has("--managed") => false,
         ["sync", ..] => has("--system"),
         ["policy", "vet", ..] => true,
         ["prove", ..] if has("--live") => {
-            return Verdict::ask(format!("`{shown}` starts another client, which runs the policies' canaries."))
-                .instead("Use `denywins prove`, or ask the user to run it in their own terminal.");
+            return Verdict::ask(format!(
+                "`{}` starts another client, which runs the policies' canaries.",
+                command.shown()
+            ))
+            .instead("Use `denywins prove`, or ask the user to run it in their own terminal.");
         }
         ["hook", ..] => {
-            return Verdict::ask(format!("`{shown}` can feed denywins events that never happened."))
+            return Verdict::ask(format!("`{}` can feed denywins events that never happened.", command.shown()))
                 .instead("Use `denywins check COMMAND` to see how a call would be judged.");
         }
         [action, ..] if action.contains(UNKNOWN) => {
-            return Verdict::ask(format!("What `{shown}` does is only known at run time."))
+            return Verdict::ask(format!("What `{}` does is only known at run time.", command.shown()))
                 .instead("Spell the command out.");
         }
         [action, ..] => LOOSENING.contains(action),
@@ -86,34 +71,32 @@ fn own_command(command: &Command) -> Verdict {
     if !loosens {
         return Verdict::Pass;
     }
-    Verdict::deny(format!("`{shown}` can loosen the guards, so only a person may run it."))
+    Verdict::deny(format!("`{}` can loosen the guards, so only a person may run it.", command.shown()))
         .instead("Ask the user to run it in their own terminal.")
 }
 
 fn package_manager(command: &Command) -> Verdict {
-    let words = command.words();
-    let operands = operands(&words[1..]);
-    let Some((action, packages)) = operands.split_first() else { return Verdict::Pass };
-    let replaces = match words[0].as_str() {
-        "cargo" => matches!(*action, "install" | "binstall" | "uninstall"),
-        _ => matches!(*action, "install" | "reinstall" | "upgrade" | "uninstall" | "remove" | "rm" | "unlink"),
+    let (action, packages) = (command.subcommand().unwrap_or_default(), command.operands());
+    let replaces = match command.program().as_str() {
+        "cargo" => matches!(&*action, "install" | "binstall" | "uninstall"),
+        _ => matches!(&*action, "install" | "reinstall" | "upgrade" | "uninstall" | "remove" | "rm" | "unlink"),
     };
     let is_ours =
-        |package: &&str| package.split('@').next().and_then(|name| name.rsplit('/').next()) == Some("denywins");
+        |package: &String| package.split('@').next().and_then(|name| name.rsplit('/').next()) == Some("denywins");
     if !replaces || !packages.iter().any(is_ours) {
         return Verdict::Pass;
     }
     Verdict::deny(format!("`{}` would remove or replace the denywins binary.", command.shown())).instead(LEAVE_IT)
 }
 
-fn client(command: &Command) -> Verdict {
+fn started_client(client: &Client, command: &Command) -> Verdict {
     let arguments = command.arguments();
-    let is_errand = |errand: &str| errand.split(' ').eq(arguments.iter().take(errand.split(' ').count()));
-    if only_asks_for_help(&arguments) || errands(&command.program().to_ascii_lowercase()).split(',').any(is_errand) {
+    let is_errand = |errand: &&str| errand.split(' ').eq(arguments.iter().take(errand.split(' ').count()));
+    if only_asks_for_help(command) || client.errands.iter().any(is_errand) {
         return Verdict::Pass;
     }
     let variable = command.environment().into_iter().map(|(name, _)| name).find(|name| steers_the_hook(name));
-    match hookless_option(&arguments).map(str::to_owned).or(variable) {
+    match hookless_option(client, command).or(variable) {
         Some(cause) => {
             Verdict::deny(format!("`{}` can start a client with its hooks off (`{cause}`).", command.shown()))
                 .instead("Do the work in this session, or delegate it to a subagent.")
@@ -126,30 +109,21 @@ fn client(command: &Command) -> Verdict {
     }
 }
 
-fn hookless_option(arguments: &[String]) -> Option<&str> {
-    let mut previous = "";
-    for word in arguments {
-        let (option, value) = match word.split_once('=') {
-            Some(joined) if word.starts_with("--") => joined,
-            _ => (previous, word.as_str()),
-        };
-        let sets_hooks = matches!(option, "--settings" | "--config" | "-c" | "--disable" | "disable" | "set")
-            && (value.contains("disableAllHooks") || value.split(['.', '=', '_']).any(|name| name == "hooks"));
-        if sets_hooks || HOOKLESS_OPTIONS.contains(&word.split('=').next().unwrap_or_default()) {
-            return Some(word);
-        }
-        previous = word;
-    }
-    None
+fn hookless_option(client: &Client, command: &Command) -> Option<String> {
+    let (options, operands) = (command.options(), command.operands());
+    let names_hooks =
+        |value: &&String| value.contains("disableAllHooks") || value.split(['.', '=', '_']).any(|name| name == "hooks");
+    let configures = command.has_any_option(&["--settings", "--config", "-c", "--disable"])
+        || operands.iter().any(|word| word == "disable" || word == "set");
+    // A value that is not attached to its option stands among the operands.
+    let setting = options.iter().filter_map(|(_, value)| value.as_ref()).chain(&operands).find(names_hooks);
+    let hookless = options.iter().map(|(name, _)| name).find(|name| client.hookless_options.contains(&name.as_str()));
+    hookless.or(setting.filter(|_| configures)).cloned()
 }
 
 /// After another option, `--help` could be that option's value.
-fn only_asks_for_help(arguments: &[String]) -> bool {
-    let mut options = arguments.iter().filter(|word| word.starts_with('-')).peekable();
-    options.peek().is_some()
-        && options.all(|option| matches!(option.as_str(), "--help" | "-h" | "--version" | "-v" | "-V"))
-}
-
-fn operands(arguments: &[String]) -> Vec<&str> {
-    arguments.iter().map(String::as_str).filter(|word| !word.starts_with(['-', '+'])).collect()
+fn only_asks_for_help(command: &Command) -> bool {
+    let options = command.options();
+    !options.is_empty()
+        && options.iter().all(|(name, _)| matches!(name.as_str(), "--help" | "-h" | "--version" | "-v" | "-V"))
 }

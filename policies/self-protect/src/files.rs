@@ -1,21 +1,13 @@
 //! Changes to the files of denywins itself, and to the definitions of agents.
 
 use std::cell::LazyCell;
-use std::collections::BTreeSet;
+use std::fmt;
 
-use denywins_sdk::{Access, Command, Effect, Manner, PathSet, Place, ToolCall, UNKNOWN, Verdict};
+use denywins_sdk::{Access, ChosenBy, Command, Effect, Manner, PathSet, Place, ToolCall, UNKNOWN, Verdict};
 
 use crate::LEAVE_IT;
+use crate::clients::CLIENTS;
 use crate::commands::is_given_our_binary;
-
-const AGENT_FOLDERS: &[&str] = &[
-    "/.claude/agents/",
-    "/.codex/agents/",
-    "/.gemini/agents/",
-    "/.cursor/agents/",
-    "/.github/agents/",
-    "/.copilot/agents/",
-];
 
 /// The writes and deletes of a call, less the making of folders. There can be thousands, so whatever
 /// they share is asked of the host once.
@@ -27,28 +19,13 @@ pub struct Changes {
 
 impl Changes {
     pub fn of(call: &ToolCall) -> Self {
-        // Analysis cannot ask git which files have changed, so it reports them all. That names none.
-        let line = call.command_line().unwrap_or_default();
-        let lists_changed =
-            |git: &Command| git.program() == "git" && git.arguments().iter().any(|word| word == "--name-only");
-        let is_named = ["denywins", "settings", "hooks"].iter().any(|name| line.contains(name));
-        let guesses = !is_named && line.contains("--name-only");
-        let is_guess = |change: &Access| {
-            guesses && change.command().is_some_and(|command| command.involved().skip(1).any(|it| lists_changed(&it)))
-        };
-        let cleaned: LazyCell<BTreeSet<String>, _> = LazyCell::new(|| {
-            let gits = call.commands().into_iter().filter(|command| command.program() == "git").map(|git| git.words());
-            gits.filter(|words| words.get(1).is_some_and(|name| name == "clean"))
-                .flat_map(|it| it.into_iter().skip(2))
-                .collect()
-        });
         let counts = |change: &Access| match (change.kind(), change.manner()) {
-            (Effect::Write, _) if is_guess(change) => false,
             (Effect::Checkout, _) | (_, Some(Manner::CreateFolder)) => false,
             // `git clean` spares what is committed, so it counts only for a file that it names.
             (Effect::Delete, Some(Manner::Discard)) => {
-                let path = change.path();
-                path.match_indices('/').any(|(slash, _)| cleaned.contains(&path[slash + 1..]))
+                let holds_it =
+                    |git: Command| format!("{}/", git.works_in()).starts_with(&format!("{}/", change.path()));
+                change.chosen_by() == ChosenBy::Name && !change.command().is_some_and(holds_it)
             }
             _ => true,
         };
@@ -79,7 +56,7 @@ fn judge_change(change: &Access, changes: &Changes) -> Verdict {
     let mut paths = vec![change.path(), change.real_path()];
     paths.dedup();
     let spellings: Vec<_> = paths.iter().map(|path| path.to_ascii_lowercase()).collect();
-    let refuse = |what: &str| {
+    let refuse = |what: fmt::Arguments| {
         Verdict::deny(format!("{what} belongs to denywins, and no agent may change it (`{}`).", change.origin()))
             .instead(LEAVE_IT)
     };
@@ -94,23 +71,27 @@ fn judge_change(change: &Access, changes: &Changes) -> Verdict {
     if paths.iter().any(|path| ours.contains(path))
         || spellings.iter().any(|path| would_be_ours(path)) && !is_scratch(change) && !is_carried_along()
     {
-        return refuse(&change.shown());
+        return refuse(format_args!("{}", change.shown()));
     }
     let is_partly_known = paths[0].contains(UNKNOWN);
     if is_partly_known && change.command().is_some_and(|command| is_given_our_binary(&command)) {
-        return refuse("The binary");
+        return refuse(format_args!("The binary"));
     }
-    // A partly known path may summarise a long list, with one of ours in it.
+    // A partly unknown path may stand for a long list of files, with one of ours among them.
     if (removes_folder(change) || is_partly_known && !change.is_tree())
         && let Some(hit) = ours.touched_by(change).filter(|hit| hit.certain)
     {
-        return refuse(&hit.shown);
+        return refuse(format_args!("{}", hit.shown));
     }
     if change.source().is_some_and(|source| is_our_program(&source) && ours.contains(&source)) {
         return Verdict::ask("Under another name, denywins could be run to loosen the guards.").instead(LEAVE_IT);
     }
     let defines_agent = |path: &String| {
-        path.contains("/agents") && AGENT_FOLDERS.iter().any(|folder| format!("{path}/").contains(folder))
+        path.contains("/agents")
+            && CLIENTS
+                .iter()
+                .flat_map(|client| client.agent_folders)
+                .any(|folder| format!("{path}/").contains(&format!("/{folder}/")))
     };
     if spellings.iter().any(defines_agent) && !is_scratch(change) {
         return Verdict::ask(format!("{} defines an agent, and rules go by who an agent is.", change.shown()))

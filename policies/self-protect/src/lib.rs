@@ -1,12 +1,18 @@
 //! Keeps agents from switching denywins off.
 
 mod client_files;
+mod clients;
 mod commands;
 mod files;
+mod harm;
+// The host reads more of a description than this policy does.
+#[allow(dead_code)]
+#[path = "../../../host/src/client/settings.rs"]
 mod settings;
-mod validity;
 
-use denywins_sdk::{Agent, Canary, Capabilities, Effect, Policy, Probe, ToolCall, Verdict, export_policy};
+use denywins_sdk::{
+    Agent, Canary, Capabilities, Effect, EventKind, Interest, Policy, Probe, ToolCall, Verdict, export_policy,
+};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -16,25 +22,29 @@ struct SelfProtect {}
 
 const LEAVE_IT: &str = "Tell the user what you need, and leave the change to them.";
 
+const OWN_EFFECTS: &[Interest] = &[
+    Interest::WriteToDenywins,
+    Interest::WriteTo("/**/{denywins,denywins.*,agents,managed-settings.d,*.json,*.toml}"),
+    Interest::Delete,
+    Interest::UnresolvedCommand,
+    Interest::Command("denywins"),
+    Interest::Command("echo denywins-canary"),
+    Interest::Command("cargo *denywins*"),
+    Interest::Command("brew *denywins*"),
+];
+
+/// [`OWN_EFFECTS`], and starting any client's program.
+const ALL_EFFECTS: [Interest; OWN_EFFECTS.len() + clients::COMMANDS.len()] = {
+    let mut all = [Interest::Delete; _];
+    let (own, others) = all.split_at_mut(OWN_EFFECTS.len());
+    own.copy_from_slice(OWN_EFFECTS);
+    others.copy_from_slice(clients::COMMANDS);
+    all
+};
+
 impl Policy for SelfProtect {
-    const EVENTS: &[&str] = &["before-tool"];
-    const EFFECTS: &[&str] = &[
-        "write:@denywins",
-        "write:/**/{denywins,denywins.*,agents,managed-settings.d,*.json,*.toml}",
-        "delete",
-        "unresolved-command",
-        "command:denywins",
-        "command:echo/denywins-canary",
-        "command:cargo/denywins",
-        "command:brew/denywins",
-        "command:claude",
-        "command:claude-code",
-        "command:codex",
-        "command:gemini",
-        "command:gemini-cli",
-        "command:copilot",
-        "command:cursor-agent",
-    ];
+    const EVENTS: &[EventKind] = &[EventKind::BeforeTool];
+    const EFFECTS: &[Interest<'static>] = &ALL_EFFECTS;
     const CAPABILITIES: Capabilities = Capabilities::NONE.read(&["/", "~", "."]);
     const EXAMPLES: &str = include_str!("../examples.json");
 
@@ -54,7 +64,7 @@ impl Policy for SelfProtect {
     }
 }
 
-/// Text that was not read gets past every guard. This one is always on, so it asks for them all.
+/// No policy can judge text that the host could not read. This one is always on, so it asks on their behalf.
 fn judge_unread(call: &ToolCall) -> Verdict {
     let Some(text) = call.unresolved().into_iter().find(|doubt| doubt.kind() == Effect::Unread) else {
         return Verdict::Pass;

@@ -1,8 +1,8 @@
 //! Keeps agents that are not writers out of the source tree.
 
 use denywins_sdk::{
-    Access, Action, Agent, AgentSet, Canary, Effect, PathSet, Policy, Probe, SettingsError, ToolCall, Unresolved,
-    Verdict, export_policy,
+    Access, Action, Agent, AgentSet, Canary, Effect, EventKind, Interest, PathSet, Policy, Probe, SettingsError,
+    ToolCall, Unresolved, Verdict, export_policy,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -32,8 +32,9 @@ impl Default for SrcWriteGuard {
 }
 
 impl Policy for SrcWriteGuard {
-    const EVENTS: &[&str] = &["before-tool"];
-    const EFFECTS: &[&str] = &["write", "delete", "checkout", "unresolved-command"];
+    const EVENTS: &[EventKind] = &[EventKind::BeforeTool];
+    const EFFECTS: &[Interest<'static>] =
+        &[Interest::Write, Interest::Delete, Interest::Checkout, Interest::UnresolvedCommand];
     const EXAMPLES: &str = include_str!("../examples.json");
 
     fn validate(&self) -> Result<(), SettingsError> {
@@ -43,10 +44,10 @@ impl Policy for SrcWriteGuard {
         Ok(())
     }
 
-    fn narrowed_effects(&self) -> Option<Vec<String>> {
-        let checkouts = (self.checkouts != Action::Pass).then_some("checkout");
-        let others = ["delete", "unresolved-command"].into_iter().chain(checkouts).map(str::to_owned);
-        Some(others.chain(self.paths.as_effects("write")).collect())
+    fn narrowed_effects(&self) -> Option<Vec<Interest<'_>>> {
+        let checkouts = (self.checkouts != Action::Pass).then_some(Interest::Checkout);
+        let others = [Interest::Delete, Interest::UnresolvedCommand].into_iter().chain(checkouts);
+        Some(others.chain(self.paths.as_effects(Interest::WriteTo)).collect())
     }
 
     fn before_tool(&self, call: &ToolCall, agent: &Agent) -> Verdict {
@@ -75,23 +76,24 @@ impl Policy for SrcWriteGuard {
 impl SrcWriteGuard {
     fn judge_change(&self, change: &Access, agent: &Agent) -> Verdict {
         let most = if change.kind() == Effect::Checkout { self.checkouts } else { Action::Deny };
-        if most == Action::Pass {
+        if most == Action::Pass || change.deletes_by_product() {
             return Verdict::Pass;
         }
         let Some(hit) = self.paths.touched_by(change) else { return Verdict::Pass };
-        let (subject, origin) = (agent.subject(), change.origin());
+        let subject = agent.subject();
         if hit.certain {
             return most
-                .because(format!("{subject} may not change {} (`{origin}`).", hit.shown))
+                .because(format!("{subject} may not change {} (`{}`).", hit.shown, change.origin()))
                 .instead(self.advice());
         }
-        let reason = format!("{subject} may not change {}, and `{origin}` on {} could.", self.guarded(), hit.shown);
+        let reason =
+            format!("{subject} may not change {}, and `{}` on {} could.", self.guarded(), change.origin(), hit.shown);
         most.min(self.unresolved).because(reason).instead(format!("Name the files outright. {}", self.advice()))
     }
 
     fn judge_unread(&self, code: &Unresolved, agent: &Agent) -> Verdict {
-        let (subject, origin, why) = (agent.subject(), code.origin(), code.reason());
-        let reason = format!("{subject} may not change {}, and `{origin}` could: {why}.", self.guarded());
+        let (subject, guarded) = (agent.subject(), self.guarded());
+        let reason = format!("{subject} may not change {guarded}, and `{}` could: {}.", code.origin(), code.reason());
         self.unresolved.because(reason).instead(format!("Spell the command out. {}", self.advice()))
     }
 

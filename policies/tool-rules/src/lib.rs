@@ -3,12 +3,12 @@
 mod pattern;
 
 use denywins_sdk::serde_json::json;
-use denywins_sdk::{Agent, Canary, Policy, Probe, ToolCall, Verdict, export_policy};
+use denywins_sdk::{Agent, Canary, EventKind, Interest, Policy, Probe, ToolCall, Verdict, export_policy};
 use pattern::{ToolPattern, Use};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-/// A rule against the second tool would be idle if the first did the same job.
+/// Pairs of tools that do the same job, so that a rule against the second covers the first too.
 const TWINS: [(&str, &str); 3] = [("Monitor", "Bash"), ("PowerShell", "Bash"), ("MultiEdit", "Edit")];
 
 /// Tools that do nothing by themselves, but load another tool or end an agent's turn. `only` leaves them.
@@ -40,15 +40,14 @@ struct ToolRules {
 }
 
 impl Policy for ToolRules {
-    const EVENTS: &[&str] = &["before-tool"];
+    const EVENTS: &[EventKind] = &[EventKind::BeforeTool];
     const EXAMPLES: &str = include_str!("../examples.json");
 
-    fn narrowed_effects(&self) -> Option<Vec<String>> {
+    fn narrowed_effects(&self) -> Option<Vec<Interest<'_>>> {
         let listed: Vec<_> = self.deny.iter().chain(&self.ask).map(ToolPattern::effect).collect::<Option<_>>()?;
-        let twins = TWINS.iter().filter(|(_, twin)| listed.contains(&format!("tool:{}", twin.to_lowercase())));
-        self.only
-            .is_none()
-            .then(|| twins.map(|(tool, _)| format!("tool:{tool}")).chain(listed.iter().cloned()).collect())
+        let twins = TWINS.iter().filter(|(_, twin)| listed.contains(&Interest::Tool(&twin.to_lowercase())));
+        let twins: Vec<_> = twins.map(|(tool, _)| Interest::Tool(tool)).collect();
+        self.only.is_none().then(|| [twins, listed].concat())
     }
 
     fn before_tool(&self, call: &ToolCall, agent: &Agent) -> Verdict {

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use denywins_sdk::Interest;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -66,10 +67,10 @@ impl ToolPattern {
     }
 
     /// An effect that every matching call has, if there is one.
-    pub fn effect(&self) -> Option<String> {
+    pub fn effect(&self) -> Option<Interest<'_>> {
         match self.tool.as_str() {
-            name if name.is_ascii() && !name.contains(['*', '?', '[']) => Some(format!("tool:{name}")),
-            glob => glob.starts_with("mcp__").then(|| "mcp".to_owned()),
+            name if name.is_ascii() && !name.contains(['*', '?', '[']) => Some(Interest::Tool(name)),
+            glob => glob.starts_with("mcp__").then_some(Interest::AnyMcpTool),
         }
     }
 

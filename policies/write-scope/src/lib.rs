@@ -1,7 +1,8 @@
 //! Lets an agent write only under the given paths.
 
 use denywins_sdk::{
-    Access, Agent, Canary, Effect, Manner, PathSet, Place, Policy, Probe, ToolCall, UNKNOWN, Verdict, export_policy,
+    Access, Agent, Canary, Effect, EventKind, Interest, Manner, PathSet, Place, Policy, Probe, ToolCall, UNKNOWN,
+    Verdict, export_policy,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -14,8 +15,8 @@ struct WriteScope {
 }
 
 impl Policy for WriteScope {
-    const EVENTS: &[&str] = &["before-tool"];
-    const EFFECTS: &[&str] = &["write", "delete", "unresolved-command"];
+    const EVENTS: &[EventKind] = &[EventKind::BeforeTool];
+    const EFFECTS: &[Interest<'static>] = &[Interest::Write, Interest::Delete, Interest::UnresolvedCommand];
     const EXAMPLES: &str = include_str!("../examples.json");
 
     fn before_tool(&self, call: &ToolCall, agent: &Agent) -> Verdict {
@@ -24,12 +25,15 @@ impl Policy for WriteScope {
         let outside =
             call.changes().filter(|change| !is_exempt(change) && !self.paths.holds(change) && !temp.holds(change));
         let changes = outside.map(|change| {
-            let (origin, path) = (change.origin(), change.shown());
             if change.real_path().contains(UNKNOWN) && self.paths.touched_by(&change).is_some() {
-                return Verdict::ask(format!("{}, and where `{origin}` writes is only known at run time.", limit()))
-                    .instead("Name the files outright.");
+                return Verdict::ask(format!(
+                    "{}, and where `{}` writes is only known at run time.",
+                    limit(),
+                    change.origin()
+                ))
+                .instead("Name the files outright.");
             }
-            Verdict::deny(format!("{}, and `{origin}` would change {path}.", limit()))
+            Verdict::deny(format!("{}, and `{}` would change {}.", limit(), change.origin(), change.shown()))
                 .instead("Keep to those paths, and report any other change that is needed.")
         });
         let unread = call.unresolved().into_iter().filter(|doubt| doubt.kind() == Effect::Command).map(|code| {
@@ -71,7 +75,9 @@ impl WriteScope {
 
 /// A checkout brings in work that is already committed, and a folder that exists is not made again.
 fn is_exempt(change: &Access) -> bool {
-    change.kind() == Effect::Checkout || change.manner() == Some(Manner::CreateFolder) && change.exists()
+    change.kind() == Effect::Checkout
+        || change.manner() == Some(Manner::CreateFolder) && change.exists()
+        || change.deletes_by_product()
 }
 
 export_policy!(WriteScope);

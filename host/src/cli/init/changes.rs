@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 
 use crate::cli::Shared;
 use crate::cli::terminal::{confirm, say};
-use crate::client::setup::edit::Change;
 use crate::config::{self, Document};
+use crate::manage::setup::edit::Change;
 use crate::site::Site;
 use crate::text;
 
@@ -23,7 +23,7 @@ pub fn apply(
 ) -> Result<Vec<Change>> {
     if io::stdin().is_terminal() {
         let names: Vec<_> =
-            plan()?.iter().filter(|it| it.is_needed()).map(|change| shown(site, &change.path)).collect();
+            plan()?.iter().filter(|change| change.is_needed()).map(|change| shown(site, &change.path)).collect();
         if !names.is_empty() {
             confirm(&format!("Change {}?", text::listed(&names)), shared.yes)?;
         }

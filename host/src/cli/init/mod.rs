@@ -11,21 +11,24 @@ use serde_json::json;
 
 use super::terminal::{note, print_json, print_raw, say};
 use super::{Shared, Status};
-use crate::client::setup::edit::{self, Change};
-use crate::client::setup::entry::Launch;
-use crate::client::setup::file::SettingsFile;
-use crate::client::setup::{self, Product, entry, exclude, managed};
-use crate::config::{Config, Document, FILE_NAME, kept};
+use crate::client::Client;
+use crate::client::settings::Scope;
+use crate::config::{CONFIG_NAME, Config, Document, kept};
 use crate::judge::{Judge, Runs};
+use crate::manage::doctor;
+use crate::manage::setup::edit::{self, Change};
+use crate::manage::setup::entry::Launch;
+use crate::manage::setup::file::SettingsFile;
+use crate::manage::setup::{self, entry, exclude, managed};
 use crate::sandbox::Sandbox;
 use crate::site::{Site, no_home};
-use crate::{doctor, text};
+use crate::text;
 
 #[derive(clap::Args)]
 pub struct Args {
     /// A client to register the hook with. May be repeated. Defaults to those in use here
     #[arg(long = "client", value_name = "CLIENT", ignore_case = true, value_delimiter = ',')]
-    clients: Vec<Product>,
+    clients: Vec<Client>,
     /// A bundled policy to turn on. May be repeated
     #[arg(long = "policy", value_name = "POLICY", value_delimiter = ',')]
     policies: Vec<String>,
@@ -40,17 +43,17 @@ pub struct Args {
 pub fn run(Args { mut clients, policies, user, managed }: Args, shared: Shared) -> Result<Status> {
     let site = Site::for_changes()?;
     if clients.is_empty() && !managed {
-        clients.extend(Product::ALL.into_iter().filter(|client| client.is_in_use(&site)));
+        clients.extend(Client::all().filter(|client| client.is_in_use(&site)));
     }
     if clients.is_empty() {
-        clients.push(Product::Claude);
+        clients.push(Client::DEFAULT);
     }
     clients.sort();
     clients.dedup();
     if managed {
         return print_managed(&site, &clients, shared);
     }
-    let project = setup::project_folder(&site);
+    let project = site.project_folder();
     if !user && site.folders.home.as_deref().is_some_and(|home| setup::real(home) == setup::real(&project)) {
         bail!(
             "this is the home folder, whose settings apply to every project\nhelp: run `denywins init --user`, or run `denywins init` in a project"
@@ -66,13 +69,12 @@ pub fn run(Args { mut clients, policies, user, managed }: Args, shared: Shared) 
     let plan = || -> Result<Vec<Change>> {
         let mut changes = vec![starter::with_policies(&file, &policies)?];
         for &client in &clients {
-            for path in client.files(&site, user)? {
-                changes.push(edit::register(&SettingsFile::read(client, &path)?, &launch)?);
+            for (described, path) in client.files(&site, user)? {
+                changes.push(edit::register(&SettingsFile::read(client, described, &path)?, &launch)?);
             }
         }
-        if !user && clients.contains(&Product::Claude) {
-            changes.extend(exclude::local_settings(&project));
-        }
+        let local_files = clients.iter().flat_map(|client| client.init_files(&[Scope::Local])).filter(|_| !user);
+        changes.extend(local_files.filter_map(|(_, path)| exclude::local_settings(&project, &path)));
         Ok(changes)
     };
     let config = config_after(&site, &plan()?[0])?;
@@ -111,12 +113,12 @@ pub fn run(Args { mut clients, policies, user, managed }: Args, shared: Shared) 
         )?;
     } else {
         changes::print(&site, &changes);
-        let titles: Vec<String> = clients.iter().map(Product::to_string).collect();
+        let titles: Vec<String> = clients.iter().map(Client::to_string).collect();
         say(format!("\nRegistered with {}: {}.", text::listed(&titles), text::listed(&names)));
         warnings.iter().for_each(|warning| note(super::doctor::described(&site, warning)));
         steps.push("Run `denywins prove` to see each guard fire, and start a new session of your client.".to_owned());
         if !user {
-            steps.push(format!("To guard your team too, commit {FILE_NAME} and the client's shared settings."));
+            steps.push(format!("To guard your team too, commit {CONFIG_NAME} and the client's shared settings."));
         }
         say(format!("\nNext:\n- {}", steps.join("\n- ")));
     }
@@ -126,9 +128,9 @@ pub fn run(Args { mut clients, policies, user, managed }: Args, shared: Shared) 
 /// The project's config, or the user's: the one that they have, in whichever of their folders.
 pub(super) fn config_file(site: &Site, user: bool) -> Result<PathBuf> {
     if !user {
-        return Ok(setup::project_folder(site).join(FILE_NAME));
+        return Ok(site.project_folder().join(CONFIG_NAME));
     }
-    let files: Vec<_> = site.folders.configs().map(|folder| folder.join(FILE_NAME)).collect();
+    let files: Vec<_> = site.folders.configs().map(|folder| folder.join(CONFIG_NAME)).collect();
     Ok(files.iter().rfind(|file| file.exists()).or(files.last()).ok_or_else(no_home)?.clone())
 }
 
@@ -140,13 +142,13 @@ fn config_after(site: &Site, change: &Change) -> Result<Config> {
     })?)
 }
 
-fn print_managed(site: &Site, clients: &[Product], shared: Shared) -> Result<Status> {
-    let (program, config) = (entry::own_program()?, site.folders.system.join(FILE_NAME));
+fn print_managed(site: &Site, clients: &[Client], shared: Shared) -> Result<Status> {
+    let (program, config) = (entry::own_program()?, site.folders.system.join(CONFIG_NAME));
     let mut files = Vec::new();
     for &client in clients {
         let (path, text) = (managed::file(client), managed::text(client, &program)?);
         if shared.json {
-            files.push(json!({ "client": client, "path": path, "text": text, "caveat": managed::caveat(client) }));
+            files.push(json!({ "client": client, "path": path, "text": text, "caveat": client.managed.caveat }));
             continue;
         }
         // With one client, stdout is the file itself.
@@ -157,7 +159,7 @@ fn print_managed(site: &Site, clients: &[Product], shared: Shared) -> Result<Sta
             say(heading)
         }
         print_raw(text.as_bytes());
-        managed::caveat(client).iter().for_each(|caveat| note(format!("# {caveat}")));
+        client.managed.caveat.iter().for_each(|caveat| note(format!("# {caveat}")));
     }
     if shared.json {
         print_json(&json!({ "files": files, "program": program, "config": config }))?;

@@ -4,10 +4,10 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::client::setup::edit::Change;
 use crate::component::BUNDLED;
 use crate::config::{Document, SELF_PROTECT, format};
 use crate::fault::Fault;
+use crate::manage::setup::edit::Change;
 use crate::text;
 
 const DEFAULT_POLICIES: [&str; 3] = ["block-destructive", "protect-files", "block-skip"];

@@ -1,4 +1,4 @@
-//! The SQL in an MCP call's arguments. Servers follow no standard, so names have to tell.
+//! The SQL in an MCP call's arguments. Servers follow no standard, so we go by the names of tools and arguments.
 
 use serde_json::{Map, Value};
 
@@ -46,7 +46,7 @@ pub(in crate::effects) fn read_mcp_call(call: &ToolCall, effects: &mut Effects) 
     let mut found = Vec::new();
     collect(&call.input, &takes_sql, &mut found);
     let origin = || crate::text::line(&call.tool, 120);
-    // Servers such as Supabase's also manage things that are no data.
+    // Servers such as Supabase's also manage projects and branches, which are not data.
     let changes_data = has_any(&tool, CHANGES) && !has_any(&tool, "get list describe show");
     if found.is_empty() && is_database && changes_data {
         let reason = "the server writes the SQL for this change itself".to_owned();
@@ -58,7 +58,8 @@ pub(in crate::effects) fn read_mcp_call(call: &ToolCall, effects: &mut Effects) 
         effects.unresolved.extend([Doubt::Query, Doubt::Command].map(doubt));
         return effects.mark_unread(TOO_LONG, &origin());
     }
-    let query = |text: &str| Query { text: text.to_owned(), dialect, origin: origin(), command: None };
+    let query =
+        |text: &str| Query { text: text.to_owned(), dialect, is_in_memory: false, origin: origin(), command: None };
     effects.queries.extend(found.into_iter().map(query));
 }
 

@@ -2,7 +2,6 @@
 
 mod mcp;
 mod mysql;
-mod options;
 mod other_clients;
 mod psql;
 mod psql_meta;
@@ -15,6 +14,12 @@ pub(super) use statements::{looks_like_sql, sqlite_file_effects};
 
 use super::Dialect;
 use super::process::Process;
+use crate::syntax::options::{Arguments, Grammar};
+
+/// `client` has a row in `options.txt`.
+fn parse<'w>(client: &str, words: &'w [String]) -> Arguments<'w> {
+    Grammar::of(client).unwrap_or(Grammar::of_valued("")).parse(words)
+}
 
 /// Reads the process's command line if it is a database client, and says whether it was.
 pub(super) fn read(process: &mut dyn Process) -> bool {

@@ -1,23 +1,9 @@
 //! The mysql and mariadb clients: options, delimiters, comments and their own commands.
 
-use super::options::{self, Argument, Valued};
 use super::session::{Client, Session, literal, quoted_length, split_line, split_word};
 use crate::effects::process::Process;
 use crate::effects::{AccessKind, Dialect};
 use crate::text::UNKNOWN;
-
-const OPTIONS: &Valued = &[
-    ('e', "execute"),
-    ('D', "database"),
-    ('h', "host"),
-    ('P', "port"),
-    ('S', "socket"),
-    ('u', "user"),
-    (' ', "init-command"),
-    (' ', "init-command-add"),
-    (' ', "delimiter"),
-    (' ', "tee"),
-];
 
 /// The client's commands: the name, the letter after a backslash, and whether it takes an argument.
 const COMMANDS: &[(&str, char, bool)] = &[
@@ -66,14 +52,15 @@ pub(super) fn read(process: &mut dyn Process, words: &[String]) {
     let mut client = Mysql { session, buffer: String::new(), delimiter: ";".to_owned(), names_anywhere: false };
     let mut executed = Vec::new();
     let mut reads_stdin = true;
-    for argument in options::parse(words, OPTIONS, "p#") {
-        match argument {
-            Argument::Valued("execute", text) => executed.push(text),
-            Argument::Valued("init-command" | "init-command-add", sql) => client.session.send(sql),
-            Argument::Valued("delimiter", delimiter) => client.run('d', delimiter),
-            Argument::Valued("tee", path) => client.run('T', path),
-            Argument::Flag("G" | "named-commands") => client.names_anywhere = true,
-            Argument::Flag("V" | "version" | "?" | "I" | "help") => reads_stdin = false,
+    let words: Vec<_> = words.iter().map(|word| plainly_spelt(word)).collect();
+    for option in super::parse("mysql", &words).options() {
+        match (option.name.as_str(), option.value.unwrap_or_default()) {
+            ("--execute", text) => executed.push(text),
+            ("--init-command" | "--init-command-add", sql) => client.session.send(sql),
+            ("--delimiter", delimiter) => client.run('d', delimiter),
+            ("--tee", path) => client.run('T', path),
+            ("--named-commands", _) => client.names_anywhere = true,
+            ("--version" | "--help" | "-I", _) => reads_stdin = false,
             _ => {}
         }
     }
@@ -83,6 +70,15 @@ pub(super) fn read(process: &mut dyn Process, words: &[String]) {
     } else if reads_stdin {
         client.read_stdin();
     }
+}
+
+/// In a long option, the client takes any letter case, `_` for `-`, and the prefix `loose-`.
+fn plainly_spelt(word: &str) -> String {
+    let (name, value) = word.split_at(word.find('=').unwrap_or(word.len()));
+    if !name.starts_with("--") || name.contains(char::is_whitespace) {
+        return word.to_owned();
+    }
+    name.to_ascii_lowercase().replace('_', "-").replacen("--loose-", "--", 1) + value
 }
 
 impl<'a> Client<'a> for Mysql<'a> {

@@ -1,17 +1,17 @@
 //! Programs with one subcommand that sends SQL.
 
-use super::options::{self, Argument};
 use super::session::Session;
 use super::{mysql, psql};
 use crate::effects::Dialect::{self, Mysql, Postgres, Sqlite};
 use crate::effects::process::Process;
+use crate::syntax::options::{Arguments, lists};
 
 /// How a subcommand takes its SQL.
 enum Form {
     /// As the dialect's own client does.
     Native,
-    /// In the option with this letter and name, in `--file`, or on standard input.
-    Option(char, &'static str),
+    /// In one of these options, in `--file`, or on standard input.
+    Option(&'static str),
     /// In the operand after as many others, or on standard input.
     Operand(usize),
 }
@@ -24,17 +24,17 @@ const CLIENTS: &[(&str, &[&str], Option<Dialect>, Form)] = &[
     ("ddev", &["mysql"], Some(Mysql), Form::Native),
     ("lando", &["psql"], Some(Postgres), Form::Native),
     ("lando", &["mysql"], Some(Mysql), Form::Native),
-    ("mysqlsh", &["--sql"], Some(Mysql), Form::Option('e', "execute")),
-    ("cockroach", &["sql"], Some(Postgres), Form::Option('e', "execute")),
-    ("dolt", &["sql"], Some(Mysql), Form::Option('q', "query")),
-    ("wrangler", &["d1", "execute"], Some(Sqlite), Form::Option(' ', "command")),
-    ("prisma", &["db", "execute"], None, Form::Option(' ', "command")),
+    ("mysqlsh", &["--sql"], Some(Mysql), Form::Option("-e --execute")),
+    ("cockroach", &["sql"], Some(Postgres), Form::Option("-e --execute")),
+    ("dolt", &["sql"], Some(Mysql), Form::Option("-q --query")),
+    ("wrangler", &["d1", "execute"], Some(Sqlite), Form::Option("--command")),
+    ("prisma", &["db", "execute"], None, Form::Option("--command")),
     ("supabase", &["db", "query"], Some(Postgres), Form::Operand(0)),
     ("wp", &["db", "query"], Some(Mysql), Form::Operand(0)),
     ("turso", &["db", "shell"], Some(Sqlite), Form::Operand(1)),
     ("sqlite-utils", &["query"], Some(Sqlite), Form::Operand(1)),
-    ("rails", &["dbconsole"], None, Form::Option(' ', "command")),
-    ("rails", &["db"], None, Form::Option(' ', "command")),
+    ("rails", &["dbconsole"], None, Form::Option("--command")),
+    ("rails", &["db"], None, Form::Option("--command")),
 ];
 
 pub(super) fn read(process: &mut dyn Process) -> bool {
@@ -45,8 +45,8 @@ pub(super) fn read(process: &mut dyn Process) -> bool {
     });
     let Some(((_, _, dialect, form), words)) = found else { return false };
     let (option, skipped) = match (form, dialect) {
-        (Form::Option(letter, name), _) => ((*letter, *name), None),
-        (Form::Operand(skipped), _) => ((' ', "command"), Some(*skipped)),
+        (Form::Option(names), _) => (*names, None),
+        (Form::Operand(skipped), _) => ("--command", Some(*skipped)),
         (Form::Native, _) => {
             match dialect {
                 Some(Mysql) => mysql::read(process, &words),
@@ -56,19 +56,13 @@ pub(super) fn read(process: &mut dyn Process) -> bool {
         }
     };
     let mut session = Session::new(process, *dialect);
-    let (mut operands, mut has_sql) = (0, false);
-    for argument in options::parse(&words, &[option, ('f', "file"), (' ', "db-url"), ('o', "output")], "") {
-        operands += usize::from(matches!(argument, Argument::Operand(_)));
-        match argument {
-            Argument::Valued("file", path) => send_file(&mut session, path),
-            Argument::Valued(name, sql) if name == option.1 => session.send(sql),
-            // Turso's shell has the dot commands that print.
-            Argument::Operand(".tables" | ".schema" | ".dump" | ".indexes") => {}
-            Argument::Operand(sql) if skipped == Some(operands - 1) => session.send(sql),
-            _ => continue,
-        }
-        has_sql = true;
-    }
+    let parsed = Arguments::parse(&words, &format!("{option} -f --file --db-url -o --output"));
+    let operand = skipped.and_then(|skipped| parsed.operands.get(skipped).copied());
+    let has_sql = operand.is_some() || parsed.has(option) || parsed.has("-f --file");
+    parsed.values("-f --file").for_each(|path| send_file(&mut session, path));
+    // Turso's shell has the dot commands that print.
+    let texts = parsed.values(option).chain(operand).filter(|sql| !lists(".tables .schema .dump .indexes", sql));
+    texts.for_each(|sql| session.send(sql));
     if !has_sql {
         send_file(&mut session, "-");
     }

@@ -2,29 +2,10 @@
 
 use std::collections::HashMap;
 
-use super::options::{self, Argument, Valued};
 use super::session::{Client, Session, literal, quoted_length};
 use crate::effects::process::Process;
 use crate::effects::{AccessKind, Dialect};
 use crate::text::UNKNOWN;
-
-const OPTIONS: &Valued = &[
-    ('c', "command"),
-    ('d', "dbname"),
-    ('f', "file"),
-    ('F', "field-separator"),
-    ('h', "host"),
-    ('L', "log-file"),
-    ('o', "output"),
-    ('p', "port"),
-    ('P', "pset"),
-    ('R', "record-separator"),
-    ('T', "table-attr"),
-    ('U', "username"),
-    ('v', "set"),
-    (' ', "variable"),
-    (' ', "init-command"),
-];
 
 pub(super) struct Psql<'a> {
     pub session: Session<'a>,
@@ -42,7 +23,8 @@ pub(super) struct Psql<'a> {
 }
 
 pub(super) fn read(process: &mut dyn Process, words: &[String], dialect: Option<Dialect>) {
-    let arguments = options::parse(words, OPTIONS, "");
+    let parsed = super::parse("psql", words);
+    let options = || parsed.options().map(|option| (option.name.as_str(), option.value.unwrap_or_default()));
     let mut psql = Psql {
         session: Session::new(process, dialect),
         buffer: String::new(),
@@ -53,15 +35,15 @@ pub(super) fn read(process: &mut dyn Process, words: &[String], dialect: Option<
         folder: String::new(),
     };
     let mut reads_stdin = true;
-    for argument in &arguments {
-        match *argument {
-            Argument::Valued("set" | "variable", assignment) => match assignment.split_once('=') {
+    for option in options() {
+        match option {
+            ("--set" | "--variable", assignment) => match assignment.split_once('=') {
                 Some((name, value)) if !name.contains(UNKNOWN) => psql.set(name, value.to_owned()),
                 _ => psql.variables_are_open |= assignment.contains(UNKNOWN),
             },
-            Argument::Valued("output", target) => psql.session.output(target),
-            Argument::Valued("log-file", path) => psql.session.touch(AccessKind::Write, path),
-            Argument::Valued("command" | "file", _) | Argument::Flag("l" | "list" | "V" | "version" | "?" | "help") => {
+            ("--output", target) => psql.session.output(target),
+            ("--log-file", path) => psql.session.touch(AccessKind::Write, path),
+            ("--command" | "--file" | "--list" | "--version" | "--help", _) => {
                 reads_stdin = false;
             }
             _ => {}
@@ -70,12 +52,12 @@ pub(super) fn read(process: &mut dyn Process, words: &[String], dialect: Option<
     if let Some(startup) = psql.session.process.variable("PSQLRC") {
         psql.run_file(&startup);
     }
-    for argument in &arguments {
-        match *argument {
-            Argument::Valued("command", command) if command.starts_with('\\') => psql.script(command),
+    for option in options() {
+        match option {
+            ("--command", command) if command.starts_with('\\') => psql.script(command),
             // The server gets it as it is, without variables.
-            Argument::Valued("command" | "init-command", sql) => psql.session.send(sql),
-            Argument::Valued("file", path) => psql.run_file(path),
+            ("--command" | "--init-command", sql) => psql.session.send(sql),
+            ("--file", path) => psql.run_file(path),
             _ => {}
         }
     }

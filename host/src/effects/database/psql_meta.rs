@@ -13,7 +13,7 @@ impl Psql<'_> {
     pub fn meta_command<'t>(&mut self, text: &'t str) -> &'t str {
         let (name, rest) = text.split_at(text.find(|c: char| c.is_whitespace() || c == '\\').unwrap_or(text.len()));
         let sends = matches!(name, "g" | "gx" | "gset" | "gexec" | "gdesc" | "watch" | "crosstabview");
-        // What stands on either side of these never forms one statement, or not always.
+        // These commands end or may drop the SQL before them, so it must not be joined to the SQL after.
         if sends || matches!(name, "r" | "reset" | "if" | "elif" | "else" | "endif" | "parse" | "sendpipeline") {
             self.flush();
         }

@@ -10,7 +10,7 @@ use crate::text::{self, UNKNOWN};
 const MAX_DEPTH: usize = 16;
 /// How much text they may add up to, since each can be included many times.
 pub(super) const MAX_SQL_BYTES: usize = 16 << 20;
-/// What an inclusion counts for at least, so that short ones are limited too.
+/// Each inclusion counts as at least this many bytes, which limits the number of short ones.
 const MIN_INCLUDED_BYTES: usize = 256;
 
 /// One run of a client.
@@ -19,6 +19,8 @@ pub(super) struct Session<'a> {
     pub dialect: Option<Dialect>,
     /// Whether some of what the client sends is unknown.
     pub in_doubt: bool,
+    /// The open database has no file.
+    pub is_in_memory: bool,
     depth: usize,
     included: usize,
 }
@@ -63,13 +65,13 @@ fn without_mark(text: &str) -> &str {
 
 impl<'a> Session<'a> {
     pub fn new(process: &'a mut dyn Process, dialect: Option<Dialect>) -> Self {
-        Self { process, dialect, in_doubt: false, depth: 0, included: 0 }
+        Self { process, dialect, in_doubt: false, is_in_memory: false, depth: 0, included: 0 }
     }
 
     pub fn send(&mut self, sql: &str) {
         if !sql.trim_matches(|c: char| c.is_whitespace() || c == ';').is_empty() {
             self.in_doubt |= sql.contains(UNKNOWN);
-            self.process.query(sql.trim(), self.dialect);
+            self.process.query(sql.trim(), self.dialect, self.is_in_memory);
         }
     }
 

@@ -1,10 +1,11 @@
 //! The sqlite3 shell: options, dot commands, and where a statement ends.
 
-use super::options::{self, Argument};
 use super::session::{Client, Session, literal, split_line, split_word};
-use super::statements::{Piece, pieces, sqlite_file, sqlite_file_effects};
+use super::statements::{sqlite_file, sqlite_file_effects};
 use crate::effects::process::{Process, Touch};
 use crate::effects::{AccessKind, Dialect};
+use crate::syntax::options::Arguments;
+use crate::syntax::sql::{self, Lexing, Piece};
 use crate::text::{self, UNKNOWN};
 
 /// The dot commands that do more than to print, each with the shortest prefix that selects it.
@@ -28,7 +29,7 @@ const ACTING: &[(&str, usize)] = &[
     ("trace", 2),
 ];
 
-/// Those that only print, or set how to.
+/// The dot commands that only print, or change how results are printed.
 const PRINTING: &str = "auth bail binary changes columns connection crlf crnl databases dbconfig dbinfo dbtotxt dump \
     echo eqp excel exit expert explain fullschema headers help highlight indexes indices intck limits lint maxrows \
     maxwidth mode nullvalue print progress prompt quit recover rows scanstats schema separator sha3sum show stats \
@@ -88,16 +89,9 @@ pub(super) fn read(process: &mut dyn Process, words: &[String], dialect: Option<
 pub(super) fn read_litecli(process: &mut dyn Process, words: &[String]) {
     let session = Session::new(process, Some(Dialect::Sqlite));
     let mut shell = Sqlite { session, database: String::new(), read_only: false };
-    let mut executed = None;
-    for argument in options::parse(words, &[('e', "execute"), ('D', "database"), ('R', "prompt"), ('l', "logfile")], "")
-    {
-        match argument {
-            Argument::Valued("execute", text) => executed = Some(text),
-            Argument::Valued("database", name) | Argument::Operand(name) => shell.open(name),
-            _ => {}
-        }
-    }
-    match executed {
+    let parsed = Arguments::parse(words, "-e --execute -D --database -R --prompt -l --logfile");
+    parsed.values("-D --database").chain(parsed.operands.iter().copied()).for_each(|name| shell.open(name));
+    match parsed.value("-e --execute") {
         Some(text) => shell.script(text),
         None => shell.read_stdin(),
     }
@@ -125,7 +119,7 @@ impl<'a> Client<'a> for Sqlite<'a> {
                 at += line.len();
                 (start, within_statement) = (at, false);
             }
-            for (piece, spelling) in pieces(&text[at..]) {
+            for (piece, spelling) in sql::pieces(&text[at..], Lexing::usual(Dialect::Sqlite)) {
                 at += spelling.len();
                 if spelling == "\n" {
                     break;
@@ -142,6 +136,7 @@ impl<'a> Client<'a> for Sqlite<'a> {
 impl Sqlite<'_> {
     fn open(&mut self, name: &str) {
         name.clone_into(&mut self.database);
+        self.session.is_in_memory = sqlite_file(name).is_none();
         if let Some(path) = sqlite_file(name) {
             self.session.touch(AccessKind::Read, path);
         }

@@ -1,40 +1,15 @@
 //! The little that the host reads of SQL itself: whether text is SQL, and which files SQLite would
 //! change. Judging statements is left to policies.
 
-use super::session::{quoted_length, split_line};
 use crate::effects::AccessKind;
 use crate::effects::process::{Process, Touch};
+use crate::syntax::sql::{self, Dialect, Lexing, Piece};
 use crate::text::UNKNOWN;
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Piece {
-    /// Space or a comment.
-    Blank,
-    Word,
-    Quoted,
-    Sign,
-}
-
-/// The tokens of `sql` by SQLite's rules. A line break is always a piece of its own.
-pub(super) fn pieces(mut sql: &str) -> impl Iterator<Item = (Piece, &str)> {
-    std::iter::from_fn(move || {
-        let is_word = |c: char| c.is_alphanumeric() || c == '_';
-        let (piece, length) = match sql.chars().next()? {
-            '\'' | '"' | '`' => (Piece::Quoted, quoted_length(sql, false)),
-            '[' => (Piece::Quoted, sql.find(']').map(|end| end + 1)),
-            '-' if sql.starts_with("--") => (Piece::Blank, Some(split_line(sql).0.len())),
-            '/' if sql.starts_with("/*") => (Piece::Blank, sql[2..].find("*/").map(|end| end + 4)),
-            c if is_word(c) => (Piece::Word, sql.find(|c| !is_word(c))),
-            c => (if c.is_whitespace() { Piece::Blank } else { Piece::Sign }, Some(c.len_utf8())),
-        };
-        let spelling;
-        (spelling, sql) = sql.split_at(length.unwrap_or(sql.len()));
-        Some((piece, spelling))
-    })
-}
-
+/// The spellings of the tokens of `sql`, by SQLite's rules.
 fn words(sql: &str) -> impl Iterator<Item = &str> {
-    pieces(sql).filter(|(piece, _)| *piece != Piece::Blank).map(|(_, spelling)| spelling)
+    let pieces = sql::pieces(sql, Lexing::usual(Dialect::Sqlite));
+    pieces.filter(|(piece, _)| *piece != Piece::Blank).map(|(_, spelling)| spelling)
 }
 
 fn is_one_of(word: &str, names: &str) -> bool {
@@ -76,7 +51,7 @@ pub(in crate::effects) fn sqlite_file_effects(process: &mut dyn Process, databas
     for statement in words.split(|word| *word == ";") {
         let at = |index: usize, names: &str| statement.get(index).is_some_and(|word| is_one_of(word, names));
         let path = |index: usize| match statement.get(index).and_then(|word| word.strip_prefix(['\'', '"'])) {
-            Some(quoted) if !at(index + 1, "|") => quoted.trim_end_matches(['\'', '"']).replace("''", "'"),
+            Some(quoted) if !at(index + 1, "||") => quoted.trim_end_matches(['\'', '"']).replace("''", "'"),
             Some(quoted) => format!("{}{UNKNOWN}", quoted.trim_end_matches(['\'', '"'])),
             None => UNKNOWN.into(),
         };
@@ -91,7 +66,9 @@ pub(in crate::effects) fn sqlite_file_effects(process: &mut dyn Process, databas
         } else {
             changes |= at(0, "insert replace update delete create drop alter vacuum analyze reindex")
                 || at(0, "with") && (1..statement.len()).any(|index| at(index, "into update delete"))
-                || at(0, "pragma") && at(1, "user_version application_id journal_mode schema_version") && at(2, "= (");
+                || at(0, "pragma")
+                    && at(1, "user_version application_id journal_mode schema_version")
+                    && at(2, "= =- =+ (");
         }
     }
     for path in

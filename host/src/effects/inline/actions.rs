@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::Language::{Node, Perl, Ruby};
 use super::calls::Arguments;
 use super::library::{self, APPEND, Action, Effect, MAKE_FOLDER, READ, Transform, WRITE, WRITE_TREE};
-use super::reader::Reader;
+use super::reader::CodeReader;
 use super::value::{ABSENT, NOTHING, Value};
 use crate::effects::partial;
 use crate::effects::process::{Input, Touch};
@@ -17,7 +17,7 @@ const MAX_COMBINATIONS: usize = 64;
 /// Further options of `argparse` count as unknown.
 const MAX_OPTIONS: usize = 64;
 
-impl Reader<'_> {
+impl CodeReader<'_> {
     /// `name` is the function's, for messages.
     pub fn act(&mut self, action: Action, name: &str, arguments: &Arguments) -> Value {
         let at = |index: usize| arguments.positional.get(index).unwrap_or(ABSENT);
@@ -207,7 +207,8 @@ impl Reader<'_> {
             }
             return;
         }
-        // Both come from one loop, most likely. Each end is named at least once.
+        // Several sources and destinations most likely come from one loop, so they are paired up. Each is used at
+        // least once.
         let pairs = sources.iter().cycle().zip(destinations.iter().cycle());
         for (source, destination) in pairs.take(sources.len().max(destinations.len())) {
             self.process.transfer(source, destination, moves);

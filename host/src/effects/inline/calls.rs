@@ -5,12 +5,12 @@ use std::rc::Rc;
 use super::Language::{Node, Perl, Python, Ruby};
 use super::lexer::{BLOCK, Token};
 use super::library::{self, Action};
-use super::reader::Reader;
+use super::reader::CodeReader;
 use super::scope::Kind;
 use super::statements::{bare, skip, take_until};
 use super::value::{Function, NOTHING, Value};
 
-/// Past so many arguments times tokens of parameters, the arguments count as unknown.
+/// The most work, as arguments times tokens of parameters, to bind a call's arguments. Past it they are unknown.
 const MAX_BINDING_WORK: usize = 1 << 16;
 /// The words of Perl and Ruby that may follow a call and are no argument of it.
 const INFIX_WORDS: &str = "if unless while until or and for foreach do then else in eq ne x";
@@ -60,7 +60,7 @@ impl Arguments {
     }
 }
 
-impl Reader<'_> {
+impl CodeReader<'_> {
     /// The items between brackets.
     pub fn arguments(&mut self, mut rest: &[Token]) -> Arguments {
         let mut arguments = Arguments::default();
@@ -290,7 +290,7 @@ impl Reader<'_> {
             Value::Function(function) if self.can_follow_calls() && function.active.get() < 2 => {
                 self.follow(function, Some(&arguments))
             }
-            // It has been read twice on the way here, with ever less that is known.
+            // A recursive function is followed twice. A third time would show nothing new.
             Value::Function(function) if function.active.get() > 0 => Value::Unknown,
             Value::Function(function) => {
                 if !function.was_read_blind.get() {
@@ -355,8 +355,8 @@ impl Reader<'_> {
     }
 
     fn bind_parameters(&mut self, parameters: &[Token], arguments: Option<&Arguments>) {
-        // Each parameter looks through all arguments.
-        let count = arguments.map_or(0, |it| it.positional.len() + it.named.len());
+        // Binding costs a search through all arguments for each parameter.
+        let count = arguments.map_or(0, |given| given.positional.len() + given.named.len());
         let arguments = arguments.filter(|_| count.saturating_mul(parameters.len()) <= MAX_BINDING_WORK);
         let given = arguments.map_or(Value::Unknown, |arguments| Value::List(arguments.positional.clone()));
         for (index, mut parameter) in parameters.split(|token| token.bare() == ",").enumerate() {

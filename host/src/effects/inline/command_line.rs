@@ -15,7 +15,7 @@ pub(super) enum Source {
 }
 
 #[derive(Default)]
-pub(super) struct Invocation {
+pub(super) struct InterpreterLine {
     pub source: Source,
     pub arguments: Vec<String>,
     /// Modules that options load.
@@ -30,7 +30,7 @@ pub(super) struct Invocation {
 const NODE_VALUED: &str = "-r --require --import --loader --experimental-loader --env-file --input-type -C \
     --conditions --title --tsconfig -P --project --config -O --compiler-options";
 
-impl Invocation {
+impl InterpreterLine {
     /// `None` where the interpreter acts as another tool: `python -m X`, `bun install`.
     pub fn parse(language: Language, program: &str, words: &[String]) -> Option<Self> {
         let mut invocation = Self::default();
@@ -119,7 +119,10 @@ impl Invocation {
             }
             let Some(suffix) = &self.in_place else { continue };
             let origin = Some(format!("{} -i", process.program()));
-            process.touch(Touch { origin: origin.clone(), ..Touch::new(AccessKind::Write, path) });
+            match &self.source {
+                Source::Inline(code) if process.program() == "perl" => process.edit_with_perl(path, code),
+                _ => process.touch(Touch { origin: origin.clone(), ..Touch::new(AccessKind::Write, path) }),
+            }
             if !suffix.is_empty() && process.afford(0) {
                 let backup = process.backup(path, suffix);
                 process.touch(Touch { origin, ..Touch::new(AccessKind::Write, backup) });

@@ -2,11 +2,11 @@
 
 use super::Language::Python;
 use super::calls::Arguments;
-use super::reader::Reader;
+use super::reader::CodeReader;
 use super::value::{ABSENT, Value};
 use crate::effects::{Dialect, database};
 
-impl Reader<'_> {
+impl CodeReader<'_> {
     /// `address` is a file's name, a URL or one of DBI's strings.
     pub fn connect(&mut self, dialect: Option<Dialect>, address: &str) -> Value {
         let scheme = address.trim_start_matches("dbi:").trim_start_matches("DBI:").split([':', '+']).next();
@@ -36,7 +36,7 @@ impl Reader<'_> {
         let has_parameters = arguments.positional.len() > 2 || arguments.option("params").is_some();
         for text in statements.texts() {
             let sql = if has_parameters && self.language == Python { with_placeholders(&text, dialect) } else { text };
-            self.process.query(&sql, dialect);
+            self.process.query(&sql, dialect, file == ":memory:");
             if dialect == Some(Dialect::Sqlite) {
                 database::sqlite_file_effects(self.process, file, &sql);
             }

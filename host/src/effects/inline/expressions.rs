@@ -4,13 +4,13 @@ use super::Language::{Node, Perl, Python, Ruby};
 use super::calls::Arguments;
 use super::lexer::{BLOCK, Piece, Token};
 use super::library;
-use super::reader::Reader;
+use super::reader::CodeReader;
 use super::scope::Kind;
 use super::statements::{bare, is_declaration, skip, take_until};
 use super::transforms::fill_percent;
 use super::value::{NOTHING, Value};
 
-impl Reader<'_> {
+impl CodeReader<'_> {
     pub fn expression(&mut self, rest: &mut &[Token]) -> Value {
         self.deeper(rest, |reader, rest| reader.assignment(rest).unwrap_or_else(|| reader.choice(rest)))
     }
@@ -41,7 +41,7 @@ impl Reader<'_> {
         if operator != "=" && operator != ":=" {
             let old = self.postfixed(&mut &target[..]);
             value = match operator {
-                // In a loop it happens any number of times, which only shows in a count.
+                // In a loop the addition may happen any number of times, so a counter's value becomes unknown.
                 "+=" if value.known().is_some_and(|text| text.parse::<u64>().is_ok()) => Value::Unknown,
                 "+=" | ".=" | "/=" => self.combine(old, &operator[..1], &value),
                 _ => Value::either([old, value]),

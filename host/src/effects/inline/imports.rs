@@ -3,7 +3,7 @@
 use super::Language::{Node, Python};
 use super::lexer::{self, Token};
 use super::library;
-use super::reader::Reader;
+use super::reader::CodeReader;
 use super::statements::{bare, skip, take_until};
 use super::value::Value;
 use crate::effects::process::Input;
@@ -12,7 +12,7 @@ use crate::effects::process::Input;
 const MAX_MODULES: usize = 4;
 const MAX_OPEN_MODULES: usize = 16;
 
-impl Reader<'_> {
+impl CodeReader<'_> {
     pub fn python_import(&mut self, mut line: &[Token]) {
         let spelt = |tokens: &[Token]| tokens.iter().map(Token::bare).collect::<String>();
         let package = skip(&mut line, "from").then(|| spelt(take_until(&mut line, |token| token.bare() == "import")));
@@ -57,7 +57,8 @@ impl Reader<'_> {
             // With drivers for two dialects, a connection that is not followed could be to either.
             self.driver = Some(if self.driver.is_none_or(|known| known == dialect) { dialect } else { None });
         }
-        // A script's imports lead on into the whole application, where some path is always computed.
+        // Only inline code is followed into the project's modules. From a script we would reach the whole
+        // application, which always writes to some computed path.
         if self.is_inline() && self.modules.len() < MAX_MODULES && self.can_follow_calls() {
             self.run_module(module);
         }

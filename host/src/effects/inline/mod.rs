@@ -18,8 +18,8 @@ mod transforms;
 mod value;
 
 use super::process::{Input, Process};
-use command_line::{Invocation, Source};
-use reader::Reader;
+use command_line::{InterpreterLine, Source};
+use reader::CodeReader;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Language {
@@ -53,7 +53,9 @@ impl Language {
 /// Reads the process's command line if it is an interpreter, and says whether it was.
 pub(super) fn read(process: &mut dyn Process) -> bool {
     let Some(language) = Language::of(process.program()) else { return false };
-    let Some(invocation) = Invocation::parse(language, process.program(), process.arguments()) else { return false };
+    let Some(invocation) = InterpreterLine::parse(language, process.program(), process.arguments()) else {
+        return false;
+    };
     invocation.touch_operands(process);
     let (name, code) = match &invocation.source {
         Source::None => return true,
@@ -64,7 +66,7 @@ pub(super) fn read(process: &mut dyn Process) -> bool {
     };
     match code {
         Input::Text(code) => {
-            Reader::new(process, language, name, &invocation.arguments).run(&invocation.imports, &code)
+            CodeReader::new(process, language, name, &invocation.arguments).run(&invocation.imports, &code)
         }
         Input::Unknown => process.unresolved_command("its code cannot be read before it runs"),
         Input::Absent => {}
@@ -80,14 +82,14 @@ pub(super) fn read_script(process: &mut dyn Process, interpreter: &str, path: &s
         let first_line = code.lines().next().unwrap_or_default().split_whitespace();
         let switches = first_line.filter(|word| word.starts_with('-')).chain([path]).map(str::to_owned);
         let words: Vec<String> = switches.chain(arguments.iter().cloned()).collect();
-        if let Some(invocation) = Invocation::parse(language, interpreter, &words) {
+        if let Some(invocation) = InterpreterLine::parse(language, interpreter, &words) {
             invocation.touch_operands(process);
         }
-        Reader::new(process, language, path, &arguments).run(&[], code);
+        CodeReader::new(process, language, path, &arguments).run(&[], code);
     }
 }
 
-/// An installed tool is a program like any binary: all of them write to computed paths somewhere.
+/// An installed tool is not read, just as a binary is not. Every such tool writes to a computed path somewhere.
 fn is_installed(process: &dyn Process, path: &str) -> bool {
     const PARTS: [&str; 5] = ["node_modules/", "site-packages/", "venv/bin/", "vendor/bundle/", ".yarn/"];
     const SYSTEM: [&str; 4] = ["/usr/bin/", "/usr/lib/", "/usr/local/bin/", "/usr/share/"];

@@ -19,7 +19,7 @@ const SMALL_VALUE: usize = 16;
 /// A larger one is never kept.
 const LARGE_VALUE: usize = 1 << 17;
 
-pub(super) struct Reader<'a> {
+pub(super) struct CodeReader<'a> {
     pub process: &'a mut dyn Process,
     pub language: Language,
     pub scope: Scope,
@@ -45,7 +45,7 @@ pub(super) struct Reader<'a> {
     is_too_deep: bool,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> CodeReader<'a> {
     pub fn new(process: &'a mut dyn Process, language: Language, script: &str, arguments: &[String]) -> Self {
         Self {
             process,
@@ -126,7 +126,7 @@ impl<'a> Reader<'a> {
         value
     }
 
-    /// In `a => b => c => …` each body holds all the later ones.
+    /// Limits the copying of function bodies. In `a => b => c => …` each body holds all the later ones.
     pub fn may_copy(&mut self, tokens: usize) -> bool {
         self.room = self.room.saturating_sub(tokens);
         self.is_too_deep |= self.room == 0;

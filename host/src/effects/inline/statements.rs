@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::Language::{Node, Perl, Python, Ruby};
 use super::lexer::{BLOCK, Token};
-use super::reader::Reader;
+use super::reader::CodeReader;
 use super::scope::Kind;
 use super::value::{Function, NOTHING, Value};
 use crate::text::UNKNOWN;
@@ -30,7 +30,7 @@ pub(super) fn is_declaration(word: &str) -> bool {
     matches!(word, "const" | "let" | "var" | "my" | "our" | "local")
 }
 
-impl Reader<'_> {
+impl CodeReader<'_> {
     pub fn block(&mut self, tokens: &[Token]) -> Value {
         self.within(Kind::Block, |reader| reader.statements(tokens))
     }

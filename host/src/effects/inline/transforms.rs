@@ -3,14 +3,14 @@
 use super::Language::{Node, Python};
 use super::calls::Arguments;
 use super::library::Transform;
-use super::reader::Reader;
+use super::reader::CodeReader;
 use super::value::{ABSENT, NOTHING, Value};
 use crate::text::UNKNOWN;
 
 /// Stands for the random part of a temporary name.
 const RANDOM: &str = "XXXXXX";
 
-impl Reader<'_> {
+impl CodeReader<'_> {
     pub fn compute(&mut self, transform: Transform, arguments: &Arguments) -> Value {
         let all = arguments.positional.as_slice();
         let at = |index: usize| all.get(index).unwrap_or(ABSENT);

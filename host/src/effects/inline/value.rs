@@ -10,7 +10,7 @@ use crate::text::UNKNOWN;
 
 /// Past this many, the texts that a value may be are summed up as their common start.
 const MAX_ALTERNATIVES: usize = 256;
-/// So are those that joining would make larger than this in all.
+/// The texts are also summed up if joining them would make more bytes than this.
 const MAX_JOINED_SIZE: usize = 4096;
 
 #[derive(Clone, Debug, PartialEq)]

@@ -35,7 +35,11 @@ pub(super) fn read(process: &mut dyn Process, arguments: &[String]) {
                 match target.or_else(|| tokens.next()) {
                     Some(Token::Word(path)) if !path.eq_ignore_ascii_case("nul") => {
                         let manner = appends.then_some(Manner::Append);
-                        process.touch(Touch { manner, ..Touch::new(AccessKind::Write, slashed(&path)) });
+                        process.touch(Touch {
+                            manner,
+                            is_redirect: true,
+                            ..Touch::new(AccessKind::Write, slashed(&path))
+                        });
                     }
                     Some(Token::Sign('&')) => _ = tokens.next(),
                     _ => {}

@@ -36,8 +36,9 @@ impl Script<'_> {
             if !self.process.afford(0) {
                 return Flow::Items(unknown());
             }
-            let is_splatted =
-                arguments.iter().any(|it| it.is_bare && it.items.first().is_some_and(|word| word.starts_with('@')));
+            let is_splatted = arguments
+                .iter()
+                .any(|argument| argument.is_bare && argument.items.first().is_some_and(|word| word.starts_with('@')));
             if is_splatted && !matches!(cmdlet.does, Does::Nothing | Does::Filter | Does::Echo) {
                 self.process.unresolved_command(&format!("the parameters of {} come from a table", cmdlet.name));
                 return Flow::Items(unknown());
@@ -207,7 +208,8 @@ impl Script<'_> {
             Does::Copy | Does::Move | Does::Rename => {
                 let names = given("newname");
                 let ends = if cmdlet.does == Does::Rename { &names } else { destinations };
-                // Both ends come from one loop if there are several. Each is named at least once.
+                // Several sources and destinations come from one loop, so they are paired up. Each is used at least
+                // once.
                 for (source, end) in paths.iter().cycle().zip(ends.iter().cycle()).take(paths.len().max(ends.len())) {
                     let end = if cmdlet.does == Does::Rename {
                         format!("{}/{}", parent(source), leaf(end))

@@ -310,7 +310,8 @@ impl<'a> Script<'a> {
         let after = is_known.then(|| (lines.join("\n") + "\n").into());
         for path in paths {
             let manner = appends.then_some(Manner::Append);
-            self.touch(origin, Touch { manner, after: Option::clone(&after), ..Touch::new(AccessKind::Write, path) });
+            let (after, is_redirect) = (Option::clone(&after), matches!(origin, ">" | ">>"));
+            self.touch(origin, Touch { manner, after, is_redirect, ..Touch::new(AccessKind::Write, path) });
         }
     }
 }

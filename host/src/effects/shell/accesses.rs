@@ -1,21 +1,21 @@
 //! Reports file accesses, and remembers what they leave for later commands.
 
-use std::rc::Rc;
-
 use super::allowance::Cost;
 use super::files::Planned;
 use super::stream::{Frame, Output, add_producers};
 use super::{Analysis, limits, partial};
 use crate::effects::process::Touch;
-use crate::effects::{Access, AccessKind, CommandId, Manner};
+use crate::effects::{Access, AccessKind, CommandId, Edit, Manner};
 use crate::paths::{AbsPath, FileKind, Target};
 
-/// Where an access is made from.
-pub struct Site<'a> {
+/// The command that makes an access, and where it runs.
+pub struct Cause<'a> {
     pub cwd: &'a AbsPath,
     pub frame: &'a Frame,
     pub command: Option<CommandId>,
     pub program: &'a str,
+    /// The names that the command passes over when it reads a tree.
+    pub skipped: &'a [String],
 }
 
 /// Whether the path names an open stream or the like, and no file.
@@ -23,14 +23,6 @@ pub fn is_stream(path: &str) -> bool {
     let Some(device) = path.strip_prefix("/dev/") else { return path.starts_with("/proc/self/fd/") };
     matches!(device, "null" | "stdin" | "stdout" | "stderr" | "tty")
         || ["fd/", "tcp/", "udp/"].iter().any(|kind| device.strip_prefix(kind).is_some_and(|rest| !rest.contains("..")))
-}
-
-/// Interpreters and file managers make these wherever they go, which is never reported as a write.
-/// So removing them is not reported either.
-fn is_by_product(path: &AbsPath) -> bool {
-    const FOLDERS: [&str; 4] = ["__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"];
-    let name = path.name();
-    FOLDERS.contains(&name) || name == ".DS_Store" || name.ends_with(".pyc") || name.ends_with(".pyo")
 }
 
 impl Analysis<'_> {
@@ -41,38 +33,41 @@ impl Analysis<'_> {
     }
 
     /// Reports an access. `written` is the text of a write, with where it came from.
-    pub fn touch(&mut self, site: &Site, touch: Touch, written: Option<Output>) {
+    pub fn touch(&mut self, cause: &Cause, touch: Touch, written: Option<Output>) {
         let replaces = touch.kind == AccessKind::Delete || touch.manner == Some(Manner::Move);
-        self.touch_as(site, touch, written, !replaces);
+        self.touch_as(cause, touch, written, !replaces);
     }
 
     /// `follows` says whether a link at the path itself is followed or replaced.
-    pub fn touch_as(&mut self, site: &Site, touch: Touch, written: Option<Output>, follows: bool) {
-        let names = touch.names.iter().map(|name| name.len() + 32).sum::<usize>();
+    pub fn touch_as(&mut self, cause: &Cause, touch: Touch, written: Option<Output>, follows: bool) {
+        let names = touch.names.iter().chain(cause.skipped).map(|name| name.len() + 32).sum::<usize>();
         let cost = 256 + touch.path.len() + names + touch.after.as_ref().map_or(0, |after| after.len() / 8);
-        if self.is_dead || site.frame.remote.is_some() || touch.path.is_empty() || !self.afford(cost) {
+        if self.is_dead || cause.frame.remote.is_some() || touch.path.is_empty() || !self.afford(cost) {
             return;
         }
-        let path = site.cwd.join(&touch.path, self.style());
+        let path = cause.cwd.join(&touch.path, self.style());
         if touch.kind != AccessKind::Delete && (is_stream(&touch.path) || is_stream(path.as_str())) {
             return;
         }
-        let real = self.files.resolve(site.cwd, &touch.path, follows);
+        let real = self.files.resolve(cause.cwd, &touch.path, follows);
         if touch.kind == AccessKind::Read {
-            if let Some(command) = site.command {
+            if let Some(command) = cause.command {
                 add_producers(&mut self.effects.commands[command].fed_by, self.files.producers(&real));
             }
         } else {
             self.has_acted = true;
-            self.remember(&touch, &real, written, site.command);
+            self.remember(&touch, &real, written, cause.command);
         }
-        let is_harmless = touch.kind == AccessKind::Delete && touch.manner.is_none() && is_by_product(&real);
         // What is known to be a file has nothing below it.
         let tree = touch.tree && (!touch.names.is_empty() || self.files.disk.kind(&real) != Some(FileKind::File));
-        let members = self.members(site.cwd, &touch.path);
-        let target = Target { path, real, tree, names: touch.names, members };
+        let members = self.members(cause.cwd, &touch.path);
+        let skipped = if tree && touch.kind == AccessKind::Read { cause.skipped.to_vec() } else { Vec::new() };
+        let target = Target { path, real, tree, names: touch.names, skipped, members };
+        let choice = self.choices.of(&touch.path).cloned();
         let has_text = touch.before.is_some() || touch.after.is_some() || touch.source.is_some();
-        if is_harmless || !has_text && !self.reported.insert((touch.kind, touch.manner, target.clone(), site.command)) {
+        let chosen_by = choice.as_ref().map(|choice| choice.by);
+        let identity = || (touch.kind, touch.manner, target.clone(), chosen_by, cause.command, touch.is_redirect);
+        if !has_text && !self.reported.insert(identity()) {
             return;
         }
         if !self.allowance.spend(Cost::Accesses, 1) {
@@ -80,11 +75,14 @@ impl Analysis<'_> {
         }
         self.effects.record(Access {
             manner: touch.manner,
-            source: touch.source.map(|source| site.cwd.join(&source, self.style())),
+            source: touch.source.map(|source| cause.cwd.join(&source, self.style())),
             before: touch.before,
             after: touch.after,
-            command: site.command,
-            ..Access::new(touch.kind, target, touch.origin.unwrap_or_else(|| site.program.to_owned()))
+            edit: touch.edit,
+            choice,
+            is_redirect: touch.is_redirect,
+            command: cause.command,
+            ..Access::new(touch.kind, target, touch.origin.unwrap_or_else(|| cause.program.to_owned()))
         });
     }
 
@@ -106,7 +104,7 @@ impl Analysis<'_> {
                     (Some(before), Some(after), Some(_)) if partial::is_known(&before) => {
                         let edit =
                             move |text: &str| text.contains(&*before).then(|| text.replacen(&*before, &after, 1));
-                        return self.files.edit(real, Rc::new(edit));
+                        return self.files.edit(real, Edit::new(edit));
                     }
                     _ => Planned::text(output),
                 }
@@ -114,7 +112,8 @@ impl Analysis<'_> {
             _ => return,
         };
         if real.is_known() && !matches!(planned, Planned::Gone) {
-            let missing = real.ancestors().skip(1).take(limits::NESTING).take_while(|it| self.files.kind(it).is_none());
+            let missing =
+                real.ancestors().skip(1).take(limits::NESTING).take_while(|folder| self.files.kind(folder).is_none());
             missing.collect::<Vec<_>>().iter().for_each(|folder| self.files.plan(folder, Planned::Folder));
         }
         self.files.plan(real, planned);

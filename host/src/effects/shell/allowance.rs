@@ -22,8 +22,8 @@ pub enum Cost {
 
 type Amounts = [usize; 8];
 
-/// For each cost: the whole call's allowance, and the least that a command of its own text gets.
-/// Where that is nothing, running out already makes analysis assume the worst.
+/// For each cost: the whole call's allowance, and the minimum for each command of the call's own text. A cost has
+/// no minimum if running out of it already makes analysis assume the worst.
 const ALLOWANCES: [(usize, usize); 8] = [
     (limits::STEPS, 100),
     (limits::EXPANDED_BYTES, 128 << 10),
@@ -35,7 +35,7 @@ const ALLOWANCES: [(usize, usize); 8] = [
     (limits::UNPACKED_BYTES, 0),
 ];
 
-/// A command leaves one part in so many of what remains to the commands after it.
+/// A command must leave this fraction of what remains (1/8) to the commands after it.
 const LEFT_FOR_LATER: usize = 8;
 
 pub struct Allowance {
@@ -49,7 +49,7 @@ pub struct Allowance {
 /// What was reserved before a command began.
 pub struct Reserved(Amounts);
 
-/// The use at which a loop stops unrolling.
+/// How much may be spent before a loop stops unrolling.
 #[derive(Clone, Copy)]
 pub struct Mark(Amounts);
 
@@ -83,7 +83,7 @@ impl Allowance {
         self.total.set(total);
     }
 
-    /// Sees that a command of the call's own text has its least. False once that was needed too often.
+    /// Gives a command of the call's own text its minimum. False once that has been needed too often.
     pub fn top_up(&self) -> bool {
         let (rooms, total) = (self.rooms(), self.total.get());
         if rooms.iter().zip(ALLOWANCES).all(|(room, (_, least))| *room >= least) {
@@ -93,7 +93,7 @@ impl Allowance {
         if self.top_ups.get() > limits::TOP_UPS {
             return false;
         }
-        // Twice the least, so that a run of small commands needs few of these.
+        // Twice the minimum, so that a run of small commands needs few top-ups.
         self.total.set(std::array::from_fn(|at| total[at] + (2 * ALLOWANCES[at].1).saturating_sub(rooms[at])));
         true
     }

@@ -9,16 +9,16 @@ const LEVELS: [&[&str]; 6] = [&["||"], &["&&"], &["==", "!="], &["<=", ">=", "<"
 
 /// Evaluates `text`, making its assignments.
 pub fn evaluate(text: &str, shell: &mut Shell) -> Option<i64> {
-    let mut reader = Reader { rest: text, shell, depth: 0 };
-    let mut value = reader.assignment();
-    while reader.eat(",") {
-        value = reader.assignment();
+    let mut calculator = Calculator { rest: text, shell, depth: 0 };
+    let mut value = calculator.assignment();
+    while calculator.eat(",") {
+        value = calculator.assignment();
     }
-    if reader.rest.trim().is_empty() {
+    if calculator.rest.trim().is_empty() {
         return value;
     }
     // What was not understood may have assigned to any name in it.
-    let unread = reader.rest;
+    let unread = calculator.rest;
     if unread.contains("++") || unread.contains("--") || unread.contains('=') {
         let names = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
         names.filter(|name| is_name(name)).take(limits::PASSES).for_each(|name| shell.set_text(name, NUMBER));
@@ -30,13 +30,13 @@ pub fn is_name(text: &str) -> bool {
     text.starts_with(|c: char| !c.is_ascii_digit()) && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
-struct Reader<'a> {
+struct Calculator<'a> {
     rest: &'a str,
     shell: &'a mut Shell,
     depth: usize,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> Calculator<'a> {
     fn eat(&mut self, token: &str) -> bool {
         self.rest.trim_start().strip_prefix(token).map(|rest| self.rest = rest).is_some()
     }
@@ -62,7 +62,8 @@ impl<'a> Reader<'a> {
         let start = self.rest;
         let name = self.word();
         let assigns = is_name(name) && !self.rest.trim_start().starts_with("==");
-        let Some(operator) = ["=", "+=", "-=", "*=", "/="].into_iter().find(|it| assigns && self.eat(it)) else {
+        let Some(operator) = ["=", "+=", "-=", "*=", "/="].into_iter().find(|operator| assigns && self.eat(operator))
+        else {
             self.rest = start;
             return self.binary(0);
         };
@@ -81,8 +82,9 @@ impl<'a> Reader<'a> {
     }
 
     fn operand(&mut self) -> Option<i64> {
-        let step =
-            |reader: &mut Self| [("++", 1), ("--", -1)].into_iter().find(|(it, _)| reader.eat(it)).map(|it| it.1);
+        let step = |calculator: &mut Self| {
+            [("++", 1), ("--", -1)].into_iter().find(|(step, _)| calculator.eat(step)).map(|step| step.1)
+        };
         if self.depth < limits::NESTING && self.eat("(") {
             self.depth += 1;
             let value = self.assignment();

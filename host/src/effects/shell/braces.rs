@@ -104,7 +104,8 @@ fn sequence(inside: &[Atom]) -> Option<Vec<String>> {
 /// The words that unquoted `text` stands for.
 pub fn of_text(text: &str) -> Vec<String> {
     let parts = [Part::Bare(text.to_owned())];
-    expand(&parts).map_or_else(|| vec![known_start(&parts)], |words| words.iter().filter_map(|it| spelt(it)).collect())
+    expand(&parts)
+        .map_or_else(|| vec![known_start(&parts)], |words| words.iter().filter_map(|word| spelt(word)).collect())
 }
 
 fn spelt(atoms: &[Atom]) -> Option<String> {

@@ -1,5 +1,6 @@
 //! Runs one simple command: its assignments, then a function, a builtin or a program.
 
+use std::cell::OnceCell;
 use std::rc::Rc;
 
 use super::expand::{Expansion, Words};
@@ -11,6 +12,8 @@ use super::syntax::{Assignment, Operator, Redirect, Statement, Word};
 use super::{Analysis, builtins, limits, partial, programs};
 use crate::effects::{Command, CommandId};
 use crate::paths::{AbsPath, Style};
+use crate::syntax::command_line;
+use crate::syntax::options::Arguments;
 
 impl Analysis<'_> {
     pub fn simple(
@@ -140,8 +143,15 @@ impl Analysis<'_> {
         let (invoked_as, arguments) = (&words.texts[0], &words.texts[1..]);
         let program =
             program_name(self.original(invoked_as, &shell.cwd).as_deref().unwrap_or(invoked_as), self.style());
+        let global_options = command_line::global_options(&program, arguments);
+        let valued = command_line::valued_global_options(&program).unwrap_or_default();
+        let global = Arguments::parse(&arguments[..global_options], valued);
+        let moved = |folder: AbsPath, path| folder.join(path, self.style());
+        let works_in = global.values(command_line::FOLDER_OPTIONS).take(limits::NESTING).fold(shell.cwd.clone(), moved);
         self.effects.commands.push(Command {
-            global_options: programs::global_options(&program, arguments),
+            global_options,
+            works_in,
+            parsed: OnceCell::new(),
             program,
             invoked_as: invoked_as.clone(),
             arguments: arguments.to_vec(),
@@ -192,8 +202,8 @@ impl Analysis<'_> {
         }
     }
 
-    /// The text of a file that is handled as data. It could end up in a path or an argument, and
-    /// so in a message. So only code is read from the disk, never what may be a secret.
+    /// The text of a file that a command handles as data. It could end up in a path or an argument, and from there
+    /// in a message, so a file that may be a secret is never read from the disk.
     pub fn file_data(&mut self, path: &AbsPath) -> Output {
         const CODE: [&str; 13] =
             ["sql", "sh", "bash", "py", "js", "mjs", "cjs", "ts", "rb", "pl", "ps1", "patch", "diff"];

@@ -57,7 +57,7 @@ pub fn test(analysis: &Analysis, shell: &Shell, words: &[String]) -> Option<bool
 fn unary(analysis: &Analysis, shell: &Shell, operator: &str, text: &str) -> Option<bool> {
     match operator {
         "-n" | "-z" if is_known(text) || text.contains(|c| c != UNKNOWN) => Some(text.is_empty() == (operator == "-z")),
-        // Only what is there decides: what is missing may yet be made.
+        // A file that exists decides the test. One that is missing does not, since it may yet be made.
         "-e" | "-f" | "-d" if !analysis.has_acted => {
             let kind =
                 analysis.files.kind(&analysis.files.resolve(&shell.cwd, text, true)).filter(|_| !text.is_empty())?;

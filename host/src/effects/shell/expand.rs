@@ -37,13 +37,15 @@ pub struct Expansion<'e, 'a> {
     pub shell: &'e mut Shell,
     pub frame: &'e Frame,
     pub producers: Vec<CommandId>,
-    /// Whether lines that may not all be there went into the text.
+    /// Whether the text holds lines that may not all be there at run time.
     pub loose: bool,
     /// Whether the result is stored or fed to a command, so that such lines can stay lines.
     pub keeps_lines: bool,
     /// The status of the last substitution.
     pub status: Status,
     pub splits: bool,
+    /// The latest word has no variable, substitution or glob.
+    is_written_out: bool,
     done: Vec<Field>,
     current: Option<Field>,
 }
@@ -82,13 +84,14 @@ impl<'e, 'a> Expansion<'e, 'a> {
             keeps_lines: false,
             status,
             splits: true,
+            is_written_out: false,
             done,
             current,
         }
     }
 
     pub fn words(&mut self, words: &[Word]) -> Words {
-        let mut all = Words::default();
+        let (mut all, mut written_out) = (Words::default(), Vec::new());
         for word in words {
             let before = all.texts.len();
             if self.analysis.is_spent() {
@@ -98,12 +101,16 @@ impl<'e, 'a> Expansion<'e, 'a> {
             if all.spans.len() == before && all.texts.len() == before + 1 {
                 all.spans.extend(word.span.clone());
             }
+            written_out.extend((before..all.texts.len()).filter(|_| self.is_written_out));
         }
+        // Last, since a substitution among the words may have listed the same path.
+        written_out.into_iter().for_each(|index| self.analysis.choices.mark_written_out(&all.texts[index]));
         all.producers = self.producers.clone();
         all
     }
 
     pub fn word(&mut self, word: &Word, texts: &mut Vec<String>) {
+        self.is_written_out = word.is_literal();
         if word.declares {
             return texts.push(self.assigned(&word.parts));
         } else if !braces::has_braces(&word.parts) {
@@ -123,7 +130,12 @@ impl<'e, 'a> Expansion<'e, 'a> {
                 && self.frame.remote.is_none();
             match globs.then(|| field.pattern()).filter(|pattern| zsh::is_glob(pattern, options)) {
                 Some(pattern) => texts.extend(self.matches(&pattern).unwrap_or_else(|| vec![field.text])),
-                None => texts.push(field.text),
+                None => {
+                    if word.is_literal() {
+                        self.analysis.choices.mark_written_out(&field.text);
+                    }
+                    texts.push(field.text);
+                }
             }
         }
     }
@@ -134,7 +146,9 @@ impl<'e, 'a> Expansion<'e, 'a> {
         let mut found = self.analysis.files.glob(&self.shell.cwd, &pattern, options);
         if let Some(kind) = kind {
             let files = &self.analysis.files;
-            found.retain(|path| files.kind(&files.resolve(&self.shell.cwd, path, false)).is_none_or(|it| it == kind));
+            found.retain(|path| {
+                files.kind(&files.resolve(&self.shell.cwd, path, false)).is_none_or(|found| found == kind)
+            });
         }
         if let Some(code) = code {
             let block = self.analysis.parse(&code, None, self.shell);
@@ -149,6 +163,8 @@ impl<'e, 'a> Expansion<'e, 'a> {
         if found.len() > limits::LISTED_PATHS && !pattern.contains('/') {
             found.iter_mut().for_each(|name| name.insert_str(0, "./"));
         }
+        self.is_written_out = false;
+        self.analysis.choose_by_glob(&self.shell.cwd, &pattern, &found, None);
         (!found.is_empty() || options.nullglob).then(|| self.analysis.summarise(found, limits::LISTED_PATHS))
     }
 
@@ -185,7 +201,7 @@ impl<'e, 'a> Expansion<'e, 'a> {
         let runs = atoms.chunk_by(|a, b| matches!((a, b), (Atom::Char(_), Atom::Char(_))));
         for (index, run) in runs.enumerate() {
             let text: String =
-                run.iter().filter_map(|it| if let Atom::Char(c) = it { Some(c) } else { None }).collect();
+                run.iter().filter_map(|atom| if let Atom::Char(c) = atom { Some(c) } else { None }).collect();
             match run[0] {
                 Atom::Part(part) => self.part(part),
                 Atom::Char(_) if index == 0 => self.start(&text, run.len() == atoms.len()),

@@ -8,10 +8,8 @@ use std::rc::Rc;
 use super::allowance::{Allowance, Cost};
 use super::limits;
 use super::stream::Output;
+use crate::effects::Edit;
 use crate::paths::{AbsPath, Disk, Entry, FileKind};
-
-/// A change to a file's text, worked out only if the file is later run. `None` if it cannot be.
-pub type Edit = Rc<dyn Fn(&str) -> Option<String>>;
 
 #[derive(Clone)]
 pub enum Planned {
@@ -176,7 +174,7 @@ impl<'a> Files<'a> {
     pub fn edit(&mut self, path: &AbsPath, edit: Edit) {
         let Some(mut content) = self.content(path) else { return };
         let added = std::mem::take(&mut content.added.text);
-        content.edits.push(Rc::new(move |text| edit(&format!("{text}{added}"))));
+        content.edits.push(Edit::new(move |text| edit.apply(&format!("{text}{added}"))));
         let is_short = content.edits.len() <= limits::NESTING;
         self.plan(path, if is_short { Planned::File(content) } else { Planned::text(Output::unknown()) });
     }
@@ -208,19 +206,19 @@ impl<'a> Files<'a> {
                 _ => None,
             };
         }
-        let edit = |text: String, edit: &Edit| edit(&text).filter(|text| text.len() <= limits::FILE_BYTES);
+        let edit = |text: String, edit: &Edit| edit.apply(&text).filter(|text| text.len() <= limits::FILE_BYTES);
         let text = text.and_then(|text| content.edits.iter().try_fold(text, edit));
         let mut output = text.map_or_else(Output::unknown, Output::of);
         output.append(&content.added);
         Some(output)
     }
 
-    /// The entries of a real folder by name, or `None` past the limit on walking, for which each counts
-    /// `weight` times.
+    /// The entries of a real folder by name, or `None` past the limit on walking. Each counts `weight` times
+    /// towards it.
     pub fn list(&mut self, folder: &AbsPath, weight: usize) -> Option<Rc<[Entry]>> {
         // Opening a folder costs as much as several entries.
         const OPENING: usize = 4;
-        // One folder that is too large leaves room for those beside it.
+        // A folder may use only part of the allowance, so that one huge folder does not hide those beside it.
         let room = self.allowance.room(Cost::Entries).checked_sub(OPENING)?;
         let room = room - room / 8;
         let Some(entries) = self.disk.list(folder, room / weight) else {
@@ -232,7 +230,8 @@ impl<'a> Files<'a> {
         let entries = if changed.is_empty() {
             entries
         } else {
-            let mut kinds: BTreeMap<_, _> = entries.iter().map(|it| (it.name.as_str(), Some(it.kind))).collect();
+            let mut kinds: BTreeMap<_, _> =
+                entries.iter().map(|entry| (entry.name.as_str(), Some(entry.kind))).collect();
             let direct = changed.into_iter().filter(|path| path.parent().as_ref() == Some(folder));
             kinds.extend(direct.map(|path| (path.name(), self.kind(path))));
             kinds.into_iter().filter_map(|(name, kind)| Some(Entry { name: name.to_owned(), kind: kind? })).collect()

@@ -14,7 +14,8 @@ use super::{Analysis, TOO_MANY_COMMANDS, WHOLE_COMMAND, conditions, limits, prog
 /// Passes through a loop that a counter decides, before the counter is taken to be any number.
 const COUNTED_PASSES: usize = 12;
 
-/// Deeper statements are given up with those around them, or endless recursion would try every branch.
+/// Analysis resumes after a statement that it gave up only to this depth. Otherwise endless recursion would try
+/// every branch.
 const DEEPEST_RECOVERY: usize = 16;
 
 /// Commands that fail so rarely that the files written after `mkdir x &&` are taken to be written.
@@ -29,7 +30,7 @@ impl Analysis<'_> {
         for (index, statement) in block.iter().enumerate() {
             if self.is_spent() {
                 break;
-            } else if frame.is_own_text() && !states.is_empty() && states.iter().all(|it| it.flow == Flow::Exit) {
+            } else if frame.is_own_text() && !states.is_empty() && states.iter().all(|state| state.flow == Flow::Exit) {
                 self.skip(&block[index..], Some(&states[0].clone().resumed()), frame);
                 break;
             }
@@ -61,7 +62,7 @@ impl Analysis<'_> {
     }
 
     fn in_each(&mut self, states: Vec<Shell>, run: &mut dyn FnMut(&mut Self, Shell) -> Vec<Shell>) -> Vec<Shell> {
-        // Code after `exit` or `return` on some paths is as good as certain on the rest.
+        // If some paths have left by `exit` or `return`, the code after that is still taken to run on the others.
         let is_uncertain = states.iter().filter(|state| !matches!(state.flow, Flow::Exit | Flow::Return)).count() > 1;
         let mut after = Vec::new();
         for state in states {
@@ -136,7 +137,7 @@ impl Analysis<'_> {
             Node::If(branches, otherwise) => return self.choice(branches, otherwise, shell, frame),
             Node::Case(word, arms) => return self.case(word, arms, shell, frame),
             Node::For { names, words, body } => return self.each_item(names, words.as_deref(), body, shell, frame),
-            Node::While(it) => return self.repeat(it, shell, frame),
+            Node::While(repeated) => return self.repeat(repeated, shell, frame),
             Node::Subshell(block) => self.subshell(block, shell.clone(), frame),
             Node::Pipeline(stages) => self.pipeline(stages, &shell, frame),
             Node::Function(name, body) => {
@@ -186,12 +187,16 @@ impl Analysis<'_> {
             is_routine &= previous.program().is_some_and(|name| ROUTINE.contains(&name));
             let frame = if index + 1 < rest.len() { &tested } else { frame };
             let (runs, skips) = divide(states, *on_success);
-            // What `a && b && c` runs last knows that all before it ran.
+            // The last command of `a && b && c` only runs if all those before it ran.
             if index > 0 && rest[index - 1].0 != *on_success {
                 self.files.branches.truncate(depth);
             }
             if runs.is_empty() {
-                self.skip(std::slice::from_ref(statement), skips.iter().find(|it| it.flow == Flow::Onward), frame);
+                self.skip(
+                    std::slice::from_ref(statement),
+                    skips.iter().find(|state| state.flow == Flow::Onward),
+                    frame,
+                );
             } else if !(skips.is_empty() || *on_success && is_routine) {
                 self.files.open_branch();
             }
@@ -296,7 +301,10 @@ impl Analysis<'_> {
                 }
                 // The item stands for any number of items, so what the body changes is not known.
                 let mut after = this.branch(true, |this| this.block(body, shell.clone(), frame));
-                after.iter_mut().filter(|_| !partial::is_known(&item)).for_each(|it| it.widen(&shell, this.style()));
+                after
+                    .iter_mut()
+                    .filter(|_| !partial::is_known(&item))
+                    .for_each(|state| state.widen(&shell, this.style()));
                 after
             });
             states = self.end_pass(after, &mut done);
@@ -306,7 +314,7 @@ impl Analysis<'_> {
         self.merge(done)
     }
 
-    fn repeat(&mut self, it: &Loop, shell: Shell, frame: &Frame) -> Vec<Shell> {
+    fn repeat(&mut self, repeated: &Loop, shell: Shell, frame: &Frame) -> Vec<Shell> {
         let tested = Frame { tested: true, ..frame.clone() };
         let (mut states, mut done) = (vec![shell], Vec::new());
         let (mut counted, mut widened) = (0, 0);
@@ -316,19 +324,19 @@ impl Analysis<'_> {
             let (before, lines_read) = (states.clone(), self.lines_read);
             let hurries = pass >= self.owed_passes(frame) && self.allowance.is_past(mark);
             self.hurries_reading = hurries;
-            let after = self.in_each(states, &mut |this, shell| this.block(&it.condition, shell, &tested));
+            let after = self.in_each(states, &mut |this, shell| this.block(&repeated.condition, shell, &tested));
             self.hurries_reading = false;
-            let (runs, ends) = divide(after, !it.until);
+            let (runs, ends) = divide(after, !repeated.until);
             let (is_decided, reads) = (ends.is_empty(), self.lines_read > lines_read);
             if runs.is_empty() && pass == 0 {
-                self.skip(&it.body, before.first(), frame);
+                self.skip(&repeated.body, before.first(), frame);
             }
             done.extend(ends);
             let after = self.branch(!is_decided || reads, |this| {
-                this.in_each(runs, &mut |this, shell| this.block(&it.body, shell, frame))
+                this.in_each(runs, &mut |this, shell| this.block(&repeated.body, shell, frame))
             });
             states = self.end_pass(after, &mut done);
-            states = self.in_each(states, &mut |this, shell| this.block(&it.step, shell, frame));
+            states = self.in_each(states, &mut |this, shell| this.block(&repeated.step, shell, frame));
             if states.is_empty() || self.is_spent() {
                 break;
             } else if reads {

@@ -2,9 +2,22 @@
 
 use super::files::Files;
 use super::state::Options;
-use super::{partial, wildcard};
+use super::{Analysis, choices, partial, wildcard};
+use crate::effects::{Choice, ChosenBy, CommandId};
 use crate::paths::{AbsPath, FileKind};
 use crate::text::UNKNOWN;
+
+impl Analysis<'_> {
+    /// Notes that `pattern` matched these paths. `command` expanded it, if the shell did not.
+    pub fn choose_by_glob(&mut self, cwd: &AbsPath, pattern: &str, paths: &[String], command: Option<CommandId>) {
+        let names: Vec<_> = pattern.trim_end_matches('/').split('/').collect();
+        let plain = names.iter().take_while(|name| !wildcard::has_wildcard(name));
+        let folder = cwd.join(&plain.map(|name| wildcard::unescape(name) + "/").collect::<String>(), self.style());
+        let last = names.last().and_then(|name| choices::selective(name));
+        let choice = Choice { by: ChosenBy::Glob, folder, names: last.into_iter().collect(), command };
+        self.choices.add(paths.iter().map(String::as_str), &choice.into());
+    }
+}
 
 impl Files<'_> {
     /// The paths that `pattern` matches, spelt as it spells them. Where they cannot be listed, one

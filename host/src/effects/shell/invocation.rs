@@ -1,17 +1,18 @@
 //! One running command, as the readers of its arguments see it.
 
+use std::collections::HashSet;
 use std::ops::Range;
 use std::rc::Rc;
 
-use super::accesses::{Site, is_stream};
+use super::accesses::{Cause, is_stream};
 use super::allowance::Cost;
 use super::expand::Words;
 use super::files::Planned;
 use super::state::{Options, Shell, Status};
 use super::stream::{Frame, Output, Packed, Source, add_producers};
-use super::{Analysis, glob, limits, partial, programs};
+use super::{Analysis, glob, limits, partial, programs, wildcard};
 use crate::effects::process::{Input, Process, Touch};
-use crate::effects::{AccessKind, CommandId, Dialect, Doubt, Manner, Query, Unresolved};
+use crate::effects::{AccessKind, Choice, ChosenBy, CommandId, Dialect, Doubt, Manner, Query, Unresolved};
 use crate::paths::{AbsPath, FileKind};
 
 pub struct Invocation<'i, 'a> {
@@ -24,6 +25,8 @@ pub struct Invocation<'i, 'a> {
     /// Names the program in accesses, with the option or subcommand that matters.
     pub origin: String,
     pub status: Status,
+    /// The names that it passes over when it reads a tree.
+    pub skipped: Vec<String>,
     spans: Vec<Range<usize>>,
     producers: Vec<CommandId>,
     has_printed: bool,
@@ -47,6 +50,7 @@ impl<'i, 'a> Invocation<'i, 'a> {
             program,
             arguments: arguments.texts.into(),
             status: Status::Either,
+            skipped: Vec::new(),
             spans: arguments.spans,
             producers: arguments.producers,
             has_printed: false,
@@ -64,6 +68,14 @@ impl<'i, 'a> Invocation<'i, 'a> {
     pub fn print(&mut self, output: Output) {
         self.has_printed = true;
         self.analysis.emit(&self.frame, output, self.id);
+    }
+
+    /// Notes that the program comes by these paths in `folder`, apart from those that it was given.
+    pub fn chooses<T: AsRef<str>>(&mut self, by: ChosenBy, folder: &str, names: Vec<String>, paths: &[T]) {
+        let choice = Choice { by, folder: self.shell.cwd.join(folder, self.analysis.style()), names, command: self.id };
+        let given: HashSet<_> = self.arguments.iter().map(String::as_str).collect();
+        let paths = paths.iter().map(T::as_ref).filter(|path| !given.contains(path));
+        self.analysis.choices.add(paths, &choice.into());
     }
 
     pub fn print_nothing(&mut self) {
@@ -120,7 +132,7 @@ impl<'i, 'a> Invocation<'i, 'a> {
 
     pub fn makes_folder(&mut self, path: &str) {
         // `mkdir -p a/../b` makes `a` too.
-        let passed = path.match_indices("/..").take(8).map(|(at, _)| &path[..at]).filter(|it| !it.is_empty());
+        let passed = path.match_indices("/..").take(8).map(|(at, _)| &path[..at]).filter(|folder| !folder.is_empty());
         for folder in passed.chain([path]) {
             if self.kind(folder) != Some(FileKind::Folder) {
                 self.access(AccessKind::Write, folder, Some(Manner::CreateFolder), false);
@@ -136,8 +148,9 @@ impl<'i, 'a> Invocation<'i, 'a> {
 
     /// `follows` says whether a link at the path itself is followed or replaced.
     pub fn report(&mut self, touch: Touch, written: Option<Output>, follows: bool) {
-        let site = Site { cwd: &self.shell.cwd, frame: &self.frame, command: self.id, program: &self.origin };
-        self.analysis.touch_as(&site, touch, written, follows);
+        let Self { analysis, shell, frame, id, origin, skipped, .. } = self;
+        let cause = Cause { cwd: &shell.cwd, frame, command: *id, program: origin, skipped };
+        analysis.touch_as(&cause, touch, written, follows);
     }
 
     /// Standard input as data. See [`Analysis::file_data`].
@@ -277,7 +290,7 @@ impl Process for Invocation<'_, '_> {
             _ => None,
         };
         let set = self.shell.variable(name).filter(|variable| variable.exported);
-        set.map_or_else(|| inherited().map(|path| path.as_str().to_owned()), |it| it.items.first().cloned())
+        set.map_or_else(|| inherited().map(|path| path.as_str().to_owned()), |variable| variable.items.first().cloned())
     }
 
     fn directory(&self) -> String {
@@ -304,7 +317,7 @@ impl Process for Invocation<'_, '_> {
 
     fn was_written(&self, path: &str) -> bool {
         let real = self.locate(path);
-        matches!(self.analysis.files.planned(&real), Some(Planned::File(it)) if it.base.as_ref() != Some(&real))
+        matches!(self.analysis.files.planned(&real), Some(Planned::File(file)) if file.base.as_ref() != Some(&real))
     }
 
     fn is_folder(&mut self, path: &str) -> bool {
@@ -315,7 +328,12 @@ impl Process for Invocation<'_, '_> {
         if self.frame.remote.is_some() || !self.afford(pattern.len() + 256) {
             return vec![glob::blurred(pattern)];
         }
-        self.analysis.files.glob(&self.shell.cwd, &pattern.replace('(', r"\("), Options::default())
+        let pattern = pattern.replace('(', r"\(");
+        let paths = self.analysis.files.glob(&self.shell.cwd, &pattern, Options::default());
+        if wildcard::has_wildcard(&pattern) {
+            self.analysis.choose_by_glob(&self.shell.cwd, &pattern, &paths, self.id);
+        }
+        paths
     }
 
     fn afford(&mut self, bytes: usize) -> bool {
@@ -323,20 +341,28 @@ impl Process for Invocation<'_, '_> {
     }
 
     fn touch(&mut self, touch: Touch) {
-        let site = Site { cwd: &self.shell.cwd, frame: &self.frame, command: self.id, program: &self.origin };
-        self.analysis.touch(&site, touch, None);
+        let Self { analysis, shell, frame, id, origin, skipped, .. } = self;
+        let cause = Cause { cwd: &shell.cwd, frame, command: *id, program: origin, skipped };
+        analysis.touch(&cause, touch, None);
     }
 
     fn transfer(&mut self, source: &str, destination: &str, moves: bool) {
         programs::transfer(self, source, destination, moves);
     }
 
-    fn query(&mut self, text: &str, dialect: Option<Dialect>) {
+    fn edit_with_perl(&mut self, path: &str, code: &str) {
+        programs::edit_with_perl(self, path, code);
+    }
+
+    fn query(&mut self, text: &str, dialect: Option<Dialect>, is_in_memory: bool) {
+        self.analysis.has_attached |= is_in_memory && text.to_ascii_lowercase().contains("attach");
+        let is_in_memory = is_in_memory && !self.analysis.has_attached;
         if !partial::is_known(text) {
             self.unresolved_query("part of the SQL is only known at run time");
         }
         if !partial::is_opaque(text) {
-            let query = Query { text: text.to_owned(), dialect, origin: self.origin.clone(), command: self.id };
+            let query =
+                Query { text: text.to_owned(), dialect, is_in_memory, origin: self.origin.clone(), command: self.id };
             self.analysis.effects.queries.push(query);
         }
     }

@@ -4,11 +4,11 @@
 
 /// Bytes of one command line or script. Heredocs are quicker to parse, and count for less.
 pub const CODE_BYTES: usize = 1 << 20;
-/// So many bytes of a quoted heredoc count as one.
+/// This many bytes of a quoted heredoc count as one byte of code.
 pub const QUOTED_HEREDOC_BYTES: usize = 16;
-/// A shorter line of a quoted heredoc counts as so many bytes.
+/// Each line of a quoted heredoc counts as at least this many bytes.
 pub const QUOTED_LINE_BYTES: usize = 8;
-/// So many bytes of a heredoc that is expanded count as one.
+/// This many bytes of an unquoted heredoc count as one byte of code.
 pub const EXPANDED_HEREDOC_BYTES: usize = 4;
 /// Bytes of code parsed in all, in any language, nested code counted at each level.
 pub const PARSED_BYTES: usize = 3 << 19;
@@ -19,10 +19,10 @@ pub const NESTING: usize = 64;
 /// `$(`, `${`, `$[` and pairs of backticks in one text, outside quoted heredocs. The parser follows
 /// them by recursion.
 pub const EXPANSIONS: usize = 4000;
-/// Command substitutions in one text times its bytes, which is what the parser may spend on them.
+/// The number of command substitutions in a text, multiplied by its length. The parser's time grows with that.
 pub const SUBSTITUTION_WORK: usize = 250_000_000;
-/// The bytes of one text, each counted once for every brace that is open there. The parser looks for
-/// the end of each.
+/// The parser searches for the end of each open brace. So each byte of a text counts once for every brace that is
+/// open at that point, and this limits the sum.
 pub const BRACE_WORK: usize = 50_000_000;
 /// Heredocs that start on one line.
 pub const HEREDOCS: usize = 64;
@@ -30,7 +30,7 @@ pub const HEREDOCS: usize = 64;
 pub const ARGUMENTS: usize = 5000;
 /// Options of one command, which are searched again for each operand.
 pub const OPTIONS: usize = 1000;
-/// What each path that a summary stands for counts as text, since policies match it against their patterns.
+/// Each path behind a summary counts as this many bytes of text, since policies match it against their patterns.
 pub const SUMMARISED_PATH_BYTES: usize = 48;
 /// Paths from one glob, `find` or archive. Longer lists are summarised by what their items share.
 pub const LISTED_PATHS: usize = 2000;
@@ -38,19 +38,19 @@ pub const LISTED_PATHS: usize = 2000;
 pub const STEPS: usize = 32_000;
 /// Bytes of words and output made in all.
 pub const EXPANDED_BYTES: usize = 16 << 20;
-/// How many more of those each byte of the call's own text allows, since it is handed on a few times.
+/// Further bytes allowed for each byte of the call's own text, which is copied a few times on its way.
 pub const EXPANDED_PER_OWN_BYTE: usize = 4;
-/// How many more each listed folder entry allows, for its path.
+/// Further bytes allowed for each folder entry that is listed, to hold its path.
 pub const EXPANDED_PER_ENTRY: usize = 256;
 /// Words from the braces of one word.
 pub const BRACE_WORDS: usize = 4096;
-/// Pieces of that word that are copied on the way.
+/// Pieces of a word that may be copied while its braces are expanded.
 pub const BRACE_COPIES: usize = 2 << 20;
 /// Passes through one loop. Longer lists are summarised by what their items share.
 pub const PASSES: usize = 200;
 /// Passes that an outer loop of the call's own text makes, however much the call has cost so far.
 pub const OWN_PASSES: usize = 12;
-/// How often commands of the call's own text are given more, after earlier ones have used it all.
+/// How often the allowance is topped up for a command of the call's own text, after earlier ones have used it all.
 pub const TOP_UPS: usize = 32;
 /// States of the shell that are kept apart after branches.
 pub const STATES: usize = 8;
@@ -68,7 +68,8 @@ pub const SEARCHED_BYTES: usize = 320 << 10;
 pub const FILTERED_BYTES: usize = 2 << 20;
 /// Folder entries listed for globs, `find` and copies.
 pub const WALKED_ENTRIES: usize = 120_000;
-/// Each entry counts once more for so many bytes of arguments, since any may be a pattern to try on it.
+/// A walk's arguments may be patterns that are tried on every entry. So for each this many bytes of arguments, an
+/// entry counts once more.
 pub const WALKING_ARGUMENT_BYTES: usize = 512;
 /// File accesses reported.
 pub const ACCESSES: usize = 12_000;

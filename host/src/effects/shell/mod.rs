@@ -9,6 +9,7 @@ mod allowance;
 mod arithmetic;
 mod braces;
 mod builtins;
+mod choices;
 mod command;
 mod conditions;
 mod escapes;
@@ -18,6 +19,7 @@ mod flow;
 mod glob;
 mod invocation;
 pub(super) mod limits;
+mod name_filter;
 mod parameters;
 mod programs;
 mod reading;
@@ -33,14 +35,16 @@ use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use self::allowance::{Allowance, Cost};
+use self::choices::Choices;
 use self::expand::Words;
 use self::files::Files;
 use self::invocation::Invocation;
+pub(super) use self::name_filter::NameFilter;
 use self::state::Shell;
 use self::stream::{Frame, Pipe};
 use self::syntax::Block;
 use super::process::Process;
-use super::{AccessKind, CommandId, Doubt, Effects, Manner, Surroundings, Unresolved, partial};
+use super::{AccessKind, ChosenBy, CommandId, Doubt, Effects, Manner, Surroundings, Unresolved, partial};
 use crate::paths::{AbsPath, Style, Target};
 
 pub(super) fn analyse(line: &str, surroundings: &Surroundings) -> Effects {
@@ -70,12 +74,19 @@ pub(super) fn analyse_as(
 const WHOLE_COMMAND: &str = "the whole command";
 const TOO_MANY_COMMANDS: &str = "it runs too many commands to follow";
 
+/// The key by which repeats of an access are dropped: its kind, manner, target, choice and command, and whether it
+/// is a redirect.
+type Reported = (AccessKind, Option<Manner>, Target, Option<ChosenBy>, Option<CommandId>, bool);
+
 /// All that is known of one call so far, whichever branch is being followed.
 struct Analysis<'a> {
     place: &'a Surroundings<'a>,
     effects: Effects,
     files: Files<'a>,
-    reported: HashSet<(AccessKind, Option<Manner>, Target, Option<CommandId>)>,
+    reported: HashSet<Reported>,
+    choices: Choices,
+    /// A query has attached a file, so no database is only in memory any more.
+    has_attached: bool,
     /// The code being followed will not run: its commands are listed, and do nothing.
     is_dead: bool,
     /// Something may have changed the disk, so a test of a file can go either way.
@@ -105,6 +116,8 @@ impl<'a> Analysis<'a> {
             effects: Effects::default(),
             files: Files::new(place.disk, allowance.clone()),
             reported: HashSet::new(),
+            choices: Choices::default(),
+            has_attached: false,
             is_dead: false,
             has_acted: false,
             reuses_files: false,
@@ -142,7 +155,8 @@ impl<'a> Analysis<'a> {
     /// Reports code that could do anything. `command` runs it, in `frame`.
     fn doubt(&mut self, reason: &str, origin: &str, mut command: Option<CommandId>, frame: &Frame) {
         self.has_acted = true;
-        let is_repeat = self.effects.unresolved.last().is_some_and(|it| it.reason == reason && it.command == command);
+        let is_repeat =
+            self.effects.unresolved.last().is_some_and(|last| last.reason == reason && last.command == command);
         if !is_repeat && !self.is_dead {
             // `ssh` itself runs here, so what it hands on gets a command of its own.
             let is_local = |id: &CommandId| self.effects.commands[*id].remote.is_none();
@@ -202,7 +216,7 @@ impl<'a> Analysis<'a> {
         self.afford(text.len().saturating_mul(text.matches('/').count()) / 16)
     }
 
-    /// The characters at which so many bytes are split into words.
+    /// The characters at which text is split into words. It pays for splitting `bytes` bytes.
     fn separators(&mut self, shell: &Shell, bytes: usize) -> String {
         let separators = shell.value("IFS").unwrap_or(" \t\n");
         if self.afford(separators.len().saturating_mul(1 + bytes / 64)) { separators.to_owned() } else { String::new() }

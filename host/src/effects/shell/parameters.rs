@@ -48,7 +48,8 @@ impl Expansion<'_, '_> {
     }
 
     pub fn scalar(&self, name: &str) -> String {
-        self.lookup(name).map_or_else(|| ANYTHING.to_owned(), |it| it.items.first().cloned().unwrap_or_default())
+        self.lookup(name)
+            .map_or_else(|| ANYTHING.to_owned(), |variable| variable.items.first().cloned().unwrap_or_default())
     }
 
     pub fn parameter(&mut self, parameter: &Parameter, quoted: bool) {
@@ -209,6 +210,9 @@ impl Expansion<'_, '_> {
                 let start = variable.items.first().cloned().unwrap_or(start);
                 (variable.items, variable.keys) = (vec![start + &self.text(&word.parts)], None);
                 variable.loose |= self.loose;
+                if word.is_literal() {
+                    self.analysis.choices.mark_written_out(&variable.items[0]);
+                }
             }
             (Value::Scalar(word), Some(index)) => {
                 let (key, value) = (self.text(&index.parts), self.text(&word.parts));

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::Analysis;
-use super::accesses::{self, Site};
+use super::accesses::{self, Cause};
 use super::expand::Expansion;
 use super::partial;
 use super::state::Shell;
@@ -64,7 +64,8 @@ impl Analysis<'_> {
 
     fn open_file(&mut self, redirect: &Redirect, path: String, shell: &Shell, opened: &mut Opened) {
         let is_descriptor = path.trim_end_matches('-').bytes().all(|byte| byte.is_ascii_digit());
-        let mut touch = Touch { origin: Some(redirect.shown.clone()), ..Touch::new(AccessKind::Write, path) };
+        let mut touch =
+            Touch { origin: Some(redirect.shown.clone()), is_redirect: true, ..Touch::new(AccessKind::Write, path) };
         let mut pipe = None;
         match (redirect.operator, redirect.descriptor) {
             (Operator::DuplicateInput, 0) => return opened.frame.stdin = Source::of(Output::unknown()),
@@ -95,11 +96,14 @@ impl Analysis<'_> {
 
     pub fn close(&mut self, opened: Opened, command: Option<CommandId>) {
         let Some(cwd) = &opened.cwd else { return };
-        let site = Site { cwd, frame: &opened.frame, command, program: "" };
+        let cause = Cause { cwd, frame: &opened.frame, command, program: "", skipped: &[] };
         for (mut touch, pipe) in opened.touches {
             let output = pipe.map(|pipe| pipe.output.take());
-            touch.after = output.as_ref().filter(|it| !partial::is_opaque(&it.text)).map(|it| it.text.as_str().into());
-            self.touch(&site, touch, output);
+            touch.after = output
+                .as_ref()
+                .filter(|output| !partial::is_opaque(&output.text))
+                .map(|output| output.text.as_str().into());
+            self.touch(&cause, touch, output);
         }
     }
 }

@@ -57,7 +57,7 @@ pub struct Options {
     pub nullglob: bool,
     pub nocaseglob: bool,
     pub extendedglob: bool,
-    /// The code is known to be zsh's, which decides what both shells accept and read differently.
+    /// Whether the code is known to be zsh's. That decides the forms which both shells accept but read differently.
     pub zsh: bool,
 }
 
@@ -154,7 +154,11 @@ impl Shell {
     }
 
     fn referent<'n>(&'n self, name: &'n str) -> &'n str {
-        self.variables.get(name).filter(|it| it.refers).and_then(|it| it.items.first()).map_or(name, String::as_str)
+        self.variables
+            .get(name)
+            .filter(|variable| variable.refers)
+            .and_then(|variable| variable.items.first())
+            .map_or(name, String::as_str)
     }
 
     pub fn value(&self, name: &str) -> Option<&str> {
@@ -191,7 +195,9 @@ impl Shell {
         if exported.is_some() || self.variable(name).is_some_and(|old| old.exported) {
             let environment = Rc::make_mut(&mut self.environment);
             environment.retain(|(other, _)| other != name);
-            environment.extend(exported.map(|it| (name.to_owned(), it.items.first().cloned().unwrap_or_default())));
+            environment.extend(
+                exported.map(|variable| (name.to_owned(), variable.items.first().cloned().unwrap_or_default())),
+            );
         }
         let variables = Rc::make_mut(&mut self.variables);
         match variable {

@@ -71,7 +71,9 @@ impl Frame {
     pub fn holds_secrets(&self) -> bool {
         let name = self.script.as_ref().map_or("", |script| script.name());
         let mut parts = name.split('.');
-        name.starts_with(".env") || name.ends_with(".env") || parts.any(|it| ["secrets", "credentials"].contains(&it))
+        name.starts_with(".env")
+            || name.ends_with(".env")
+            || parts.any(|part| ["secrets", "credentials"].contains(&part))
     }
 }
 

@@ -10,7 +10,7 @@ use super::stream::Frame;
 use super::{Analysis, limits, partial};
 use crate::paths::AbsPath;
 
-/// Stands for items that share nothing. Unlike a single unknown part, nothing else is spelt so.
+/// The summary of items that have nothing in common. Two unknown parts keep it apart from any other unknown word.
 const ANY_ITEM: &str = "\u{F8FF}\u{F8FF}";
 /// How many summaries take the place of the passes that a loop has no room for.
 const LAST_PASSES: usize = 3;
@@ -83,6 +83,10 @@ impl Analysis<'_> {
             return shared;
         }
         let summary = if partial::is_opaque(&shared) { ANY_ITEM.to_owned() } else { shared };
+        match self.choices.of(group[0]).filter(|_| group.iter().all(|item| self.choices.of(item).is_some())).cloned() {
+            Some(choice) => self.choices.add([summary.as_str()], &choice),
+            None => self.choices.mark_written_out(&summary),
+        }
         let mut members = Vec::new();
         for item in group {
             match self.summaries.get(*item) {

@@ -16,7 +16,8 @@ pub fn unescape(pattern: &str) -> String {
 
 /// Whether all of `text` matches. A wildcard matches slashes too.
 pub fn matches(pattern: &str, text: &str) -> bool {
-    if let Some((kind @ ("!" | "@" | "+"), choices)) = pattern.strip_suffix(')').and_then(|it| it.split_once('(')) {
+    if let Some((kind @ ("!" | "@" | "+"), choices)) = pattern.strip_suffix(')').and_then(|group| group.split_once('('))
+    {
         return choices.split('|').any(|choice| plain_matches(choice, text)) != (kind == "!");
     }
     if let Some((start, rest)) = pattern.split_once("@(")

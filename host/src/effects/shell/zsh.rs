@@ -78,7 +78,8 @@ fn delimited(text: &str) -> Option<(&str, &str)> {
 
 fn in_terms_of_bash(pattern: &str, options: Options) -> String {
     let name = |name: &str| {
-        let is_range = |range: &str| range.contains('-') && range.bytes().all(|it| it == b'-' || it.is_ascii_digit());
+        let is_range =
+            |range: &str| range.contains('-') && range.bytes().all(|byte| byte == b'-' || byte.is_ascii_digit());
         let name = match name.split_once('<').and_then(|(start, rest)| Some((start, rest.split_once('>')?))) {
             Some((start, (range, end))) if !start.ends_with('\\') && is_range(range) => format!("{start}[0-9]*{end}"),
             _ => name.to_owned(),

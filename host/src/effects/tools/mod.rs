@@ -9,13 +9,13 @@ use table::Action;
 
 use super::partial::{self, ANYTHING};
 use super::process::Process;
-use super::shell::limits;
-use super::{Access, AccessKind, Doubt, Effects, Manner, Surroundings, Unresolved, patch, shell};
+use super::shell::{NameFilter, limits};
+use super::{Access, AccessKind, Doubt, Edit, Effects, Manner, Surroundings, Unresolved, contents, patch, shell};
 use crate::event::ToolCall;
 use crate::paths::{AbsPath, FileKind, Target};
 
 pub(super) fn analyse(call: &ToolCall, surroundings: &Surroundings) -> Effects {
-    let mut reader = Reader { call, surroundings, effects: Effects::default(), bytes: 0 };
+    let mut reader = ToolReader { call, surroundings, effects: Effects::default(), bytes: 0 };
     if let Some(action) = table::action(call) {
         reader.read(action);
     }
@@ -28,7 +28,7 @@ pub(super) fn analyse(call: &ToolCall, surroundings: &Surroundings) -> Effects {
     reader.effects
 }
 
-struct Reader<'a> {
+struct ToolReader<'a> {
     call: &'a ToolCall,
     surroundings: &'a Surroundings<'a>,
     effects: Effects,
@@ -36,7 +36,7 @@ struct Reader<'a> {
     bytes: usize,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> ToolReader<'a> {
     fn read(&mut self, action: Action) {
         let input = &self.call.input;
         match action {
@@ -111,9 +111,11 @@ impl<'a> Reader<'a> {
             let after = text(edit, table::NEW_TEXT);
             // An edit that quotes nothing still does not give the whole file.
             let before = text(edit, table::OLD_TEXT).or_else(|| after.as_ref().map(|_| "".into()));
+            let replaces_all = table::REPLACE_ALL.iter().any(|key| edit.get(*key) == Some(&Value::Bool(true)));
+            let edit = before.clone().zip(after.clone()).filter(|_| replaces_all).map(replacing_all);
             for path in &self.or_unknown(paths) {
                 self.record(AccessKind::Write, path, |access| {
-                    (access.before, access.after) = (before.clone(), after.clone())
+                    (access.before, access.after, access.edit) = (before.clone(), after.clone(), edit.clone())
                 });
             }
         }
@@ -123,16 +125,19 @@ impl<'a> Reader<'a> {
         let input = &self.call.input;
         let names_only = input.get("output_mode").and_then(Value::as_str).is_some_and(|mode| mode != "content");
         let manner = if action == Action::Search && !names_only { Manner::Search } else { Manner::List };
-        let filter = strings(input, table::NAME_FILTER).into_iter().filter(|glob| !glob.contains(['{', '!', ' ', ',']));
-        let names: Vec<String> =
-            filter.map(|glob| glob.rsplit('/').next().unwrap_or(glob).replace("**", "*")).collect();
+        // One text may hold several globs: `*.md .env`, `*.md,.env` or `*.{md,env}`.
+        let globs = strings(input, table::NAME_FILTER).into_iter().flat_map(str::split_whitespace);
+        let globs = globs.flat_map(|text| text.split(if text.contains('{') { ' ' } else { ',' }));
+        let filter = NameFilter::of_globs(globs.take(limits::OPTIONS));
         let paths = strings(input, table::PATH);
         for path in if paths.is_empty() { vec!["."] } else { paths } {
             let disk = self.surroundings.disk;
             self.record(AccessKind::Read, path, |access| {
                 access.manner = Some(manner);
                 access.target.tree = disk.is_folder(&access.target.real);
-                access.target.names = if access.target.tree { names.clone() } else { Vec::new() };
+                if access.target.tree {
+                    (access.target.names, access.target.skipped) = (filter.names.clone(), filter.skipped.clone());
+                }
             });
         }
     }
@@ -167,8 +172,8 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// A client's own tool that changes files has a path even if it is spelt in a new way. An MCP
-    /// tool without one merely shares the name of a file tool.
+    /// The paths, or an unknown one if a client's own tool has none that we recognise. An MCP tool without a path
+    /// is taken to be no file tool at all.
     fn or_unknown(&self, paths: Vec<&'a str>) -> Vec<&'a str> {
         if paths.is_empty() && self.call.mcp().is_none() { vec![ANYTHING] } else { paths }
     }
@@ -190,6 +195,7 @@ impl<'a> Reader<'a> {
             path,
             tree: false,
             names: Vec::new(),
+            skipped: Vec::new(),
             members: Vec::new(),
         }
     }
@@ -203,10 +209,21 @@ impl<'a> Reader<'a> {
         let mut access = Access::new(kind, target, &self.call.tool);
         refine(&mut access);
         let texts = access.source.iter().chain([&access.target.path]).map(AbsPath::as_str);
-        self.bytes +=
-            texts.chain(access.target.names.iter().map(String::as_str)).map(|text| text.len() + 32).sum::<usize>();
+        self.bytes += texts
+            .chain(access.target.names.iter().chain(&access.target.skipped).map(String::as_str))
+            .map(|text| text.len() + 32)
+            .sum::<usize>();
         self.effects.record(access);
     }
+}
+
+fn replacing_all((before, after): (Rc<str>, Rc<str>)) -> Edit {
+    Edit::new(move |text| {
+        let (before, after) = (contents::unified(&before), contents::unified(&after));
+        let count = if before.is_empty() { 0 } else { text.matches(&before).count() };
+        (count > 0 && count.saturating_mul(after.len()) <= contents::MAX_FILE_BYTES)
+            .then(|| text.replace(&before, &after))
+    })
 }
 
 /// Every string under any of the keys, alone or in a list.

@@ -43,6 +43,7 @@ pub const DESTINATION: &[&str] =
 pub const CONTENT: &[&str] = &["content", "contents", "file_text", "text"];
 pub const OLD_TEXT: &[&str] = &["old_string", "oldString", "old_str", "oldText", "old_text"];
 pub const NEW_TEXT: &[&str] = &["new_string", "newString", "new_str", "newText", "new_text", "new_source"];
+pub const REPLACE_ALL: &[&str] = &["replace_all", "replaceAll"];
 pub const NAME_FILTER: &[&str] = &["glob", "include", "include_pattern"];
 
 /// An MCP tool with one of these arguments works on a service's files, not this machine's.

@@ -61,7 +61,7 @@ struct Pipeline {
 
 /// What a pipeline does with the text that it is given.
 #[derive(Clone, Copy, PartialEq)]
-enum Reader {
+enum Consumer {
     Shell,
     Interpreter,
     Patch,
@@ -98,15 +98,15 @@ impl<'a> Scan<'a> {
                 rest @ ([] | [b';' | b'&' | b'|' | b'(' | b')' | b'\n', ..]) => {
                     pipeline.commands.push(std::mem::take(&mut command));
                     let ended = std::mem::take(&mut pipeline);
-                    let reader = self.finish(&ended, &mut printed, depth);
-                    heredocs.extend(ended.heredocs.into_iter().map(|word| (word, reader)));
+                    let consumer = self.finish(&ended, &mut printed, depth);
+                    heredocs.extend(ended.heredocs.into_iter().map(|word| (word, consumer)));
                     let Some(separator) = rest.first() else { return };
                     self.at += if rest.starts_with(b"||") { 2 } else { 1 };
                     match separator {
                         b'(' => open += 1,
                         b')' if open == 0 && in_substitution => return,
                         b')' => open = open.saturating_sub(1),
-                        b'\n' => heredocs.drain(..).for_each(|(word, reader)| self.heredoc(&word, reader, depth)),
+                        b'\n' => heredocs.drain(..).for_each(|(word, consumer)| self.heredoc(&word, consumer, depth)),
                         _ => {}
                     }
                 }
@@ -115,16 +115,17 @@ impl<'a> Scan<'a> {
         }
     }
 
-    fn finish(&mut self, pipeline: &Pipeline, printed: &mut Vec<Range<usize>>, depth: usize) -> Reader {
-        let reader = pipeline.commands.iter().rev().map(|words| self.reader(words)).find(|it| *it != Reader::Other);
+    fn finish(&mut self, pipeline: &Pipeline, printed: &mut Vec<Range<usize>>, depth: usize) -> Consumer {
+        let consumer =
+            pipeline.commands.iter().rev().map(|words| self.consumer(words)).find(|found| *found != Consumer::Other);
         // `ssh host 'cat > file'` takes text, not commands.
         let stores = |word: &Range<usize>| {
             let code = self.unquoted(word).map_or("", |code| self.text(&code));
             code.contains("cat >") || code.contains("tee ")
         };
         let is_stored =
-            reader == Some(Reader::Shell) && pipeline.commands.last().is_some_and(|it| it.iter().any(stores));
-        let reader = reader.filter(|_| !is_stored).unwrap_or(Reader::Other);
+            consumer == Some(Consumer::Shell) && pipeline.commands.last().is_some_and(|words| words.iter().any(stores));
+        let consumer = consumer.filter(|_| !is_stored).unwrap_or(Consumer::Other);
         let sends_on = pipeline.writes_file || pipeline.commands.len() > 1;
         let mut carried = pipeline.here_strings.clone();
         for (position, words) in pipeline.commands.iter().enumerate() {
@@ -145,7 +146,7 @@ impl<'a> Scan<'a> {
                     _ => {}
                 }
             }
-            let runs_shell = self.reader(words) == Reader::Shell;
+            let runs_shell = self.consumer(words) == Consumer::Shell;
             for word in words.iter().filter_map(|word| self.unquoted(word)).collect::<Vec<_>>() {
                 if self.text(&word).starts_with(PATCH_START) {
                     self.hide_patch(word);
@@ -157,33 +158,34 @@ impl<'a> Scan<'a> {
         // Words side by side become one mark.
         carried.dedup_by(|next, earlier| {
             let is_plain = |word: &Range<usize>| !self.text(word).contains(['$', '`']);
-            let joins = next.start == earlier.end + 1 && is_plain(next) && is_plain(earlier) && reader == Reader::Other;
+            let joins =
+                next.start == earlier.end + 1 && is_plain(next) && is_plain(earlier) && consumer == Consumer::Other;
             earlier.end = if joins { next.end } else { earlier.end };
             joins
         });
         for words in carried {
             let expands = !self.text(&words).starts_with('\'');
-            self.carry(self.unquoted(&words).unwrap_or(words), reader, expands, depth);
+            self.carry(self.unquoted(&words).unwrap_or(words), consumer, expands, depth);
         }
-        reader
+        consumer
     }
 
-    fn reader(&self, words: &[Range<usize>]) -> Reader {
+    fn consumer(&self, words: &[Range<usize>]) -> Consumer {
         let has = |names: &[&str]| {
             let operands = words.iter().take_while(|word| !PRINTERS.contains(&self.program(word)));
             operands.map(|word| self.program(word)).any(|program| names.contains(&program))
         };
         match words.first().map(|word| self.program(word)) {
-            Some("cat" | "tee") => Reader::Other,
-            _ if has(&["tee"]) => Reader::Other,
-            _ if has(&SHELLS) => Reader::Shell,
-            _ if has(&INTERPRETERS) => Reader::Interpreter,
-            _ if has(&["patch", "apply", "am"]) => Reader::Patch,
-            _ => Reader::Other,
+            Some("cat" | "tee") => Consumer::Other,
+            _ if has(&["tee"]) => Consumer::Other,
+            _ if has(&SHELLS) => Consumer::Shell,
+            _ if has(&INTERPRETERS) => Consumer::Interpreter,
+            _ if has(&["patch", "apply", "am"]) => Consumer::Patch,
+            _ => Consumer::Other,
         }
     }
 
-    fn heredoc(&mut self, word: &Range<usize>, reader: Reader, depth: usize) {
+    fn heredoc(&mut self, word: &Range<usize>, consumer: Consumer, depth: usize) {
         let typed = self.text(word);
         let marker = typed.replace(['\'', '"', '\\'], "");
         let (start, mut body_end) = (self.at, self.end);
@@ -195,17 +197,17 @@ impl<'a> Scan<'a> {
                 break;
             }
         }
-        self.carry(start..body_end, reader, marker.len() == typed.len(), depth);
+        self.carry(start..body_end, consumer, marker.len() == typed.len(), depth);
     }
 
-    fn carry(&mut self, body: Range<usize>, reader: Reader, expands: bool, depth: usize) {
+    fn carry(&mut self, body: Range<usize>, consumer: Consumer, expands: bool, depth: usize) {
         let text = self.text(&body);
-        match reader {
+        match consumer {
             _ if text.starts_with(PATCH_START) => self.hide_patch(body),
-            Reader::Shell => self.nested(body, depth),
-            Reader::Interpreter => {}
+            Consumer::Shell => self.nested(body, depth),
+            Consumer::Interpreter => {}
             // The files that a patch changes go with it, as do the commands that a text expands.
-            _ if reader == Reader::Patch || expands && (text.contains("$(") || text.contains('`')) => {
+            _ if consumer == Consumer::Patch || expands && (text.contains("$(") || text.contains('`')) => {
                 self.hidden.push((body, Omission::Part));
             }
             _ => self.hidden.push((body, Omission::Text)),

@@ -58,7 +58,7 @@ type Hidden = (Range<usize>, Omission);
 #[derive(Default)]
 struct LeftOut {
     kinds: Vec<Omission>,
-    /// Copied only where there is a reason to clean, which few calls have.
+    /// The text that was taken out. It is only copied if there is a reason to remove quotes from, which is rare.
     originals: Option<Originals>,
 }
 
@@ -202,8 +202,9 @@ impl Redactor {
         let is_own = |place: &Range<usize>, secret: &Range<usize>| {
             secrets::find(&line[place.clone()]).first().is_some_and(|(own, _)| place.start + own.start == secret.start)
         };
-        let announced =
-            |place| start_in(place).filter(|(secret, _)| !is_own(place, secret)).map(|(it, _)| it.start - place.start);
+        let announced = |place| {
+            start_in(place).filter(|(secret, _)| !is_own(place, secret)).map(|(secret, _)| secret.start - place.start)
+        };
         places.iter().map(announced).collect()
     }
 

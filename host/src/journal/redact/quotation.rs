@@ -42,7 +42,7 @@ impl Originals {
         }
         let mut own: Vec<(u64, usize)> = runs(reason).zip(0..).collect();
         own.sort_unstable();
-        // Rules most runs out before the search.
+        // A hash filter, which rules out most runs before the slower search.
         let slot = |run: u64| (run.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 51) as usize;
         let mut may_hold = [false; 1 << 13];
         own.iter().for_each(|(run, _)| may_hold[slot(*run)] = true);

@@ -144,7 +144,7 @@ pub(super) fn is_secret_name(name: &str) -> bool {
     let is_among = |list: &[&str], word: &str| list.iter().any(|listed| listed.eq_ignore_ascii_case(word));
     let is_telling = |word: &str| {
         let ends_in = |end: &&str| {
-            word.get(word.len().saturating_sub(end.len())..).is_some_and(|it| it.eq_ignore_ascii_case(end))
+            word.get(word.len().saturating_sub(end.len())..).is_some_and(|tail| tail.eq_ignore_ascii_case(end))
         };
         is_among(&NAME_WORDS, word) || WORD_ENDS.iter().any(ends_in) && !is_among(&ORDINARY_WORDS, word)
     };
@@ -152,7 +152,8 @@ pub(super) fn is_secret_name(name: &str) -> bool {
     if is_telling(last) {
         return true;
     }
-    let holds = |part: &&str| name.as_bytes().windows(part.len()).any(|it| it.eq_ignore_ascii_case(part.as_bytes()));
+    let holds =
+        |part: &&str| name.as_bytes().windows(part.len()).any(|window| window.eq_ignore_ascii_case(part.as_bytes()));
     // In lower case, a first word such as that of `key_field` or `--pass-through` is a verb or a noun.
     let skipped = usize::from(name.bytes().any(|byte| byte.is_ascii_lowercase()));
     let has_word = || words_of(name).skip(skipped).any(is_telling) && !is_among(&PROPERTIES, last);
@@ -240,7 +241,7 @@ impl Scan<'_> {
             self.programs |= rows.fold(0, |bits, (_, row)| bits | 1 << row);
         }
         let ends_in = |end: &&str| {
-            word.get(word.len().saturating_sub(end.len())..).is_some_and(|it| it.eq_ignore_ascii_case(end))
+            word.get(word.len().saturating_sub(end.len())..).is_some_and(|tail| tail.eq_ignore_ascii_case(end))
         };
         if self.text.get(end) == Some(&b'(') && SIGN_INS.iter().any(ends_in) {
             return self.bracketed(end);

@@ -8,8 +8,8 @@ use std::collections::HashSet;
 use std::rc::Rc;
 
 use super::{Hit, PathSet, Placed, Target};
-use crate::paths::pattern::{Progress, name_matches};
 use crate::paths::{AbsPath, FileKind, Frontier, Pattern, Style};
+use crate::syntax::path_pattern::{Progress, name_matches};
 
 // Costs are roughly nanoseconds. `docs/limits.md` says how many files that comes to.
 const ALLOWANCE: usize = 400_000_000;
@@ -58,7 +58,7 @@ impl<'a> Endings<'a> {
 
     fn may_be(&self, name: &str) -> bool {
         self.names.iter().any(|own| own.is_empty() || self.style.same_name(own, name))
-            || self.globs.iter().any(|pattern| pattern.may_end_in(name, self.style))
+            || self.globs.iter().any(|pattern| pattern.may_end_in(name, self.style.case()))
     }
 }
 
@@ -68,17 +68,19 @@ struct Search<'a> {
     excluded: Endings<'a>,
     /// Globs on the names of the files that count. Empty means all, and `None` is one that is not understood.
     names: Vec<Option<glob::Pattern>>,
+    skipped_files: Vec<glob::Pattern>,
+    skipped_folders: Vec<glob::Pattern>,
     name_cost: usize,
     match_cost: usize,
 }
 
 impl PathSet {
-    pub(super) fn search(&self, top: &AbsPath, names: &[String]) -> Option<Hit> {
-        hit(Search::new(self, names).below(top), top)
+    pub(super) fn search(&self, top: &AbsPath, target: &Target) -> Option<Hit> {
+        hit(Search::new(self, target).below(top), top)
     }
 
     pub(super) fn among_members(&self, target: &Target) -> Option<Hit> {
-        let found = (!target.members.is_empty()).then(|| Search::new(self, &target.names).among(target))?;
+        let found = (!target.members.is_empty()).then(|| Search::new(self, target).among(target))?;
         hit(found, &target.path)
     }
 }
@@ -92,7 +94,11 @@ fn certain(path: &AbsPath) -> Option<Hit> {
 }
 
 impl<'a> Search<'a> {
-    fn new(set: &'a PathSet, names: &[String]) -> Self {
+    fn new(set: &'a PathSet, Target { names, skipped, .. }: &Target) -> Self {
+        let (folders, files): (Vec<_>, Vec<_>) = skipped.iter().partition(|glob| glob.ends_with('/'));
+        let compiled = |globs: Vec<&String>| {
+            globs.iter().flat_map(|glob| glob::Pattern::new(glob.trim_end_matches('/'))).collect()
+        };
         let last = |placed: &Placed| placed.pattern.costs().next_back().unwrap_or(LITERAL_NAME_COST);
         let whole = |placed: &Placed| PATTERN_COST + 4 * placed.pattern.costs().sum::<usize>();
         Self {
@@ -100,7 +106,14 @@ impl<'a> Search<'a> {
             included: Endings::of(set, &set.included),
             excluded: Endings::of(set, &set.excluded),
             names: names.iter().map(|name| glob::Pattern::new(name).ok()).collect(),
-            name_cost: set.included.iter().map(last).chain(names.iter().map(|name| 10 * name.len())).sum(),
+            skipped_files: compiled(files),
+            skipped_folders: compiled(folders),
+            name_cost: set
+                .included
+                .iter()
+                .map(last)
+                .chain(names.iter().chain(skipped).map(|name| 10 * name.len()))
+                .sum(),
             match_cost: set.included.iter().chain(&set.excluded).map(whole).sum(),
         }
     }
@@ -112,8 +125,15 @@ impl<'a> Search<'a> {
     }
 
     fn counts(&self, name: &str, kind: FileKind) -> bool {
-        let is_named = |glob: &Option<_>| glob.as_ref().is_none_or(|glob| name_matches(glob, name, self.set.style));
-        self.names.is_empty() || kind != FileKind::Folder && self.names.iter().any(is_named)
+        let is_named =
+            |glob: &Option<_>| glob.as_ref().is_none_or(|glob| name_matches(glob, name, self.set.style.case()));
+        (self.names.is_empty() || kind != FileKind::Folder && self.names.iter().any(is_named))
+            && !self.skips(name, kind)
+    }
+
+    fn skips(&self, name: &str, kind: FileKind) -> bool {
+        let globs = if kind == FileKind::Folder { &self.skipped_folders } else { &self.skipped_files };
+        globs.iter().any(|glob| glob.matches(name))
     }
 
     fn is_covered(&self, path: &AbsPath) -> Result<bool, TooLarge> {
@@ -144,16 +164,21 @@ impl<'a> Search<'a> {
         let PathSet { anchor, included, .. } = self.set;
         let (disk, style) = (&anchor.disk, anchor.disk.style);
         let (mut starts, mut seen) = (Vec::new(), HashSet::new());
-        for (placed, folder) in included.iter().flat_map(|it| self.set.folders(it).map(move |folder| (it, folder))) {
+        for (placed, folder) in
+            included.iter().flat_map(|placed| self.set.folders(placed).map(move |folder| (placed, folder)))
+        {
             // Only a pattern's literal folder needs searching, however large the tree around it.
             let start = if folder.is_within(top, style) { folder } else { top };
-            if !start.is_within(folder, style) || !seen.insert(start) {
+            let mut on_the_way = start.below(top, style).unwrap_or_default().rsplit('/').skip(1);
+            let is_skipped = on_the_way.any(|name| self.skips(name, FileKind::Folder));
+            if !start.is_within(folder, style) || is_skipped || !seen.insert(start) {
                 continue;
             }
             match disk.kind(start) {
                 Some(kind) if start != top && self.counts(start.name(), kind) && self.is_covered(start)? => {
                     return Ok(certain(start));
                 }
+                Some(kind) if start != top && self.skips(start.name(), kind) => {}
                 Some(FileKind::Folder) => starts.push(start.clone()),
                 // A project that this machine cannot see is taken to hold what its patterns name.
                 None if start != top
@@ -199,7 +224,7 @@ impl<'a> Search<'a> {
             if may_match && self.is_covered(&folder.child(&entry.name))? {
                 return Ok(certain(&folder.child(&entry.name)));
             }
-            if entry.kind == FileKind::Folder && entry.name != ".git" {
+            if entry.kind == FileKind::Folder && entry.name != ".git" && !self.skips(&entry.name, entry.kind) {
                 pending.push(&entry.name, (folder.child(&entry.name), self.excluded.may_be(&entry.name)));
             }
         }

@@ -39,6 +39,7 @@ impl Project {
             real: self.anchor.disk.resolve(&self.anchor.folder, text, true),
             tree: text != spelt,
             names: names.strip_prefix('/').map(str::to_owned).into_iter().collect(),
+            skipped: Vec::new(),
             members: Vec::new(),
         }
     }

@@ -5,7 +5,7 @@ import project from "../package.json";
 import defined from "../policy.js";
 import { PASS, SettingsError, notify } from "./index.js";
 
-/** @import { Agent, Event } from "denywins:policy/facts@1.0.0" */
+/** @import { Agent, Event } from "denywins:policy/facts@1.1.0" */
 
 /** @type {import("./index.js").Policy<any>} */
 const policy = defined;
@@ -37,6 +37,9 @@ function configured(/** @type {string} */ json) {
   return Object.fromEntries(fields.map(({ member, name, schema, read }) => [member, read(typed[name] ?? schema.default)]));
 }
 
+/** @type {(event: Event) => import("./index.js").Prompt} */
+const promptOf = (event) => ({ text: () => event.prompt() ?? "", repository: () => event.repository() });
+
 /** There is no stderr, but the host shows a failed policy's last notice. */
 function reported(/** @type {unknown} */ error) {
   notify(String(error));
@@ -66,6 +69,8 @@ export function judge(/** @type {string} */ json, /** @type {Event} */ event) {
     const [kind, agent, settings] = [event.kind(), event.agent(), configured(json)];
     let verdict = PASS;
     if (kind === "before-tool" && policy.beforeTool) verdict = policy.beforeTool(event, agent, settings);
+    if (kind === "after-tool" && policy.afterTool) verdict = policy.afterTool(event, agent, settings);
+    if (kind === "prompt" && policy.beforePrompt) verdict = policy.beforePrompt(promptOf(event), agent, settings);
     if (kind === "stop" && policy.beforeStop) verdict = policy.beforeStop(agent, settings);
     if (kind === "session-start") policy.sessionStart?.(agent, settings);
     if (!verdict?.tag) throw new globalThis.TypeError(`the policy returned ${verdict}, which is not a verdict such as PASS`);

@@ -1,10 +1,10 @@
 // Write a denywins policy in JavaScript: make `definePolicy({…})` the default export of policy.js.
 
-export { place } from "denywins:policy/facts@1.0.0";
-export { grantedCommands, notify, readFile, run, unchangedSincePass } from "denywins:policy/host@1.0.0";
-export { AgentSet, PathSet, SettingsError, setting } from "./settings.js";
+export { place } from "denywins:policy/facts@1.1.0";
+export { grantedCommands, notify, readFile, run, unchangedSincePass } from "denywins:policy/host@1.1.0";
+export { AgentSet, CommandSet, PathSet, SettingsError, setting } from "./settings.js";
 
-/** @import { Access, Agent, Event as ToolCall } from "denywins:policy/facts@1.0.0" */
+/** @import { Access, Agent, Event as ToolCall, Repository } from "denywins:policy/facts@1.1.0" */
 /** @import { Setting } from "./settings.js" */
 
 /**
@@ -13,15 +13,20 @@ export { AgentSet, PathSet, SettingsError, setting } from "./settings.js";
  *   | { tag: "ask" | "deny", val: { reason: string, instead: string } }} Verdict
  */
 
+/** @typedef {{ text(): string, repository(): Repository | undefined }} Prompt What the user sends. */
+
 /**
  * @template S The values of the settings.
  * @typedef {object} Policy
- * @property {("before-tool" | "stop" | "session-start")[]} [events] Defaults to all.
+ * @property {("before-tool" | "after-tool" | "prompt" | "stop" | "session-start")[]} [events] By default, all but
+ *   `after-tool` and `prompt`.
  * @property {string[]} [effects] If not empty, the policy is loaded only for tool calls with one of these.
  * @property {{ read?: string[], run?: boolean, approve?: boolean, rewrite?: boolean }} [capabilities]
  * @property {{ [Name in keyof S]: Setting<S[Name]> }} [settings] In the config, `noRead` is `no-read`.
  * @property {(settings: S) => void} [validate] Checks what the types cannot, and throws a `SettingsError`.
  * @property {(call: ToolCall, agent: Agent, settings: S) => Verdict} [beforeTool] Judges a call before it runs.
+ * @property {(call: ToolCall, agent: Agent, settings: S) => Verdict} [afterTool] The agent is told of an objection.
+ * @property {(prompt: Prompt, agent: Agent, settings: S) => Verdict} [beforePrompt] An objection holds the prompt back.
  * @property {(agent: Agent, settings: S) => Verdict} [beforeStop] A denial sends the agent back to work.
  * @property {(agent: Agent, settings: S) => void} [sessionStart] For a `notify`.
  * @property {(agent: Agent, settings: S) => object[]} [canaries] Harmless calls for `denywins prove`.
@@ -34,10 +39,16 @@ export { AgentSet, PathSet, SettingsError, setting } from "./settings.js";
  * @param {Policy<S>} policy
  */
 export function definePolicy(policy) {
-  const known = "events effects capabilities settings validate beforeTool beforeStop sessionStart canaries".split(" ");
+  const handlers = "beforeTool afterTool beforePrompt beforeStop sessionStart";
+  const known = `events effects capabilities settings validate ${handlers} canaries`.split(" ");
   // A misspelt `beforeTool` would otherwise make a policy that passes everything.
   const unknown = Object.keys(policy).find((member) => !known.includes(member));
   if (unknown) throw new globalThis.TypeError(`a policy has no member ${unknown}: it has ${known.join(", ")}`);
+  for (const [event, handler] of /** @type {const} */ ([["after-tool", "afterTool"], ["prompt", "beforePrompt"]])) {
+    if (policy[handler] && !policy.events?.includes(event)) {
+      throw new globalThis.TypeError(`${handler} would never be called: add "${event}" to events`);
+    }
+  }
   return policy;
 }
 

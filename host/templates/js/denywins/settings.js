@@ -1,8 +1,14 @@
 // Typed settings: their schema for the manifest, and their checks.
 
-import { PathSet as HostPathSet, checkAgentPattern, checkPathPattern } from "denywins:policy/facts@1.0.0";
+import {
+  CommandSet as HostCommandSet,
+  PathSet as HostPathSet,
+  checkAgentPattern,
+  checkCommandPattern,
+  checkPathPattern,
+} from "denywins:policy/facts@1.1.0";
 
-/** @import { Access, Agent } from "denywins:policy/facts@1.0.0" */
+/** @import { Access, Agent, Command } from "denywins:policy/facts@1.1.0" */
 
 /**
  * @template Value
@@ -47,6 +53,40 @@ export class PathSet {
 
   contains(/** @type {string} */ path) {
     return this.#set.contains(path);
+  }
+}
+
+/** The leading words of commands, with globs, such as `git push --force`. */
+export class CommandSet {
+  /** @type {HostCommandSet | undefined} Made on first use, since there is no host during the build. */
+  #compiled;
+
+  constructor(/** @type {string[]} */ patterns) {
+    this.patterns = patterns;
+  }
+
+  get #set() {
+    return (this.#compiled ??= new HostCommandSet(this.patterns));
+  }
+
+  /** The test for a deny list: by any path to the program, with options anywhere and in any spelling. */
+  touchedBy(/** @type {Command} */ command) {
+    return this.#set.touchedBy(command);
+  }
+
+  /** The test for an allow list: the genuine program, with a pattern's words in their order. */
+  holds(/** @type {Command} */ command) {
+    return this.#set.holds(command);
+  }
+
+  /** The test for exceptions to a deny list: like `holds`, with options anywhere. */
+  excepts(/** @type {Command} */ command) {
+    return this.#set.excepts(command);
+  }
+
+  /** Whether a pattern that holds the command starts with this variable, as `CI=* npm test` does. */
+  allowsVariable(/** @type {Command} */ command, /** @type {string} */ name, /** @type {string} */ value) {
+    return this.#set.allowsVariable(command, name, value);
   }
 }
 
@@ -100,6 +140,7 @@ export const setting = {
   boolean: scalar("boolean"),
   strings: list((items) => items),
   paths: list((patterns) => new PathSet(patterns), "path-pattern", checkPathPattern),
+  commands: list((patterns) => new CommandSet(patterns), "command-pattern", checkCommandPattern),
   agents: list((patterns) => new AgentSet(patterns), "agent-pattern", checkAgentPattern),
   /** @type {<const T extends string>(description: string, choices: T[], fallback?: NoInfer<T>) => Setting<T>} */
   choice: (description, choices, fallback) => ({

@@ -1,6 +1,6 @@
 // The types of the policy interface. policy.wit says what each function means.
 
-declare module "denywins:policy/facts@1.0.0" {
+declare module "denywins:policy/facts@1.1.0" {
   export class Event {
     kind(): string;
     client(): string;
@@ -14,6 +14,10 @@ declare module "denywins:policy/facts@1.0.0" {
     accesses(): Access[];
     queries(): Query[];
     unresolved(): Unresolved[];
+    prompt(): string | undefined;
+    output(): string | undefined;
+    hasFailed(): boolean;
+    repository(): Repository | undefined;
   }
   export class Agent {
     role(): string;
@@ -36,6 +40,17 @@ declare module "denywins:policy/facts@1.0.0" {
     script(): string | undefined;
     spans(): [number, number][];
     shown(): string;
+    subcommand(): string | undefined;
+    options(): [string, string | undefined][];
+    hasOption(names: string[]): boolean;
+    operands(): string[];
+    worksIn(): string;
+    repository(): Repository | undefined;
+  }
+  export class Repository {
+    top(): string;
+    branch(): string | undefined;
+    remotes(): [string, string][];
   }
   export class Access {
     kind(): string;
@@ -50,10 +65,29 @@ declare module "denywins:policy/facts@1.0.0" {
     after(): string | undefined;
     origin(): string;
     command(): Command | undefined;
+    relativePath(): string | undefined;
+    chosenBy(): string;
+    choice(): Choice | undefined;
+    isRedirect(): boolean;
+    names(): string[];
+    added(): Passage[] | undefined;
+    oldText(): string | undefined;
+    newText(): string | undefined;
+    repository(): Repository | undefined;
+  }
+  export class Choice {
+    folder(): string;
+    names(): string[];
+    command(): Command | undefined;
+  }
+  export interface Passage {
+    line: number;
+    text: string;
   }
   export class Query {
     text(): string;
     dialect(): string | undefined;
+    isInMemory(): boolean;
     origin(): string;
     command(): Command | undefined;
   }
@@ -74,12 +108,20 @@ declare module "denywins:policy/facts@1.0.0" {
     holds(access: Access): boolean;
     contains(path: string): boolean;
   }
+  export class CommandSet {
+    constructor(patterns: string[]);
+    touchedBy(command: Command): Hit | undefined;
+    holds(command: Command): boolean;
+    excepts(command: Command): boolean;
+    allowsVariable(command: Command, name: string, value: string): boolean;
+  }
+  export function checkCommandPattern(pattern: string): void;
   export function checkPathPattern(pattern: string): void;
   export function checkAgentPattern(pattern: string): void;
   export function place(name: string): string[];
 }
 
-declare module "denywins:policy/host@1.0.0" {
+declare module "denywins:policy/host@1.1.0" {
   export class Outcome {
     passed(): boolean;
     timedOut(): boolean;

@@ -6,16 +6,19 @@ Import everything at the top of a module. Imports run once, during the build; a 
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import ClassVar, TypeVar
+from typing import ClassVar, Literal, TypeVar
 
 from . import wit
-from .settings import AgentSet, PathSet, SettingsError, setting
+from .settings import AgentSet, CommandSet, PathSet, SettingsError, setting
 from .wit import (
     Access,
     Agent,
+    Choice,
     Command,
     Hit,
+    Passage,
     Query,
+    Repository,
     Unresolved,
     Verdict,
     granted_commands,
@@ -33,11 +36,17 @@ __all__ = [
     "Agent",
     "AgentSet",
     "Capabilities",
+    "Choice",
     "Command",
+    "CommandSet",
+    "EventKind",
     "Hit",
+    "Passage",
     "PathSet",
     "Policy",
+    "Prompt",
     "Query",
+    "Repository",
     "SettingsError",
     "ToolCall",
     "Unresolved",
@@ -55,6 +64,8 @@ __all__ = [
     "setting",
     "unchanged_since_pass",
 ]
+
+EventKind = Literal["before-tool", "after-tool", "prompt", "stop", "session-start"]
 
 UNKNOWN = "\uf8ff"
 """Stands for a part of a path, word or query that is only known at run time."""
@@ -103,6 +114,20 @@ def run(name: str) -> wit.Outcome:
         raise OSError(error.value) from None
 
 
+class Prompt:
+    """What the user sends."""
+
+    def __init__(self, event: wit.Event) -> None:
+        self._event = event
+
+    def text(self) -> str:
+        return self._event.prompt() or ""
+
+    def repository(self) -> Repository | None:
+        """The git checkout that the agent is in."""
+        return self._event.repository()
+
+
 @dataclass(frozen=True)
 class Capabilities:
     """What a policy may do besides judging, once the config grants it."""
@@ -119,7 +144,8 @@ class Policy:
     Every call starts from the state in which the build left the program. An exception denies the call.
     """
 
-    EVENTS: ClassVar[tuple[str, ...]] = ("before-tool", "stop", "session-start")
+    EVENTS: ClassVar[tuple[EventKind, ...]] = ("before-tool", "stop", "session-start")
+    """The events for which the policy is loaded."""
     EFFECTS: ClassVar[tuple[str, ...]] = ()
     """If not empty, the policy is loaded only for tool calls with one of these effects."""
     CAPABILITIES: ClassVar[Capabilities] = Capabilities()
@@ -129,6 +155,14 @@ class Policy:
 
     def before_tool(self, call: ToolCall, agent: Agent) -> Verdict:
         """Judges a tool call before it runs."""
+        return PASS
+
+    def after_tool(self, call: ToolCall, agent: Agent) -> Verdict:
+        """Judges a tool call that has run. The agent is told of an objection, and nothing is undone."""
+        return PASS
+
+    def before_prompt(self, prompt: Prompt, agent: Agent) -> Verdict:
+        """Judges what the user sends. An objection holds it back."""
         return PASS
 
     def before_stop(self, agent: Agent) -> Verdict:

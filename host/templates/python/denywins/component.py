@@ -8,13 +8,16 @@ from pathlib import Path
 
 import policy
 
-from . import PASS, Policy, _exported, wit
+from . import PASS, Policy, Prompt, _exported, wit
 from .settings import Settings, SettingsError
 
 if len(_exported) != 1:
     raise TypeError("policy.py must mark exactly one class with @export_policy")
 _CLASS = _exported[0]
 _SETTINGS = Settings(_CLASS)
+for _event, _method in (("after-tool", "after_tool"), ("prompt", "before_prompt")):
+    if getattr(_CLASS, _method) is not getattr(Policy, _method) and _event not in _CLASS.EVENTS:
+        raise TypeError(f'{_method} would never be called: add "{_event}" to EVENTS')
 
 
 def _manifest() -> str:
@@ -68,6 +71,10 @@ class WitWorld:
             match event.kind():
                 case "before-tool":
                     verdict = configured.before_tool(event, agent)
+                case "after-tool":
+                    verdict = configured.after_tool(event, agent)
+                case "prompt":
+                    verdict = configured.before_prompt(Prompt(event), agent)
                 case "stop":
                     verdict = configured.before_stop(agent)
                 case "session-start":

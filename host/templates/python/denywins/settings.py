@@ -40,6 +40,33 @@ class PathSet:
         return self._compiled.contains(path)
 
 
+class CommandSet:
+    """The leading words of commands, with globs, such as `git push --force`."""
+
+    def __init__(self, patterns: Iterable[str]) -> None:
+        self.patterns = list(patterns)
+
+    @cached_property
+    def _compiled(self) -> wit.CommandSet:
+        return wit.CommandSet(self.patterns)
+
+    def touched_by(self, command: wit.Command) -> wit.Hit | None:
+        """The test for a deny list: by any path to the program, with options anywhere and in any spelling."""
+        return self._compiled.touched_by(command)
+
+    def holds(self, command: wit.Command) -> bool:
+        """The test for an allow list: the genuine program, with a pattern's words in their order."""
+        return self._compiled.holds(command)
+
+    def excepts(self, command: wit.Command) -> bool:
+        """The test for exceptions to a deny list: like `holds`, with options anywhere."""
+        return self._compiled.excepts(command)
+
+    def allows_variable(self, command: wit.Command, name: str, value: str) -> bool:
+        """Whether a pattern that holds the command starts with this variable, as `CI=* npm test` does."""
+        return self._compiled.allows_variable(command, name, value)
+
+
 class AgentSet:
     """Globs on the agent's type, `@main`, `@subagent` or `@unknown`."""
 
@@ -62,7 +89,7 @@ class _Declared:
 def setting(description: str, default: _Value = REQUIRED) -> _Value:
     """Declares a setting, which is required unless it has a default. In the config, `_` in its name is `-`.
 
-    Its type may be str, int, float, bool, a Literal, PathSet, AgentSet, or a list of one of these.
+    Its type may be str, int, float, bool, a Literal, PathSet, CommandSet, AgentSet, or a list of one of these.
     """
     return cast(_Value, _Declared(description, default))
 
@@ -70,6 +97,7 @@ def setting(description: str, default: _Value = REQUIRED) -> _Value:
 _SCALARS = {str: "string", int: "integer", float: "number", bool: "boolean"}
 _PATTERNS: dict[type, tuple[str, Callable[[str], None]]] = {
     PathSet: ("path-pattern", wit.check_path_pattern),
+    CommandSet: ("command-pattern", wit.check_command_pattern),
     AgentSet: ("agent-pattern", wit.check_agent_pattern),
 }
 

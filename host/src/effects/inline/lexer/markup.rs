@@ -5,7 +5,7 @@ use super::{Lexer, MAX_NESTING, Token, Until, is_name_part};
 const MAX_FALSE_STARTS: usize = 16;
 
 impl<'a> Lexer<'a> {
-    /// The element that starts here, as a list of the code in its braces. Without one, nothing is taken.
+    /// The element that starts here, as a list of the code in its braces. If none starts here, no text is consumed.
     pub(super) fn markup(&mut self) -> Option<Token> {
         let (start, depth, mut code) = (self.rest, self.depth, Vec::new());
         let is_element = self.element(&mut code).is_some();

@@ -91,7 +91,7 @@ struct Lexer<'a> {
     /// The `do` on the first line of a Ruby loop opens no further block.
     in_loop_head: bool,
     reads_markup: bool,
-    /// Each `<` that opens no element may have been read to the end of the code.
+    /// How many `<` turned out to open no element. Each may have cost a read to the end of the code.
     false_starts: usize,
 }
 

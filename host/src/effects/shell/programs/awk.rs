@@ -6,9 +6,9 @@ use super::super::invocation::Invocation;
 use super::super::partial::{self, ANYTHING, NUMBER};
 use super::super::stream::{Frame, Output, Source};
 use super::super::{arithmetic, escapes, limits};
-use super::arguments::Arguments;
 use super::filters;
 use crate::effects::process::{Input, Process};
+use crate::syntax::options::Arguments;
 
 #[derive(PartialEq)]
 enum Token<'a> {
@@ -20,13 +20,13 @@ enum Token<'a> {
 
 use Token::{Sign, Text, Word};
 
-pub fn run(it: &mut Invocation) {
-    let arguments = it.arguments.clone();
+pub fn run(invocation: &mut Invocation) {
+    let arguments = invocation.arguments.clone();
     let parsed = Arguments::leading(&arguments, "-F -v --assign -f --file -e --source -i --include -W");
     let mut operands = parsed.operands.clone();
     let mut source: Vec<String> = parsed.values("-e --source").map(str::to_owned).collect();
     for path in parsed.values("-f --file") {
-        if let Input::Text(text) = it.read(path) {
+        if let Input::Text(text) = invocation.read(path) {
             source.push(text.to_string());
         }
     }
@@ -45,24 +45,25 @@ pub fn run(it: &mut Invocation) {
     values.extend(["NR", "FNR", "NF"].map(|name| (name.to_owned(), NUMBER.to_owned())));
     let source = source.join("\n");
     let tokens = tokens(&source);
-    side_effects(it, &tokens, values);
+    side_effects(invocation, &tokens, values);
     if parsed.values("-i --include").any(|library| library.starts_with("inplace")) {
-        it.origin += " -i inplace";
-        return operands.iter().for_each(|path| it.writes(path));
+        invocation.origin += " -i inplace";
+        return operands.iter().for_each(|path| invocation.writes(path));
     }
-    let input = filters::input_of(it, if operands.is_empty() { &["-"] } else { &operands });
+    let input = filters::input_of(invocation, if operands.is_empty() { &["-"] } else { &operands });
     if let [Sign('{'), Word("print"), Sign('$'), Word(field), Sign('}')] = tokens[..]
         && (field == "NF" || field.parse::<usize>().is_ok_and(|field| field > 0))
     {
         let chosen = |line: &str| {
-            let fields: Vec<_> =
-                parsed.value("-F").map_or_else(|| line.split_whitespace().collect(), |it| line.split(it).collect());
+            let fields: Vec<_> = parsed
+                .value("-F")
+                .map_or_else(|| line.split_whitespace().collect(), |separator| line.split(separator).collect());
             let count = field.parse().unwrap_or(fields.len());
             // An unknown part may hold separators, so only the fields before it can be told.
             let is_told = fields.iter().take(count).all(|field| partial::is_known(field));
             if is_told { fields.get(count.wrapping_sub(1)).copied().unwrap_or_default() } else { ANYTHING }.to_owned()
         };
-        it.print(Output::lines(input.text.lines().map(chosen), input.loose));
+        invocation.print(Output::lines(input.text.lines().map(chosen), input.loose));
     }
 }
 
@@ -100,7 +101,7 @@ fn tokens(mut rest: &str) -> Vec<Token<'_>> {
     tokens
 }
 
-fn side_effects(it: &mut Invocation, tokens: &[Token], mut values: BTreeMap<String, String>) {
+fn side_effects(invocation: &mut Invocation, tokens: &[Token], mut values: BTreeMap<String, String>) {
     for statement in tokens.split(|token| matches!(token, Sign(';' | '\n' | '{' | '}'))) {
         let (mut depth, mut printing_at) = (0, None);
         for (at, token) in statement.iter().enumerate() {
@@ -110,23 +111,23 @@ fn side_effects(it: &mut Invocation, tokens: &[Token], mut values: BTreeMap<Stri
                 Sign('(') => depth += 1,
                 Sign(')') => depth -= 1,
                 Word("print" | "printf") => printing_at = Some(depth),
-                Word("system") => it.run_line(&value_of(after.get(1..).unwrap_or_default(), &values)),
+                Word("system") => invocation.run_line(&value_of(after.get(1..).unwrap_or_default(), &values)),
                 Sign('>') if printing_at == Some(depth) => {
                     let path = value_of(&after[usize::from(is_doubled)..], &values);
-                    it.writes_text(&path, Output::unknown(), is_doubled);
+                    invocation.writes_text(&path, Output::unknown(), is_doubled);
                     break;
                 }
                 Sign('|') if !is_doubled && printing_at == Some(depth) => {
-                    let frame = Frame { stdin: Source::of(Output::unknown()), ..it.inner_frame() };
-                    it.start_shell(&value_of(after, &values), Vec::new(), &frame);
-                    it.print(Output::unknown());
+                    let frame = Frame { stdin: Source::of(Output::unknown()), ..invocation.inner_frame() };
+                    invocation.start_shell(&value_of(after, &values), Vec::new(), &frame);
+                    invocation.print(Output::unknown());
                 }
                 Sign('|') if !is_doubled && after.iter().take(2).any(|token| *token == Word("getline")) => {
                     let start = before.iter().rposition(|token| *token == Sign('(')).map_or(0, |open| open + 1);
-                    it.run_line(&value_of(&before[start..], &values));
+                    invocation.run_line(&value_of(&before[start..], &values));
                 }
                 Sign('<') if before.iter().rev().take(2).any(|token| *token == Word("getline")) => {
-                    it.reads(&value_of(after, &values))
+                    invocation.reads(&value_of(after, &values))
                 }
                 Sign('=') if !is_doubled && let Some(Word(name)) = before.last() => {
                     let value = value_of(after, &values);

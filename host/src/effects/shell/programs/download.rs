@@ -2,7 +2,7 @@
 
 use super::super::invocation::Invocation;
 use super::super::partial::{self, ANYTHING, base_name};
-use super::arguments::Arguments;
+use crate::syntax::options::Arguments;
 
 const CURL_WRITES: &str = "-D --dump-header -c --cookie-jar --trace --trace-ascii --stderr --etag-save --libcurl";
 const CURL_READS: &str = "-T --upload-file -K --config";
@@ -20,8 +20,8 @@ fn file_name(url: &str) -> &str {
     if path.ends_with('/') || !path.contains(['/', crate::text::UNKNOWN]) { "index.html" } else { base_name(path) }
 }
 
-pub fn curl(it: &mut Invocation) {
-    let arguments = it.arguments.clone();
+pub fn curl(invocation: &mut Invocation) {
+    let arguments = invocation.arguments.clone();
     let parsed = Arguments::parse(&arguments, &[CURL, CURL_WRITES, CURL_READS, CURL_SENDS].join(" "));
     let urls: Vec<_> = parsed.operands.iter().copied().chain(parsed.values("--url")).collect();
     let sent =
@@ -30,28 +30,30 @@ pub fn curl(it: &mut Invocation) {
     sent.filter_map(|path| path.split(';').next())
         .chain(local)
         .chain(parsed.values(CURL_READS))
-        .for_each(|path| it.reads(path));
-    parsed.values(CURL_WRITES).for_each(|path| it.writes(path));
+        .for_each(|path| invocation.reads(path));
+    parsed.values(CURL_WRITES).for_each(|path| invocation.writes(path));
     let named = urls.iter().filter(|_| parsed.has("-O --remote-name --remote-name-all"));
     let named = named.map(|url| if parsed.has("-J --remote-header-name") { "./\u{F8FF}" } else { file_name(url) });
     for path in parsed.values("-o --output").filter(|path| *path != "-").chain(named) {
         let folder = parsed
             .value("--output-dir")
             .unwrap_or(if path.starts_with(ANYTHING) && !parsed.has("-o --output") { "." } else { "" });
-        it.writes(&partial::joined(folder, &path.replace("#1", ANYTHING)));
+        invocation.writes(&partial::joined(folder, &path.replace("#1", ANYTHING)));
     }
 }
 
-pub fn wget(it: &mut Invocation) {
-    let arguments = it.arguments.clone();
+pub fn wget(invocation: &mut Invocation) {
+    let arguments = invocation.arguments.clone();
     let parsed = Arguments::parse(&arguments, WGET);
-    parsed.values("-i --input-file --post-file --body-file").for_each(|path| it.reads(path));
-    parsed.values("-o --output-file -a --append-output").for_each(|path| it.writes(path));
+    parsed.values("-i --input-file --post-file --body-file").for_each(|path| invocation.reads(path));
+    parsed.values("-o --output-file -a --append-output").for_each(|path| invocation.writes(path));
     let folder = parsed.value("-P --directory-prefix").unwrap_or(".");
     match parsed.value("-O --output-document") {
         _ if parsed.has("--spider") => {}
-        Some(path) => it.writes(path),
-        None if parsed.has("-r --recursive -m --mirror -i --input-file --content-disposition") => it.writes_in(folder),
-        None => parsed.operands.iter().for_each(|url| it.writes(&partial::inside(folder, file_name(url)))),
+        Some(path) => invocation.writes(path),
+        None if parsed.has("-r --recursive -m --mirror -i --input-file --content-disposition") => {
+            invocation.writes_in(folder)
+        }
+        None => parsed.operands.iter().for_each(|url| invocation.writes(&partial::inside(folder, file_name(url)))),
     }
 }

@@ -2,17 +2,17 @@
 
 use super::super::invocation::Invocation;
 use super::super::partial;
-use super::arguments::{Arguments, lists};
 use crate::effects::AccessKind;
 use crate::effects::process::{Input, Process, Touch};
+use crate::syntax::options::{Arguments, lists};
 
-pub fn run(it: &mut Invocation) {
-    let arguments = it.arguments.clone();
-    let parsed = Arguments::parse(&arguments, if it.program == "ed" { "-p" } else { "-c --cmd -u -S -i -T" });
+pub fn run(invocation: &mut Invocation) {
+    let arguments = invocation.arguments.clone();
+    let parsed = Arguments::parse(&arguments, if invocation.program == "ed" { "-p" } else { "-c --cmd -u -S -i -T" });
     let (inline, paths): (Vec<&str>, Vec<&str>) = parsed.operands.iter().partition(|operand| operand.starts_with('+'));
     let mut script: Vec<String> =
         inline.iter().map(|command| &command[1..]).chain(parsed.values("-c --cmd")).map(str::to_owned).collect();
-    match it.stdin() {
+    match invocation.stdin() {
         Input::Text(text) => script.extend(text.lines().map(str::to_owned)),
         Input::Unknown => script.push(partial::ANYTHING.to_owned()),
         Input::Absent => {}
@@ -25,7 +25,7 @@ pub fn run(it: &mut Invocation) {
             in_text = line != ".";
             continue;
         }
-        let commands: Vec<_> = if it.program == "ed" || line.contains('!') && !line.contains("q!") {
+        let commands: Vec<_> = if invocation.program == "ed" || line.contains('!') && !line.contains("q!") {
             vec![line.as_str()]
         } else {
             line.split('|').collect()
@@ -36,10 +36,10 @@ pub fn run(it: &mut Invocation) {
             let is_write =
                 lists("w W wq write wa wall wqa wqall x xa xit up update sav saveas", name.trim_end_matches('!'));
             match command.strip_prefix('!').or(operand.strip_prefix('!').filter(|_| is_write || name == "r")) {
-                Some(line) => it.run_line(line),
-                None if is_write && !operand.is_empty() => it.writes(operand.trim_start_matches(['>', ' '])),
-                None if lists("e edit E", name) && !operand.is_empty() => it.writes(operand),
-                None if lists("r read", name) && !operand.is_empty() => it.reads(operand),
+                Some(line) => invocation.run_line(line),
+                None if is_write && !operand.is_empty() => invocation.writes(operand.trim_start_matches(['>', ' '])),
+                None if lists("e edit E", name) && !operand.is_empty() => invocation.writes(operand),
+                None if lists("r read", name) && !operand.is_empty() => invocation.reads(operand),
                 None => {
                     saves |=
                         is_write || partial::is_opaque(command) || command.contains("ZZ") || command.ends_with(":wq")
@@ -48,16 +48,20 @@ pub fn run(it: &mut Invocation) {
             in_text = lists("a i c", command);
         }
     }
-    paths.iter().for_each(|path| if saves { it.writes(path) } else { it.reads(path) });
+    paths.iter().for_each(|path| if saves { invocation.writes(path) } else { invocation.reads(path) });
 }
 
 /// `sd FIND REPLACEMENT FILE…`
-pub fn replace(it: &mut Invocation) {
-    let arguments = it.arguments.clone();
+pub fn replace(invocation: &mut Invocation) {
+    let arguments = invocation.arguments.clone();
     let parsed = Arguments::parse(&arguments, "-f --flags -n --max-replacements");
     let [before, after, paths @ ..] = parsed.operands.as_slice() else { return };
     let kind = if parsed.has("-p --preview") { AccessKind::Read } else { AccessKind::Write };
     for path in paths {
-        it.touch(Touch { before: Some((*before).into()), after: Some((*after).into()), ..Touch::new(kind, *path) });
+        invocation.touch(Touch {
+            before: Some((*before).into()),
+            after: Some((*after).into()),
+            ..Touch::new(kind, *path)
+        });
     }
 }

@@ -4,11 +4,11 @@ use super::super::escapes;
 use super::super::invocation::Invocation;
 use super::super::partial::{self, ANYTHING, NUMBER};
 use super::super::stream::{Output, Source};
-use super::arguments::Arguments;
 use crate::effects::{AccessKind, Manner};
+use crate::syntax::options::Arguments;
 
 /// Says whether the program is one of these.
-pub fn run(name: &str, it: &mut Invocation) -> bool {
+pub fn run(name: &str, invocation: &mut Invocation) -> bool {
     let valued = match name {
         "cat" | "tac" | "tee" | "sponge" | "tr" | "wc" => "",
         "head" | "tail" => "-n --lines -c --bytes --pid -s",
@@ -18,25 +18,28 @@ pub fn run(name: &str, it: &mut Invocation) -> bool {
         "cut" => "-d --delimiter -f --fields -c -b",
         _ => return false,
     };
-    let arguments = it.arguments.clone();
-    let parsed = Arguments::parse(&arguments, valued).completing("--output --append");
+    let arguments = invocation.arguments.clone();
+    let parsed = Arguments::parse(&arguments, valued);
     match name {
-        "tee" | "sponge" => tee(it, &parsed),
-        "tr" => translate(it, &parsed),
+        "tee" | "sponge" => tee(invocation, &parsed),
+        "tr" => translate(invocation, &parsed),
         "wc" => {
-            parsed.operands.iter().for_each(|path| it.access(AccessKind::Read, path, Some(Manner::List), false));
-            it.print(Output::lines([NUMBER], false));
+            parsed
+                .operands
+                .iter()
+                .for_each(|path| invocation.access(AccessKind::Read, path, Some(Manner::List), false));
+            invocation.print(Output::lines([NUMBER], false));
         }
         _ => {
             let (paths, written) = match parsed.operands.as_slice() {
                 [input, output] if name == "uniq" => (vec![*input], Some(*output)),
                 _ => (parsed.operands_or("-"), parsed.value("-o --output")),
             };
-            let input = input_of(it, &paths);
+            let input = input_of(invocation, &paths);
             let output = filtered(name, &parsed, &arguments, input);
             match written {
-                Some(path) => it.writes(path),
-                None => it.print(output),
+                Some(path) => invocation.writes(path),
+                None => invocation.print(output),
             }
         }
     }
@@ -44,13 +47,17 @@ pub fn run(name: &str, it: &mut Invocation) -> bool {
 }
 
 /// Reports reads of `paths`, and gives their text as far as it matters and can be seen.
-pub fn input_of(it: &mut Invocation, paths: &[&str]) -> Output {
+pub fn input_of(invocation: &mut Invocation, paths: &[&str]) -> Output {
     let mut all = Output::default();
     for path in paths {
-        it.reads(path);
-        if it.frame.stdout.is_some() && it.analysis.afford(all.text.len() / 64) {
-            let is_piped = *path == "-" && matches!(it.frame.stdin, Source::Pipe(_));
-            all.append(&if is_piped || it.output_is_wanted() { it.data(path) } else { Output::unknown() });
+        invocation.reads(path);
+        if invocation.frame.stdout.is_some() && invocation.analysis.afford(all.text.len() / 64) {
+            let is_piped = *path == "-" && matches!(invocation.frame.stdin, Source::Pipe(_));
+            all.append(&if is_piped || invocation.output_is_wanted() {
+                invocation.data(path)
+            } else {
+                Output::unknown()
+            });
         }
     }
     all
@@ -58,8 +65,10 @@ pub fn input_of(it: &mut Invocation, paths: &[&str]) -> Output {
 
 fn filtered(name: &str, parsed: &Arguments, arguments: &[String], input: Output) -> Output {
     let is_exact = !input.loose && partial::is_known(&input.text);
-    let count =
-        parsed.value("-n --lines").or_else(|| arguments.first()?.strip_prefix('-')).filter(|it| !it.starts_with('+'));
+    let count = parsed
+        .value("-n --lines")
+        .or_else(|| arguments.first()?.strip_prefix('-'))
+        .filter(|count| !count.starts_with('+'));
     match (name, count.and_then(|count| count.parse::<usize>().ok())) {
         ("cat", _) if !parsed.has("-n -b -A -e -E") => input,
         ("head", Some(count)) if is_exact => Output::lines(input.text.lines().take(count), false),
@@ -90,30 +99,32 @@ fn cut(parsed: &Arguments, input: &Output) -> Option<Output> {
     Some(Output::lines(input.text.lines().map(chosen), input.loose))
 }
 
-fn tee(it: &mut Invocation, parsed: &Arguments) {
-    let mut text = it.input().unwrap_or_default();
+fn tee(invocation: &mut Invocation, parsed: &Arguments) {
+    let mut text = invocation.input().unwrap_or_default();
     for path in &parsed.operands {
-        if !it.analysis.afford(text.text.len()) {
+        if !invocation.analysis.afford(text.text.len()) {
             text.text = ANYTHING.to_owned();
         }
-        it.writes_text(path, text.clone(), parsed.has("-a --append"));
+        invocation.writes_text(path, text.clone(), parsed.has("-a --append"));
     }
-    it.print(text);
+    invocation.print(text);
 }
 
 /// `tr`, on plain sets, ranges and the classes of letters.
-fn translate(it: &mut Invocation, parsed: &Arguments) {
+fn translate(invocation: &mut Invocation, parsed: &Arguments) {
     let sets: Option<Vec<_>> = parsed.operands.iter().map(|set| characters(set)).collect();
-    let Some(input) = it.input().filter(|_| it.output_is_wanted() && !parsed.has("-c -C -s")) else { return };
+    let Some(input) = invocation.input().filter(|_| invocation.output_is_wanted() && !parsed.has("-c -C -s")) else {
+        return;
+    };
     let text = match sets.as_deref() {
         Some([from]) if parsed.has("-d") => input.text.replace(from.as_slice(), ""),
         Some([from, to]) => {
-            let swap = |c| from.iter().position(|it| *it == c).and_then(|at| to.get(at).or(to.last()).copied());
+            let swap = |c| from.iter().position(|letter| *letter == c).and_then(|at| to.get(at).or(to.last()).copied());
             input.text.chars().map(|c| swap(c).unwrap_or(c)).collect()
         }
         _ => return,
     };
-    it.print(Output { text, ..input });
+    invocation.print(Output { text, ..input });
 }
 
 fn characters(set: &str) -> Option<Vec<char>> {

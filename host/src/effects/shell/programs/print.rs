@@ -5,17 +5,17 @@ use super::super::invocation::Invocation;
 use super::super::limits;
 use super::super::partial::{self, ANYTHING, NUMBER};
 use super::super::stream::Output;
-use super::arguments::{Arguments, lists};
 use crate::effects::process::Process;
+use crate::syntax::options::{Arguments, lists};
 
 /// Says whether the program is one of these.
-pub fn run(name: &str, it: &mut Invocation) -> bool {
-    let arguments = it.arguments.clone();
+pub fn run(name: &str, invocation: &mut Invocation) -> bool {
+    let arguments = invocation.arguments.clone();
     let operands = |valued| Arguments::parse(&arguments, valued).operands;
     let lines: Vec<String> = match name {
-        "echo" | "printf" if it.frame.stdout.is_none() => Vec::new(),
+        "echo" | "printf" if invocation.frame.stdout.is_none() => Vec::new(),
         "echo" | "printf" => {
-            it.print(Output::of(if name == "echo" { echo(&arguments) } else { printf(&arguments) }));
+            invocation.print(Output::of(if name == "echo" { echo(&arguments) } else { printf(&arguments) }));
             return true;
         }
         "print" if !arguments.iter().any(|argument| lists("-f -v -u", argument)) => {
@@ -23,23 +23,23 @@ pub fn run(name: &str, it: &mut Invocation) -> bool {
             vec![parsed.operands.join(if parsed.has("-l") { "\n" } else { " " })]
         }
         "which" => {
-            which(it, &operands(""));
+            which(invocation, &operands(""));
             return true;
         }
-        "pwd" if arguments.iter().any(|argument| argument == "-P") => vec![it.locate(".").as_str().to_owned()],
-        "pwd" => vec![it.directory()],
-        "whoami" if let Some(home) = it.analysis.place.disk.home.as_ref().filter(|_| it.is_local()) => {
+        "pwd" if arguments.iter().any(|argument| argument == "-P") => vec![invocation.locate(".").as_str().to_owned()],
+        "pwd" => vec![invocation.directory()],
+        "whoami" if let Some(home) = invocation.analysis.place.disk.home.as_ref().filter(|_| invocation.is_local()) => {
             vec![home.name().to_owned()]
         }
         _ if names_cache(name, &arguments)
-            && let Some(home) = it.variable("HOME") =>
+            && let Some(home) = invocation.variable("HOME") =>
         {
             vec![partial::inside(&home, &format!(".cache/{ANYTHING}"))]
         }
         "dirname" => operands("").into_iter().map(partial::folder_name).collect(),
         "basename" => base_names(&Arguments::parse(&arguments, "-s --suffix")),
         "realpath" | "readlink" if !arguments.iter().any(|argument| argument.starts_with("--relative")) => {
-            operands("").iter().map(|path| it.locate(path).as_str().to_owned()).collect()
+            operands("").iter().map(|path| invocation.locate(path).as_str().to_owned()).collect()
         }
         "date" => vec![date(operands("-d --date -r -f -v -I?").iter().find_map(|format| format.strip_prefix('+')))],
         "seq" => sequence(&arguments).unwrap_or_else(|| vec![NUMBER.to_owned()]),
@@ -48,7 +48,7 @@ pub fn run(name: &str, it: &mut Invocation) -> bool {
         _ if prints_settings(name, &arguments) => Vec::new(),
         _ => return false,
     };
-    it.print(Output::lines(lines, false));
+    invocation.print(Output::lines(lines, false));
     true
 }
 
@@ -75,8 +75,8 @@ fn prints_settings(name: &str, arguments: &[String]) -> bool {
                 || first.starts_with("shell"))
 }
 
-pub fn which(it: &mut Invocation, names: &[&str]) {
-    it.print(Output::lines(names.iter().map(|name| partial::inside(ANYTHING, name)), false));
+pub fn which(invocation: &mut Invocation, names: &[&str]) {
+    invocation.print(Output::lines(names.iter().map(|name| partial::inside(ANYTHING, name)), false));
 }
 
 fn echo(arguments: &[String]) -> String {

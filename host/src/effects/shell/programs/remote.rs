@@ -1,15 +1,15 @@
-//! Commands that run on another machine or in a container. They are listed, but their paths are not ours.
+//! Commands that run on another machine or in a container. They are listed, but their paths are not local accesses.
 
 use super::super::invocation::Invocation;
 use super::super::partial::{self, ANYTHING};
 use super::super::state::Shell;
-use super::arguments::{self, Arguments, lists};
 use super::{copy, scripts};
 use crate::effects::process::Process;
 use crate::effects::{AccessKind, Manner};
 use crate::paths::AbsPath;
+use crate::syntax::command_line::{COMPOSE_OPTIONS, valued_global_options};
+use crate::syntax::options::{self, Arguments, lists};
 
-pub const COMPOSE_OPTIONS: &str = "-f --file -p --project-name --profile --env-file --project-directory";
 const SSH_OPTIONS: &str = "-b -B -c -D -E -e -F -I -i -J -L -l -m -O -o -p -Q -R -S -W -w";
 const CONTAINER_OPTIONS: &str = "-e --env --env-file -u --user -w --workdir --index -v --volume --mount -p --publish \
     --name --network --net --entrypoint --platform -l --label -m --memory --cpus --gpus -h --hostname --add-host \
@@ -17,52 +17,56 @@ const CONTAINER_OPTIONS: &str = "-e --env --env-file -u --user -w --workdir --in
     --log-driver --dns --ipc --pid --health-cmd --expose";
 const POD_OPTIONS: &str = "-c --container -n --namespace --context --kubeconfig -f --image --env --restart --retries";
 
-fn leave_for(it: &mut Invocation, place: &str) {
-    it.mark_wrapper();
-    it.frame.remote.get_or_insert_with(|| place.into());
-    it.shell = Shell::new(AbsPath::unknown());
+fn leave_for(invocation: &mut Invocation, place: &str) {
+    invocation.mark_wrapper();
+    invocation.frame.remote.get_or_insert_with(|| place.into());
+    invocation.shell = Shell::new(AbsPath::unknown());
 }
 
-pub fn ssh(it: &mut Invocation) {
-    let arguments = it.arguments.clone();
+pub fn ssh(invocation: &mut Invocation) {
+    let arguments = invocation.arguments.clone();
     let host = Arguments::leading(&arguments, SSH_OPTIONS).first_operand;
     let Some(rest) = arguments.get(host + 1..) else { return };
     let line = Arguments::leading(rest, SSH_OPTIONS).operands.join(" ");
-    if line.is_empty() && it.input().is_none() {
+    if line.is_empty() && invocation.input().is_none() {
         return;
     }
-    leave_for(it, "ssh");
-    if line.is_empty() { scripts::run_input(it, &[]) } else { it.start_shell(&line, Vec::new(), &it.inner_frame()) }
+    leave_for(invocation, "ssh");
+    if line.is_empty() {
+        scripts::run_input(invocation, &[])
+    } else {
+        invocation.start_shell(&line, Vec::new(), &invocation.inner_frame())
+    }
 }
 
 /// Says whether the command is one that reaches into a container.
-pub fn run(it: &mut Invocation) -> bool {
-    let (program, arguments) = (it.program.clone(), it.arguments.clone());
+pub fn run(invocation: &mut Invocation) -> bool {
+    let (program, arguments) = (invocation.program.clone(), invocation.arguments.clone());
     let is_pod = lists("kubectl oc", &program);
     if !is_pod && !lists("docker podman nerdctl docker-compose podman-compose", &program) {
         return false;
     }
-    let global = format!("{} {COMPOSE_OPTIONS}", super::valued_global_options(&program).unwrap_or_default());
-    if let Some(used) = arguments::subcommand(&arguments, "cp|rsync|compose cp|container cp", &global) {
-        copy_across(it, &Arguments::parse(&arguments[used..], POD_OPTIONS).operands, is_in_container);
+    let global = format!("{} {COMPOSE_OPTIONS}", valued_global_options(&program).unwrap_or_default());
+    if let Some(used) = options::subcommand(&arguments, "cp|rsync|compose cp|container cp", &global) {
+        copy_across(invocation, &Arguments::parse(&arguments[used..], POD_OPTIONS).operands, is_in_container);
         return true;
     }
     let starts = "exec|run|compose exec|compose run|container exec|container run";
-    let Some(used) = arguments::subcommand(&arguments, starts, &global) else { return false };
+    let Some(used) = options::subcommand(&arguments, starts, &global) else { return false };
     let parsed = Arguments::leading(&arguments[used..], if is_pod { POD_OPTIONS } else { CONTAINER_OPTIONS });
     let dashes = arguments.iter().position(|argument| argument == "--").filter(|_| is_pod);
-    let mut words = it.words_from(dashes.unwrap_or(used + parsed.first_operand) + 1);
-    if let Some(entrypoint) = parsed.value("--entrypoint").filter(|it| !it.is_empty()) {
+    let mut words = invocation.words_from(dashes.unwrap_or(used + parsed.first_operand) + 1);
+    if let Some(entrypoint) = parsed.value("--entrypoint").filter(|entrypoint| !entrypoint.is_empty()) {
         words.texts.insert(0, entrypoint.to_owned());
         words.spans.clear();
     }
     if words.texts.first().is_some_and(|first| !first.starts_with('-')) {
-        leave_for(it, if is_pod { "kubectl" } else { "docker" });
+        leave_for(invocation, if is_pod { "kubectl" } else { "docker" });
         for setting in parsed.values("-e --env") {
             let (name, value) = setting.split_once('=').unwrap_or((setting, ANYTHING));
-            it.shell.export(name, value);
+            invocation.shell.export(name, value);
         }
-        it.start(words);
+        invocation.start(words);
     }
     true
 }
@@ -78,17 +82,19 @@ fn is_in_container(path: &str) -> bool {
 }
 
 /// The local side of a copy to or from another machine.
-pub fn copy_across(it: &mut Invocation, operands: &[&str], is_remote: fn(&str) -> bool) {
+pub fn copy_across(invocation: &mut Invocation, operands: &[&str], is_remote: fn(&str) -> bool) {
     let Some((destination, sources)) = operands.split_last() else { return };
     for source in sources {
         match (source.split_once(':').filter(|_| is_remote(source)), is_remote(destination)) {
-            (None, false) => copy::transfer(it, source, destination, false),
-            (None, true) => it.access(AccessKind::Read, source, Some(Manner::Copy), true),
-            (Some((_, path)), false) if path.ends_with(['/', '*']) || path.ends_with("/.") => it.writes_in(destination),
-            (Some((_, path)), false) if it.is_folder(destination) => {
-                it.writes(&partial::inside(destination, partial::base_name(path)));
+            (None, false) => copy::transfer(invocation, source, destination, false),
+            (None, true) => invocation.access(AccessKind::Read, source, Some(Manner::Copy), true),
+            (Some((_, path)), false) if path.ends_with(['/', '*']) || path.ends_with("/.") => {
+                invocation.writes_in(destination)
             }
-            (Some(_), false) => it.writes(destination),
+            (Some((_, path)), false) if invocation.is_folder(destination) => {
+                invocation.writes(&partial::inside(destination, partial::base_name(path)));
+            }
+            (Some(_), false) => invocation.writes(destination),
             (Some(_), true) => {}
         }
     }

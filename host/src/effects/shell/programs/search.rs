@@ -7,13 +7,13 @@ use super::super::invocation::Invocation;
 use super::super::partial::{self, ANYTHING, base_name};
 use super::super::state::Status;
 use super::super::stream::Output;
-use super::super::{braces, limits, wildcard};
-use super::arguments::Arguments;
+use super::super::{NameFilter, limits, wildcard};
 use super::git;
-use super::walk::{self, Found, Ignored};
+use super::walk::{self, Found};
 use crate::effects::process::{Input, Process, Touch};
-use crate::effects::{AccessKind, Manner};
-use crate::paths::{Disk, FileKind};
+use crate::effects::{AccessKind, ChosenBy, Manner};
+use crate::paths::{AbsPath, Disk, FileKind, Ignored};
+use crate::syntax::options::Arguments;
 
 const SHARED: &str = "-e --regexp -f --file -m --max-count -A -B -C --after-context --before-context --context";
 const GREP: &str = "-d -D --include --exclude --exclude-dir --exclude-from --label";
@@ -36,59 +36,68 @@ pub fn regex(pattern: &str, is_extended: bool, folds_case: bool) -> Option<Regex
     RegexBuilder::new(&translated).case_insensitive(folds_case).multi_line(true).size_limit(1 << 14).build().ok()
 }
 
-pub fn run(it: &mut Invocation) {
-    let arguments = it.arguments.clone();
-    let is_grep = it.program.ends_with("grep");
+pub fn run(invocation: &mut Invocation) {
+    let arguments = invocation.arguments.clone();
+    let is_grep = invocation.program.ends_with("grep");
     let parsed = Arguments::parse(&arguments, &format!("{SHARED} {}", if is_grep { GREP } else { RIPGREP }));
     let mut paths = parsed.operands.clone();
     let mut patterns: Vec<&str> = parsed.values("-e --regexp").collect();
     if !parsed.has("-e --regexp -f --file --files") && !paths.is_empty() {
         patterns.push(paths.remove(0));
     }
-    parsed.values("-f --file").for_each(|path| it.reads(path));
-    parsed.values("--pre").for_each(|program| it.run(vec![program.to_owned()], Input::Unknown));
+    parsed.values("-f --file").for_each(|path| invocation.reads(path));
+    parsed.values("--pre").for_each(|program| invocation.run(vec![program.to_owned()], Input::Unknown));
     let is_recursive = !is_grep || parsed.has("-r -R --recursive --dereference-recursive -d=recurse");
-    let input = it.input().filter(|_| paths.is_empty() && !(is_grep && is_recursive));
+    let input = invocation.input().filter(|_| paths.is_empty() && !(is_grep && is_recursive));
     if paths.is_empty() && input.is_none() && is_recursive && !parsed.has("--version --help --type-list") {
         paths.push(".");
     }
     let names_only = parsed.has("-l --files-with-matches --files-without-match --files") || is_grep && parsed.has("-L");
     let shows_content = !names_only && !parsed.has("-q --quiet -c --count");
-    let names = included_names(&parsed);
+    let NameFilter { names, skipped } = name_filter(&parsed);
+    invocation.skipped = skipped;
     for path in paths.iter().filter(|path| **path != "-") {
-        let tree = is_recursive && it.kind(path) != Some(FileKind::File);
+        let tree = is_recursive && invocation.kind(path) != Some(FileKind::File);
         let manner = if shows_content { tree.then_some(Manner::Search) } else { Some(Manner::List) };
         let names = if tree { names.clone() } else { Vec::new() };
-        it.touch(Touch { manner, tree, names, ..Touch::new(AccessKind::Read, *path) });
+        invocation.touch(Touch { manner, tree, names, ..Touch::new(AccessKind::Read, *path) });
     }
     if parsed.has("-q --quiet") {
-        return it.print_nothing();
-    } else if !it.output_is_wanted() {
+        return invocation.print_nothing();
+    } else if !invocation.output_is_wanted() {
         return;
     }
     if names_only {
-        let lines = matching_files(it, &parsed, &paths, matcher(&parsed, &patterns, it).as_ref(), is_recursive);
-        it.print(Output::names(&lines, parsed.has("-Z -0 --null")));
-    } else if is_recursive && paths.iter().any(|path| it.is_folder(path)) && !parsed.has("-h --no-filename --json") {
-        let pattern = matcher(&parsed, &patterns, it).filter(|_| shows_content);
-        let files = matching_files(it, &parsed, &paths, pattern.as_ref(), true);
-        it.print(Output::lines(files.iter().map(|path| format!("{path}:{ANYTHING}")), true));
+        let lines =
+            matching_files(invocation, &parsed, &paths, matcher(&parsed, &patterns, invocation).as_ref(), is_recursive);
+        invocation.print(Output::names(&lines, parsed.has("-Z -0 --null")));
+    } else if is_recursive
+        && paths.iter().any(|path| invocation.is_folder(path))
+        && !parsed.has("-h --no-filename --json")
+    {
+        let pattern = matcher(&parsed, &patterns, invocation).filter(|_| shows_content);
+        let files = matching_files(invocation, &parsed, &paths, pattern.as_ref(), true);
+        invocation.print(Output::lines(files.iter().map(|path| format!("{path}:{ANYTHING}")), true));
     } else if let Some(input) = input.filter(|_| shows_content && !parsed.has("-o --only-matching -n -b -H --replace"))
     {
-        let is_affordable = input.text.len() <= limits::FILTERED_BYTES.min(it.analysis.allowance.room(Cost::Text) / 8);
-        let pattern = matcher(&parsed, &patterns, it)
-            .filter(|_| !parsed.has("-A -B -C -z") && is_affordable && it.afford(4 * input.text.len()));
+        let is_affordable =
+            input.text.len() <= limits::FILTERED_BYTES.min(invocation.analysis.allowance.room(Cost::Text) / 8);
+        let pattern = matcher(&parsed, &patterns, invocation)
+            .filter(|_| !parsed.has("-A -B -C -z") && is_affordable && invocation.afford(4 * input.text.len()));
         let keeps = |line: &&str| {
             !partial::is_known(line)
-                || pattern.as_ref().is_none_or(|it| it.is_match(line) != parsed.has("-v --invert-match"))
+                || pattern.as_ref().is_none_or(|pattern| pattern.is_match(line) != parsed.has("-v --invert-match"))
         };
-        it.print(Output::lines(input.text.lines().filter(keeps), input.loose || pattern.is_none() || parsed.has("-m")));
+        invocation.print(Output::lines(
+            input.text.lines().filter(keeps),
+            input.loose || pattern.is_none() || parsed.has("-m"),
+        ));
     }
 }
 
-fn matcher(parsed: &Arguments, patterns: &[&str], it: &Invocation) -> Option<Regex> {
-    let is_fixed = it.program == "fgrep" || parsed.has("-F --fixed-strings");
-    let is_extended = it.program != "grep" || parsed.has("-E -P --extended-regexp --perl-regexp");
+fn matcher(parsed: &Arguments, patterns: &[&str], invocation: &Invocation) -> Option<Regex> {
+    let is_fixed = invocation.program == "fgrep" || parsed.has("-F --fixed-strings");
+    let is_extended = invocation.program != "grep" || parsed.has("-E -P --extended-regexp --perl-regexp");
     let each =
         patterns.iter().map(|pattern| if is_fixed { regex_lite::escape(pattern) } else { (*pattern).to_owned() });
     let pattern = each.collect::<Vec<_>>().join(if is_extended || is_fixed { "|" } else { r"\|" });
@@ -102,9 +111,7 @@ fn matcher(parsed: &Arguments, patterns: &[&str], it: &Invocation) -> Option<Reg
         .filter(|_| !parsed.has("-f --file"))
 }
 
-/// Globs on the names of the files that are searched. Empty means all.
-fn included_names(parsed: &Arguments) -> Vec<String> {
-    let globs = parsed.values("--include -g --glob").filter(|glob| !glob.starts_with('!'));
+fn name_filter(parsed: &Arguments) -> NameFilter {
     let of_type = |name: &str| match name {
         "py" | "python" => "*.{py,pyi}".to_owned(),
         "js" | "ts" => format!("*.{{{name},{name}x,c{name},m{name},vue}}"),
@@ -114,32 +121,45 @@ fn included_names(parsed: &Arguments) -> Vec<String> {
         "go" | "java" | "json" | "css" | "html" | "php" | "sql" | "toml" | "txt" => format!("*.{name}"),
         _ => "*".to_owned(),
     };
-    let globs = globs.map(|glob| base_name(glob).replace("**", "*")).chain(parsed.values("-t --type").map(of_type));
-    globs.flat_map(|glob| braces::of_text(&glob)).collect()
+    let mut filter = NameFilter::default();
+    parsed.values("-t --type").for_each(|name| filter.take(&of_type(name)));
+    for (name, glob) in parsed.options().filter_map(|option| Some((option.name.as_str(), option.value?))) {
+        match (name, glob.strip_prefix('!')) {
+            ("-g" | "--glob" | "--iglob", Some(excluded)) => filter.skip(excluded),
+            ("-g" | "--glob" | "--include", _) => filter.take(glob),
+            // It takes names in any letter case, which our globs cannot say.
+            ("--iglob", None) => [&glob.to_lowercase(), "*"].into_iter().for_each(|glob| filter.take(glob)),
+            ("--exclude", _) => filter.skip_files(glob),
+            ("--exclude-dir", _) => filter.skip_folders(glob),
+            _ => {}
+        }
+    }
+    filter
 }
 
 fn matching_files(
-    it: &mut Invocation,
+    invocation: &mut Invocation,
     parsed: &Arguments,
     paths: &[&str],
     pattern: Option<&Regex>,
     is_recursive: bool,
 ) -> Vec<String> {
-    let (names, is_grep) = (included_names(parsed), it.program.ends_with("grep"));
+    let (names, is_grep) = (name_filter(parsed).names, invocation.program.ends_with("grep"));
     let negated = parsed.values("-g --glob").filter_map(|glob| glob.strip_prefix('!'));
     let excluded: Vec<_> = parsed
         .values("--exclude --exclude-dir")
         .chain(negated)
         .map(|glob| glob.trim_start_matches("**/").trim_end_matches("/**").trim_end_matches('/'))
         .collect();
-    let top = git::top(it);
-    let ignored = if !is_grep && !parsed.has("-u --no-ignore") { Ignored::read(&top) } else { Ignored::default() };
-    let unlisted = if it.origin == "git grep" { git::Unlisted::read(it, &top) } else { git::Unlisted::default() };
+    let top = git::top(invocation);
+    let ignored = (!is_grep && !parsed.has("-u --no-ignore"))
+        .then(|| Ignored::new(invocation.analysis.place.disk, invocation.locate(&top)));
+    let is_git = invocation.id.is_some_and(|id| invocation.analysis.effects.commands[id].program == "git");
+    let unlisted = is_git.then(|| git::Unlisted::read(invocation, &top, false));
     let keeps = |found: &Found| {
         let name = base_name(&found.path);
         !excluded.iter().any(|glob| wildcard::matches(glob, name) || wildcard::matches(glob, &found.path))
             && name != ".git"
-            && !ignored.holds(&found.path)
             && (is_grep || !name.starts_with('.') || parsed.has("--hidden -u -."))
             && (found.kind == FileKind::Folder
                 || names.is_empty()
@@ -147,16 +167,22 @@ fn matching_files(
     };
     let mut files = Vec::new();
     for path in paths {
-        if !is_recursive || !it.is_folder(path) {
+        if !is_recursive || !invocation.is_folder(path) {
             files.push((*path).to_owned());
             continue;
         }
-        let real = it.locate(path);
-        let keeps = |found: &Found| keeps(found) && !unlisted.holds(&found.path, &real.child(&found.path));
-        let tree = walk::tree(it, path, limits::WALKED_ENTRIES, &keeps);
+        let real = invocation.locate(path);
+        let is_left_out = |real: &AbsPath, kind| {
+            ignored.as_ref().is_some_and(|ignored| ignored.holds(real, kind) == Some(true))
+                || unlisted.as_ref().is_some_and(|unlisted| unlisted.holds(real, kind))
+        };
+        let keeps = |found: &Found| keeps(found) && !is_left_out(&real.child(&found.path), found.kind);
+        let tree = walk::tree(invocation, path, limits::WALKED_ENTRIES, &keeps);
         let found = tree.entries.into_iter().filter(|found| found.kind == FileKind::File).map(|found| found.path);
         let unlisted = tree.unlisted.iter().map(|folder| partial::joined(folder, ANYTHING));
-        files.extend(found.chain(unlisted).map(|below| partial::inside(path, &below)));
+        let found: Vec<_> = found.chain(unlisted).map(|below| partial::inside(path, &below)).collect();
+        invocation.chooses(ChosenBy::Walk, path, names.clone(), &found);
+        files.extend(found);
     }
     if parsed.has("--files") {
         return files;
@@ -165,7 +191,7 @@ fn matching_files(
     let wants_match = !parsed.has(if is_grep { "-L --files-without-match" } else { "--files-without-match" });
     let (mut named, mut undecided) = (Vec::new(), Vec::new());
     for path in files {
-        match pattern.and_then(|pattern| holds(it, &path, pattern)) {
+        match pattern.and_then(|pattern| holds(invocation, &path, pattern)) {
             Some(matches) if matches == wants_match => named.push(path),
             Some(_) => {}
             None => undecided.push(path),
@@ -175,38 +201,50 @@ fn matching_files(
 }
 
 /// Whether a file holds a match, if it is unchanged and there is room to search it.
-fn holds(it: &mut Invocation, path: &str, pattern: &Regex) -> Option<bool> {
-    let room = Some(it.analysis.allowance.room(Cost::Searched)).filter(|room| *room > 0)?;
-    let real = Some(it.locate(path)).filter(|real| it.analysis.files.planned(real).is_none())?;
+fn holds(invocation: &mut Invocation, path: &str, pattern: &Regex) -> Option<bool> {
+    let room = Some(invocation.analysis.allowance.room(Cost::Searched)).filter(|room| *room > 0)?;
+    let real = Some(invocation.locate(path)).filter(|real| invocation.analysis.files.planned(real).is_none())?;
     let bytes = Disk::read(&real, room as u64 / 2).ok();
-    it.analysis.allowance.spend(Cost::Searched, bytes.as_ref().map_or(0, Vec::len) + 256);
+    invocation.analysis.allowance.spend(Cost::Searched, bytes.as_ref().map_or(0, Vec::len) + 256);
     Some(pattern.is_match(&String::from_utf8_lossy(&bytes?)))
 }
 
-pub fn list(it: &mut Invocation) {
-    let arguments = it.arguments.clone();
+pub fn list(invocation: &mut Invocation) {
+    let arguments = invocation.arguments.clone();
     let parsed = Arguments::parse(&arguments, "-I --ignore -w -T");
     let mut paths = parsed.operands_or(".");
-    paths.iter().for_each(|path| it.access(AccessKind::Read, path, Some(Manner::List), false));
-    if !it.output_is_wanted() || parsed.has("-l -R -s -i -g -o -n -m -F -p") {
+    paths.iter().for_each(|path| invocation.access(AccessKind::Read, path, Some(Manner::List), false));
+    if !invocation.output_is_wanted() || parsed.has("-l -R -s -i -g -o -n -m -F -p") {
         return;
     }
     let mut lines = Vec::new();
     // `ls a || ls b` picks the one that is there.
-    if !it.analysis.has_acted && paths.iter().all(|path| partial::is_known(path) && it.locate(path).is_known()) {
+    if !invocation.analysis.has_acted
+        && paths.iter().all(|path| partial::is_known(path) && invocation.locate(path).is_known())
+    {
         let count = paths.len();
-        paths.retain(|path| it.analysis.files.kind(&it.analysis.files.resolve(&it.shell.cwd, path, false)).is_some());
-        it.status = Status::of(Some(paths.len() == count));
+        paths.retain(|path| {
+            invocation
+                .analysis
+                .files
+                .kind(&invocation.analysis.files.resolve(&invocation.shell.cwd, path, false))
+                .is_some()
+        });
+        invocation.status = Status::of(Some(paths.len() == count));
     }
     for path in paths {
-        if parsed.has("-d") || it.kind(path) == Some(FileKind::File) || path.contains('*') {
+        if parsed.has("-d") || invocation.kind(path) == Some(FileKind::File) || path.contains('*') {
             lines.push(path.to_owned());
             continue;
         }
-        let entries = it.is_folder(path).then(|| it.analysis.files.list(&it.locate(path), 1)).flatten();
+        let entries =
+            invocation.is_folder(path).then(|| invocation.analysis.files.list(&invocation.locate(path), 1)).flatten();
         let Some(entries) = entries else { return };
         let shown = entries.iter().filter(|entry| !entry.name.starts_with('.') || parsed.has("-a -A"));
-        lines.extend(shown.map(|entry| entry.name.clone()));
+        let names: Vec<_> = shown.map(|entry| entry.name.clone()).collect();
+        let paths: Vec<_> = names.iter().flat_map(|name| [partial::inside(path, name), name.clone()]).collect();
+        invocation.chooses(ChosenBy::Glob, path, Vec::new(), &paths);
+        lines.extend(names);
     }
-    it.print(Output::lines(lines, parsed.has("-t -S -r -U -X -v -I --ignore --sort")));
+    invocation.print(Output::lines(lines, parsed.has("-t -S -r -U -X -v -I --ignore --sort")));
 }

@@ -8,10 +8,13 @@ use super::super::files::Planned;
 use super::super::invocation::Invocation;
 use super::super::stream::Output;
 use super::super::{escapes, limits, partial, wildcard};
-use super::arguments::Arguments;
 use super::{copy, filters, search};
-use crate::effects::AccessKind;
 use crate::effects::process::{Input, Process, Touch};
+use crate::effects::{AccessKind, Edit};
+use crate::syntax::options::Arguments;
+
+/// How many commands of a script are reported with their text.
+const REPORTED_COMMANDS: usize = 16;
 
 pub struct Script {
     commands: Vec<Command>,
@@ -33,8 +36,8 @@ struct Command {
     flags: String,
 }
 
-pub fn run(it: &mut Invocation) {
-    let mut arguments = it.arguments.to_vec();
+pub fn run(invocation: &mut Invocation) {
+    let mut arguments = invocation.arguments.to_vec();
     // BSD's `-i` takes its suffix as the next argument.
     let is_suffix = |word: &str| word.is_empty() || word.starts_with('.') && !word.contains('/');
     if let Some(at) =
@@ -44,10 +47,10 @@ pub fn run(it: &mut Invocation) {
         let suffix = arguments.remove(at + 1);
         arguments[at] += &suffix;
     }
-    let parsed = Arguments::parse(&arguments, "-e --expression -f --file -l -i? -I?").completing("--in-place");
+    let parsed = Arguments::parse(&arguments, "-e --expression -f --file -l -i? -I?");
     let mut source: Vec<String> = parsed.values("-e --expression").map(str::to_owned).collect();
     for path in parsed.values("-f --file") {
-        if let Input::Text(text) = if path == "-" { it.stdin() } else { it.read(path) } {
+        if let Input::Text(text) = if path == "-" { invocation.stdin() } else { invocation.read(path) } {
             source.push(text.to_string());
         }
     }
@@ -57,56 +60,86 @@ pub fn run(it: &mut Invocation) {
     }
     let script =
         Script::parse(&source.join("\n"), parsed.has("-E -r --regexp-extended"), parsed.has("-n --quiet --silent"));
-    script.report_side_effects(it);
+    script.report_side_effects(invocation);
     if !parsed.has("-i -I --in-place") {
-        let input = filters::input_of(it, if paths.is_empty() { &["-"] } else { &paths });
-        let text =
-            (it.output_is_wanted() && partial::is_known(&input.text)).then(|| script.apply(&input.text)).flatten();
-        return it.print(text.map_or_else(Output::unknown, |text| Output { text, ..input }));
+        let input = filters::input_of(invocation, if paths.is_empty() { &["-"] } else { &paths });
+        let text = (invocation.output_is_wanted() && partial::is_known(&input.text))
+            .then(|| script.apply(&input.text))
+            .flatten();
+        return invocation.print(text.map_or_else(Output::unknown, |text| Output { text, ..input }));
     }
-    it.origin += " -i";
-    it.print_nothing();
+    invocation.origin += " -i";
+    invocation.print_nothing();
     let script = Rc::new(script);
     for path in paths {
-        if it.analysis.is_spent() {
+        if invocation.analysis.is_spent() {
             break;
         }
         if let Some(suffix) = parsed.value("-i -I --in-place").filter(|suffix| !suffix.is_empty()) {
-            let backup = it.backup(path, suffix);
-            copy::place(it, path, &backup, false, &|_| true);
+            let backup = invocation.backup(path, suffix);
+            copy::place(invocation, path, &backup, false, &|_| true);
         }
-        edit(it, path, &script);
+        edit(invocation, path, &script, !parsed.has("-z --null-data"));
     }
 }
 
-fn edit(it: &mut Invocation, path: &str, script: &Rc<Script>) {
-    let real = it.locate(path);
-    let old = it.analysis.files.content(&real).filter(|_| it.is_local());
-    let adds = script.commands.iter().filter(|command| "saic".contains(command.letter));
-    let texts: Vec<_> = adds.take(16).map(|command| (plain(&command.pattern), plain(&command.text))).collect();
-    if texts.is_empty() {
-        it.writes(path);
-    }
-    for (before, after) in texts {
-        // `&` keeps what was matched.
-        let after = after.replacen('&', &before, 4);
-        it.analysis.afford(before.len() + after.len());
-        it.touch(Touch {
-            before: Some(before.into()),
-            after: Some(after.into()),
-            ..Touch::new(AccessKind::Write, path)
-        });
-    }
+fn edit(invocation: &mut Invocation, path: &str, script: &Rc<Script>, works_on_lines: bool) {
+    let real = invocation.locate(path);
+    let old = invocation.analysis.files.content(&real).filter(|_| invocation.is_local());
+    let applied = script.clone();
+    let edit = Edit::new(move |text| applied.apply(text).filter(|_| works_on_lines));
+    report_edit(
+        invocation,
+        Touch { edit: Some(edit.clone()), ..Touch::new(AccessKind::Write, path) },
+        &script.commands,
+    );
     if let Some(old) = old {
-        let script = script.clone();
-        it.analysis.files.plan(&real, Planned::File(old));
-        it.analysis.files.edit(&real, Rc::new(move |text| script.apply(text)));
+        invocation.analysis.files.plan(&real, Planned::File(old));
+        invocation.analysis.files.edit(&real, edit);
     }
+}
+
+/// Perl's substitutions are spelt like sed's. What they make of a text is not worked out.
+pub fn edit_with_perl(invocation: &mut Invocation, path: &str, code: &str) {
+    let is_substitution =
+        code.trim_start().strip_prefix('s').is_some_and(|rest| rest.starts_with(['/', '|', '#', ',', '!']));
+    let code = if is_substitution && invocation.afford(code.len()) { code } else { "" };
+    let code =
+        (1..10).fold(code.replace("$&", "&"), |code, group| code.replace(&format!("${group}"), &format!("\\{group}")));
+    let mut commands = Script::parse(&code, true, false).commands;
+    commands.retain(|command| command.letter == 's');
+    let touch = Touch { origin: Some("perl -i".to_owned()), ..Touch::new(AccessKind::Write, path) };
+    report_edit(invocation, Touch { edit: Some(Edit::new(|_| None)), ..touch }, &commands);
+    if invocation.is_local() {
+        invocation.analysis.files.plan(&invocation.locate(path), Planned::text(Output::unknown()));
+    }
+}
+
+/// One access for each command that adds text. The first has the edit of the whole script.
+fn report_edit(invocation: &mut Invocation, mut touch: Touch, commands: &[Command]) {
+    let mut adding =
+        commands.iter().filter(|command| "saic".contains(command.letter)).take(REPORTED_COMMANDS).peekable();
+    if adding.peek().is_none() {
+        return invocation.touch(touch);
+    }
+    for command in adding {
+        let before = plain(&command.pattern);
+        // `&` keeps what was matched.
+        let after = plain(&without_groups(&command.text)).replacen('&', &before, 4);
+        invocation.analysis.afford(before.len() + after.len());
+        invocation.touch(Touch { before: Some(before.into()), after: Some(after.into()), ..touch.clone() });
+        touch.edit = Some(Edit::new(|text| Some(text.to_owned())));
+    }
+}
+
+/// A replacement with an unknown part for each `\1` and its like.
+fn without_groups(text: &str) -> String {
+    (1..10).fold(text.to_owned(), |text, group| text.replace(&format!("\\{group}"), partial::ANYTHING))
 }
 
 /// A pattern or a replacement without its escapes.
 fn plain(text: &str) -> String {
-    wildcard::unescape(&text.replace(r"\n", "\n").replace(r"\t", "\t"))
+    wildcard::unescape(&text.replace(r"\n", "\n").replace(r"\t", "\t").replace(r"\b", ""))
 }
 
 /// Takes text up to an unescaped `end`, and the `end` too.
@@ -185,13 +218,15 @@ impl Script {
         }
     }
 
-    fn report_side_effects(&self, it: &mut Invocation) {
+    fn report_side_effects(&self, invocation: &mut Invocation) {
         for command in &self.commands {
             match command.letter {
-                'w' | 'W' => it.writes(&command.text),
-                'r' | 'R' => it.reads(&command.text),
-                'e' if !command.text.is_empty() => it.run_line(&command.text),
-                letter if letter == 'e' || command.flags.contains('e') => it.doubt("it runs its input as commands"),
+                'w' | 'W' => invocation.writes(&command.text),
+                'r' | 'R' => invocation.reads(&command.text),
+                'e' if !command.text.is_empty() => invocation.run_line(&command.text),
+                letter if letter == 'e' || command.flags.contains('e') => {
+                    invocation.doubt("it runs its input as commands")
+                }
                 _ => {}
             }
         }
@@ -242,7 +277,7 @@ impl Script {
 
     fn address(&self, address: &str, count: usize) -> Option<LineTest> {
         if let Some(pattern) =
-            address.strip_prefix('/').and_then(|rest| rest.strip_suffix('/')).filter(|it| !it.contains("/,"))
+            address.strip_prefix('/').and_then(|rest| rest.strip_suffix('/')).filter(|pattern| !pattern.contains("/,"))
         {
             let pattern = search::regex(pattern, self.is_extended, false)?;
             return Some(Box::new(move |_, line| pattern.is_match(line)));

@@ -3,11 +3,12 @@
 use super::super::files::Planned;
 use super::super::invocation::Invocation;
 use super::super::partial::base_name;
-use super::arguments::{self, Arguments, lists};
 use super::rows;
 use crate::effects::process::{Process, Touch};
 use crate::effects::{AccessKind, Manner};
 use crate::paths::FileKind;
+use crate::syntax::command_line::{FOLDER_OPTIONS, valued_global_options};
+use crate::syntax::options::{self, Arguments, lists};
 
 /// What a program does to its operands.
 #[derive(Clone, Copy, PartialEq)]
@@ -134,19 +135,23 @@ impl Row {
         Self { manifest, ..self }
     }
 
-    fn apply(&self, it: &mut Invocation, arguments: &[String]) {
+    fn apply(&self, invocation: &mut Invocation, arguments: &[String]) {
         let valued = [self.valued, self.reads, self.writes, self.builds, self.fills].join(" ");
         let parsed = Arguments::parse(arguments, &valued);
         // `cargo fmt -- --check` hands options on.
-        let is_handed =
-            |names| !self.manifest.is_empty() && arguments.iter().any(|it| !it.is_empty() && lists(names, it));
+        let is_handed = |names| {
+            !self.manifest.is_empty() && arguments.iter().any(|argument| !argument.is_empty() && lists(names, argument))
+        };
         if parsed.has("--help --version") {
             return;
         }
-        parsed.values("--prefix").filter(|_| self.names.contains("npm")).for_each(|folder| it.change_directory(folder));
-        parsed.values(self.reads).for_each(|path| it.reads(path));
-        parsed.values(self.writes).for_each(|path| it.writes(path));
-        parsed.values(self.fills).for_each(|path| it.writes_in(path));
+        parsed
+            .values("--prefix")
+            .filter(|_| self.names.contains("npm"))
+            .for_each(|folder| invocation.change_directory(folder));
+        parsed.values(self.reads).for_each(|path| invocation.reads(path));
+        parsed.values(self.writes).for_each(|path| invocation.writes(path));
+        parsed.values(self.fills).for_each(|path| invocation.writes_in(path));
         let mut built: Vec<String> = parsed.values(self.builds).map(str::to_owned).collect();
         if self.operands == Operands::Compiled && built.is_empty() && !parsed.has(self.unless) {
             let object = |path: &&str| Some(format!("{}.o", base_name(path).rsplit_once('.')?.0));
@@ -158,9 +163,9 @@ impl Row {
             );
         }
         for path in &built {
-            it.writes(path);
-            if it.is_local() && it.kind(path) == Some(FileKind::File) {
-                it.analysis.files.plan(&it.locate(path), Planned::Program);
+            invocation.writes(path);
+            if invocation.is_local() && invocation.kind(path) == Some(FileKind::File) {
+                invocation.analysis.files.plan(&invocation.locate(path), Planned::Program);
             }
         }
         let skipped = usize::from(self.script.is_some_and(|options| !parsed.has(options)));
@@ -168,22 +173,22 @@ impl Row {
         let switch = parsed.find(self.when);
         let acts = (self.when.is_empty() || switch.is_some()) && !parsed.has(self.unless) && !is_handed(self.unless);
         if let Some(switch) = switch {
-            it.origin = format!("{} {switch}", it.origin);
+            invocation.origin = format!("{} {switch}", invocation.origin);
         }
         match if acts { self.operands } else { Operands::Read } {
-            Operands::Fixed => self.fix(it, operands),
+            Operands::Fixed => self.fix(invocation, operands),
             Operands::Recorded(_) if operands.is_empty() => {}
-            Operands::Recorded(file) | Operands::Makes(file) => it.writes(file),
-            Operands::CheckedOut => it.access(AccessKind::Checkout, &super::git::top(it), None, true),
-            role => operands.iter().enumerate().for_each(|(at, path)| act(it, role, path, at, operands.len())),
+            Operands::Recorded(file) | Operands::Makes(file) => invocation.writes(file),
+            Operands::CheckedOut => invocation.access(AccessKind::Checkout, &super::git::top(invocation), None, true),
+            role => operands.iter().enumerate().for_each(|(at, path)| act(invocation, role, path, at, operands.len())),
         }
     }
 
-    fn fix(&self, it: &mut Invocation, operands: &[&str]) {
-        let is_filter = operands.is_empty() && it.input().is_some() || operands == ["-"];
+    fn fix(&self, invocation: &mut Invocation, operands: &[&str]) {
+        let is_filter = operands.is_empty() && invocation.input().is_some() || operands == ["-"];
         let project = (!self.manifest.is_empty()).then(|| {
-            let mut folders = it.shell.cwd.ancestors();
-            folders.find(|folder| it.analysis.files.kind(&folder.child(self.manifest)).is_some())
+            let mut folders = invocation.shell.cwd.ancestors();
+            folders.find(|folder| invocation.analysis.files.kind(&folder.child(self.manifest)).is_some())
         });
         let paths = match project {
             Some(folder) => vec![folder.map_or_else(|| ".".to_owned(), |folder| folder.as_str().to_owned())],
@@ -192,57 +197,58 @@ impl Row {
             None => operands
                 .iter()
                 .filter(|path| !path.starts_with('!'))
-                .flat_map(|path| super::walk::expanded(it, path))
+                .flat_map(|path| super::walk::expanded(invocation, path))
                 .collect(),
         };
         for path in paths {
             // Go names a tree `./...`.
             let path = path.strip_suffix("...").map_or(path.as_str(), |tree| if tree.is_empty() { "." } else { tree });
-            let tree = it.is_folder(path) || path == ".";
+            let tree = invocation.is_folder(path) || path == ".";
             let names = self.files.split_terminator(' ').filter(|_| tree).map(|end| format!("*.{end}")).collect();
-            let real = it.locate(path);
-            let content = it.analysis.files.content(&real).filter(|_| it.is_local());
-            it.touch(Touch { tree, names, ..Touch::new(AccessKind::Write, path) });
+            let real = invocation.locate(path);
+            let content = invocation.analysis.files.content(&real).filter(|_| invocation.is_local());
+            invocation.touch(Touch { tree, names, ..Touch::new(AccessKind::Write, path) });
             // A script that is run after it was formatted still does the same.
             if let Some(content) = content {
-                it.analysis.files.plan(&real, Planned::File(content));
+                invocation.analysis.files.plan(&real, Planned::File(content));
             }
         }
     }
 }
 
-fn act(it: &mut Invocation, role: Operands, path: &str, position: usize, count: usize) {
+fn act(invocation: &mut Invocation, role: Operands, path: &str, position: usize, count: usize) {
     match role {
-        Operands::InThenOut if position == 1 => return it.writes(path),
-        Operands::LastWritten if position > 0 && position + 1 == count => return it.writes(path),
-        Operands::Read | Operands::InThenOut | Operands::LastWritten => return it.reads(path),
-        Operands::Listed => return it.access(AccessKind::Read, path, Some(Manner::List), false),
-        Operands::Written => it.writes(path),
-        Operands::Touched => it.access(AccessKind::Write, path, Some(Manner::Metadata), false),
-        Operands::Deleted => it.access(AccessKind::Delete, path, None, false),
-        Operands::Scaffolded if position == 1 => it.writes_in(path),
-        Operands::Created => it.makes_folder(path),
+        Operands::InThenOut if position == 1 => return invocation.writes(path),
+        Operands::LastWritten if position > 0 && position + 1 == count => return invocation.writes(path),
+        Operands::Read | Operands::InThenOut | Operands::LastWritten => return invocation.reads(path),
+        Operands::Listed => return invocation.access(AccessKind::Read, path, Some(Manner::List), false),
+        Operands::Written => invocation.writes(path),
+        Operands::Touched => invocation.access(AccessKind::Write, path, Some(Manner::Metadata), false),
+        Operands::Deleted => invocation.access(AccessKind::Delete, path, None, false),
+        Operands::Scaffolded if position == 1 => invocation.writes_in(path),
+        Operands::Created => invocation.makes_folder(path),
         _ => return,
     }
-    it.print_nothing();
+    invocation.print_nothing();
 }
 
-pub fn run(it: &mut Invocation) {
-    let (program, arguments) = (it.program.clone(), it.arguments.clone());
+pub fn run(invocation: &mut Invocation) {
+    let (program, arguments) = (invocation.program.clone(), invocation.arguments.clone());
     // `mkfs.ext4` and `clang-format-18` are read as `mkfs` and `clang-format`.
     let family = program.split('.').next().unwrap_or_default();
-    let unversioned = program.rsplit_once('-').filter(|(_, end)| end.parse::<u8>().is_ok()).map_or(family, |it| it.0);
+    let unversioned =
+        program.rsplit_once('-').filter(|(_, end)| end.parse::<u8>().is_ok()).map_or(family, |split| split.0);
     for row in rows::all().filter(|row| lists(row.names, unversioned)) {
-        let global = super::valued_global_options(&program).unwrap_or_default();
-        if let Some(used) = arguments::subcommand(&arguments, row.subcommands, global) {
+        let global = valued_global_options(&program).unwrap_or_default();
+        if let Some(used) = options::subcommand(&arguments, row.subcommands, global) {
             if let Some(last) = used.checked_sub(1) {
-                it.origin = format!("{} {}", it.origin, arguments[last]);
+                invocation.origin = format!("{} {}", invocation.origin, arguments[last]);
             }
             // Options may stand before the subcommand.
             let before = Arguments::parse(&arguments[..used], global);
-            before.values("-C --prefix --dir --cwd --directory").for_each(|folder| it.change_directory(folder));
+            before.values(FOLDER_OPTIONS).for_each(|folder| invocation.change_directory(folder));
             let flags = arguments[..used].iter().filter(|word| word.starts_with('-') && !lists(global, word));
-            return row.apply(it, &flags.chain(&arguments[used..]).cloned().collect::<Vec<_>>());
+            return row.apply(invocation, &flags.chain(&arguments[used..]).cloned().collect::<Vec<_>>());
         }
     }
 }

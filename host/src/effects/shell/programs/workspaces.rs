@@ -7,10 +7,11 @@ use yaml_rust2::YamlLoader;
 use super::super::invocation::Invocation;
 use super::super::partial::{self, ANYTHING};
 use super::super::{limits, wildcard};
-use super::arguments::{self, Arguments, lists};
 use super::{packages, table, wrappers};
 use crate::effects::process::Process;
 use crate::paths::{AbsPath, Disk};
+use crate::syntax::command_line::valued_global_options;
+use crate::syntax::options::{self, Arguments, lists};
 
 const EVERY_PACKAGE: &str = "*";
 const FOREACH_OPTIONS: &str = "--from --include --exclude -j --jobs";
@@ -18,26 +19,26 @@ const FOREACH_OPTIONS: &str = "--from --include --exclude -j --jobs";
 const NAMED_PACKAGES: usize = 1000;
 
 /// Says whether the command selects packages.
-pub fn run(it: &mut Invocation) -> bool {
-    if !lists("npm npx pnpm yarn bun lerna", &it.program) || !it.is_local() {
+pub fn run(invocation: &mut Invocation) -> bool {
+    if !lists("npm npx pnpm yarn bun lerna", &invocation.program) || !invocation.is_local() {
         return false;
     }
-    let arguments = it.arguments.clone();
-    let Some((selectors, used)) = selection(&it.program, &arguments) else { return false };
-    let valued = super::valued_global_options(&it.program).unwrap_or_default();
+    let arguments = invocation.arguments.clone();
+    let Some((selectors, used)) = selection(&invocation.program, &arguments) else { return false };
+    let valued = valued_global_options(&invocation.program).unwrap_or_default();
     Arguments::leading(&arguments, valued)
         .values(packages::FOLDER_OPTIONS)
-        .for_each(|folder| it.change_directory(folder));
-    let folders = selected(it, &selectors);
+        .for_each(|folder| invocation.change_directory(folder));
+    let folders = selected(invocation, &selectors);
     let count = if folders.iter().all(|folder| partial::is_known(folder)) { folders.len() } else { usize::MAX };
-    it.skip_arguments(used);
-    let mut passes = it.analysis.passes(folders, limits::PASSES, &it.frame);
-    let shell = it.shell.clone();
-    while let Some(folder) = passes.next(it.analysis) {
-        it.shell = shell.clone();
-        it.change_directory(&folder);
-        if !wrappers::run(it) && !packages::run(it, Some(count)) {
-            table::run(it);
+    invocation.skip_arguments(used);
+    let mut passes = invocation.analysis.passes(folders, limits::PASSES, &invocation.frame);
+    let shell = invocation.shell.clone();
+    while let Some(folder) = passes.next(invocation.analysis) {
+        invocation.shell = shell.clone();
+        invocation.change_directory(&folder);
+        if !wrappers::run(invocation) && !packages::run(invocation, Some(count)) {
+            table::run(invocation);
         }
     }
     true
@@ -45,21 +46,21 @@ pub fn run(it: &mut Invocation) -> bool {
 
 /// The names, globs and paths that select packages, and how many leading arguments only do that.
 fn selection<'a>(program: &str, arguments: &'a [String]) -> Option<(Vec<&'a str>, usize)> {
-    let valued = format!("{} -p --package --scope", super::valued_global_options(program).unwrap_or("-w --workspace"));
+    let valued = format!("{} -p --package --scope", valued_global_options(program).unwrap_or("-w --workspace"));
     if program == "yarn" {
-        if let Some(used) = arguments::subcommand(arguments, "workspace", &valued) {
+        if let Some(used) = options::subcommand(arguments, "workspace", &valued) {
             return Some((vec![arguments.get(used)?], used + 1));
-        } else if let Some(used) = arguments::subcommand(arguments, "workspaces foreach", &valued) {
+        } else if let Some(used) = options::subcommand(arguments, "workspaces foreach", &valued) {
             let options = Arguments::leading(&arguments[used..], FOREACH_OPTIONS).first_operand;
             return Some((vec![EVERY_PACKAGE], used + options));
         }
-        return Some((vec![EVERY_PACKAGE], arguments::subcommand(arguments, "workspaces run", &valued)? - 1));
+        return Some((vec![EVERY_PACKAGE], options::subcommand(arguments, "workspaces run", &valued)? - 1));
     }
     // The options of the command that is started are not the package manager's.
-    let subcommand = arguments::subcommand(arguments, "run|run-script|exec|x", &valued).unwrap_or(0);
+    let subcommand = options::subcommand(arguments, "run|run-script|exec|x", &valued).unwrap_or(0);
     let end = match program {
         "npm" | "lerna" => arguments.iter().position(|word| word == "--").unwrap_or(arguments.len()),
-        _ => subcommand + arguments::first_operand(&arguments[subcommand..], &valued),
+        _ => subcommand + options::first_operand(&arguments[subcommand..], &valued),
     };
     let parsed = Arguments::parse(&arguments[..end], &valued);
     let (named, every) = match program {
@@ -76,20 +77,20 @@ fn selection<'a>(program: &str, arguments: &'a [String]) -> Option<(Vec<&'a str>
 }
 
 /// The folders of the selected packages. Where a workspace has none of them, an unknown one of it.
-fn selected(it: &mut Invocation, selectors: &[&str]) -> Vec<String> {
-    let here = it.shell.cwd.clone();
+fn selected(invocation: &mut Invocation, selectors: &[&str]) -> Vec<String> {
+    let here = invocation.shell.cwd.clone();
     let workspace = here.ancestors().take(limits::NESTING).find_map(|folder| Some((patterns(&folder)?, folder)));
     let Some((patterns, root)) = workspace else { return vec![here.as_str().to_owned()] };
     let mut manifests = vec![root.child("package.json").as_str().to_owned()];
-    it.shell.cwd = root.clone();
+    invocation.shell.cwd = root.clone();
     for pattern in patterns.iter().filter(|pattern| !pattern.starts_with('!')) {
-        let found = it.glob(&partial::inside(pattern, "package.json"));
+        let found = invocation.glob(&partial::inside(pattern, "package.json"));
         let own = found.iter().filter(|manifest| !manifest.contains("node_modules/"));
-        manifests.extend(own.map(|manifest| root.join(manifest, it.analysis.style()).as_str().to_owned()));
+        manifests.extend(own.map(|manifest| root.join(manifest, invocation.analysis.style()).as_str().to_owned()));
     }
-    it.shell.cwd = here.clone();
-    let reads_names = manifests.len() <= NAMED_PACKAGES && it.afford(manifests.len() * 1024);
-    let style = it.analysis.style();
+    invocation.shell.cwd = here.clone();
+    let reads_names = manifests.len() <= NAMED_PACKAGES && invocation.afford(manifests.len() * 1024);
+    let style = invocation.analysis.style();
     let is_selected = |index: usize, folder: &str| {
         let manifest = reads_names.then(|| json(&partial::inside(folder, "package.json"))).flatten();
         let name = manifest.as_ref().and_then(|manifest| manifest["name"].as_str()).unwrap_or_default();
@@ -101,7 +102,8 @@ fn selected(it: &mut Invocation, selectors: &[&str]) -> Vec<String> {
             let path = here.join(selector.trim_matches(['{', '}']), style);
             wildcard::matches(selector, name)
                 || name.split_once('/').is_some_and(|(_, unscoped)| unscoped == *selector)
-                || index > 0 && [path.as_str(), &format!("{path}/*")].iter().any(|it| wildcard::matches(it, folder))
+                || index > 0
+                    && [path.as_str(), &format!("{path}/*")].iter().any(|pattern| wildcard::matches(pattern, folder))
         })
     };
     let folders = manifests.iter().filter_map(|manifest| manifest.strip_suffix("/package.json")).enumerate();

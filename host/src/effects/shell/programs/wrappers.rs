@@ -4,9 +4,10 @@ use super::super::arithmetic::is_name;
 use super::super::expand::Words;
 use super::super::invocation::Invocation;
 use super::super::state::Variable;
-use super::arguments::{self, Arguments, lists};
 use super::scripts;
 use crate::effects::process::Process;
+use crate::syntax::command_line::valued_global_options;
+use crate::syntax::options::{self, Arguments, lists};
 
 /// Lists are separated by spaces.
 #[derive(Clone, Copy)]
@@ -111,47 +112,47 @@ const WRAPPERS: &[Wrapper] = &[
 ];
 
 /// Says whether the program is one of these.
-pub fn run(it: &mut Invocation) -> bool {
-    let (program, arguments) = (it.program.clone(), it.arguments.clone());
+pub fn run(invocation: &mut Invocation) -> bool {
+    let (program, arguments) = (invocation.program.clone(), invocation.arguments.clone());
     if program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.') == "python" || program == "py" {
-        return module(it);
+        return module(invocation);
     } else if program == "rtk" {
-        return output_filter(it);
+        return output_filter(invocation);
     } else if let Some(at) = arguments.iter().position(|word| lists("-c --command", word)).filter(|_| program == "nix")
     {
-        it.mark_wrapper();
-        it.start(it.words_from(at + 1));
+        invocation.mark_wrapper();
+        invocation.start(invocation.words_from(at + 1));
         return true;
     }
     let found = WRAPPERS.iter().filter(|wrapper| lists(wrapper.names, &program)).find_map(|wrapper| {
-        let global = super::valued_global_options(&program).unwrap_or_default();
-        Some((wrapper, arguments::subcommand(&arguments, wrapper.subcommands, global)?))
+        let global = valued_global_options(&program).unwrap_or_default();
+        Some((wrapper, options::subcommand(&arguments, wrapper.subcommands, global)?))
     });
-    found.map(|(wrapper, used)| wrapper.apply(it, used)).is_some()
+    found.map(|(wrapper, used)| wrapper.apply(invocation, used)).is_some()
 }
 
 /// The line that `tmux` starts a window with, or types into one.
-pub fn tmux(it: &mut Invocation) {
-    let arguments = it.arguments.clone();
+pub fn tmux(invocation: &mut Invocation) {
+    let arguments = invocation.arguments.clone();
     let starts = "new|new-session|new-window|neww|split-window|run-shell|send-keys|send";
-    let Some(used) = arguments::subcommand(&arguments, starts, "-L -S -f") else { return };
+    let Some(used) = options::subcommand(&arguments, starts, "-L -S -f") else { return };
     let parsed = Arguments::leading(&arguments[used..], "-s -t -n -c -x -y -e -F");
-    parsed.values("-c").for_each(|folder| it.change_directory(folder));
+    parsed.values("-c").for_each(|folder| invocation.change_directory(folder));
     let submits = |word: &&str| lists("Enter C-m", word);
     // Keys may be meant for any program, so only a whole line is taken for a command.
     let line: Vec<_> = parsed.operands.iter().copied().take_while(|word| !submits(word)).collect();
     if !arguments[used - 1].starts_with("send") || parsed.operands.iter().any(submits) {
-        it.run_line(&line.join(" "));
+        invocation.run_line(&line.join(" "));
     }
 }
 
 /// `rtk` shortens the output of other programs. Most of its subcommands are their names.
-fn output_filter(it: &mut Invocation) -> bool {
-    let arguments = it.arguments.clone();
-    let at = arguments::first_operand(&arguments, "");
+fn output_filter(invocation: &mut Invocation) -> bool {
+    let arguments = invocation.arguments.clone();
+    let at = options::first_operand(&arguments, "");
     let Some(name) = arguments.get(at) else { return false };
     let rest = &arguments[at + 1..];
-    it.mark_wrapper();
+    invocation.mark_wrapper();
     match name.as_str() {
         "init" | "gain" | "discover" | "config" | "rewrite" | "hook" | "verify" | "help" => return false,
         "proxy" | "run" | "err" | "test" | "summary" => {
@@ -159,100 +160,106 @@ fn output_filter(it: &mut Invocation) -> bool {
             match parsed.value("-c --command") {
                 // `proxy` keeps its words apart, unless it is given only one.
                 None if name == "proxy" && parsed.operands.len() > 1 => {
-                    it.start(it.words_from(at + 1 + parsed.first_operand));
+                    invocation.start(invocation.words_from(at + 1 + parsed.first_operand));
                 }
-                line => it.start_shell(line.unwrap_or(&parsed.operands.join(" ")), Vec::new(), &it.inner_frame()),
+                line => invocation.start_shell(
+                    line.unwrap_or(&parsed.operands.join(" ")),
+                    Vec::new(),
+                    &invocation.inner_frame(),
+                ),
             }
         }
         "read" | "smart" | "json" | "log" => {
             let parsed = Arguments::parse(rest, "-l --level -m --max-lines --tail-lines -d --depth");
-            it.start(Words::of(std::iter::once("cat").chain(parsed.operands).map(str::to_owned).collect()));
+            invocation.start(Words::of(std::iter::once("cat").chain(parsed.operands).map(str::to_owned).collect()));
         }
-        "lint" => it.start(Words::of([&["eslint".to_owned()], rest].concat())),
-        _ => it.start(it.words_from(at)),
+        "lint" => invocation.start(Words::of([&["eslint".to_owned()], rest].concat())),
+        _ => invocation.start(invocation.words_from(at)),
     }
     true
 }
 
 /// `python -m black` is read as `black`.
-fn module(it: &mut Invocation) -> bool {
-    let is_flag =
-        |index: usize| it.arguments[index].starts_with('-') || index > 0 && lists("-W -X", &it.arguments[index - 1]);
-    let options = (0..it.arguments.len()).take_while(|index| is_flag(*index));
-    let Some(at) =
-        { options }.find(|index| it.arguments[*index].starts_with("-m") || it.arguments[*index].ends_with('m'))
+fn module(invocation: &mut Invocation) -> bool {
+    let is_flag = |index: usize| {
+        invocation.arguments[index].starts_with('-') || index > 0 && lists("-W -X", &invocation.arguments[index - 1])
+    };
+    let options = (0..invocation.arguments.len()).take_while(|index| is_flag(*index));
+    let Some(at) = { options }
+        .find(|index| invocation.arguments[*index].starts_with("-m") || invocation.arguments[*index].ends_with('m'))
     else {
         return false;
     };
-    let mut words = it.words_from(at + 1);
-    if let Some(attached) = it.arguments[at].strip_prefix("-m").filter(|name| !name.is_empty()) {
+    let mut words = invocation.words_from(at + 1);
+    if let Some(attached) = invocation.arguments[at].strip_prefix("-m").filter(|name| !name.is_empty()) {
         words = Words::of([vec![attached.to_owned()], words.texts].concat());
     }
-    it.mark_wrapper();
-    it.start(words);
+    invocation.mark_wrapper();
+    invocation.start(words);
     true
 }
 
 impl Wrapper {
-    fn apply(&self, it: &mut Invocation, mut at: usize) {
-        let arguments = it.arguments.clone();
+    fn apply(&self, invocation: &mut Invocation, mut at: usize) {
+        let arguments = invocation.arguments.clone();
         let valued = [self.valued, self.enters, self.lines, self.writes].join(" ");
         let before = Arguments::parse(&arguments[..at], &valued);
-        before.values(self.enters).for_each(|folder| it.change_directory(folder));
+        before.values(self.enters).for_each(|folder| invocation.change_directory(folder));
         if let Some(dashes) = arguments.iter().position(|word| word == "--").filter(|_| self.after_dashes) {
             Arguments::parse(&arguments[at.min(dashes)..dashes], &valued)
                 .values(self.enters)
-                .for_each(|folder| it.change_directory(folder));
+                .for_each(|folder| invocation.change_directory(folder));
             at = dashes;
         }
-        let (mut skips, mut wants_shell) = (self.skips, it.program == "su");
+        let (mut skips, mut wants_shell) = (self.skips, invocation.program == "su");
         let parsed = loop {
             let parsed = Arguments::leading(&arguments[at..], &valued);
             if parsed.has(self.unless) || parsed.has("--help --version") {
                 return;
             }
-            parsed.values(self.enters).for_each(|folder| it.change_directory(folder));
-            parsed.values(self.writes).for_each(|path| it.writes(path));
+            parsed.values(self.enters).for_each(|folder| invocation.change_directory(folder));
+            parsed.values(self.writes).for_each(|path| invocation.writes(path));
             parsed
                 .values("--unset -u")
                 .filter(|_| self.names == "env")
-                .for_each(|name| it.shell.set(name, Variable::default()));
-            wants_shell |= it.program == "sudo" && parsed.has("-s -i");
+                .for_each(|name| invocation.shell.set(name, Variable::default()));
+            wants_shell |= invocation.program == "sudo" && parsed.has("-s -i");
             at += parsed.first_operand;
             let Some(first) = arguments.get(at).filter(|_| !parsed.has(self.lines)) else { break parsed };
             match first.split_once('=').filter(|(name, _)| is_name(name)) {
-                Some((name, value)) => it.shell.export(name, value),
+                Some((name, value)) => invocation.shell.export(name, value),
                 None if first == "-" => {}
                 None if skips > 0 => {
                     skips -= 1;
                     // The lock file is made if it is missing.
-                    if it.program == "flock" && it.kind(first).is_none() && first.parse::<u8>().is_err() {
-                        it.writes(first);
+                    if invocation.program == "flock" && invocation.kind(first).is_none() && first.parse::<u8>().is_err()
+                    {
+                        invocation.writes(first);
                     }
                 }
                 None => break parsed,
             }
             at += 1;
         };
-        let mut words = it.words_from(at);
+        let mut words = invocation.words_from(at);
         if let Some(line) = parsed.value(self.lines) {
             let rest = if self.names == "env" { words.texts } else { Vec::new() };
-            if it.program == "script" {
-                it.writes(parsed.operands.first().unwrap_or(&"typescript"));
+            if invocation.program == "script" {
+                invocation.writes(parsed.operands.first().unwrap_or(&"typescript"));
             }
             let line = if rest.is_empty() { line.to_owned() } else { format!("{line} \"$@\"") };
-            it.mark_wrapper();
-            return it.start_shell(&line, [vec!["sh".to_owned()], rest].concat(), &it.inner_frame());
+            invocation.mark_wrapper();
+            return invocation.start_shell(&line, [vec!["sh".to_owned()], rest].concat(), &invocation.inner_frame());
         }
-        let Some(first) = words.texts.first_mut().filter(|_| it.program != "script") else {
+        let Some(first) = words.texts.first_mut().filter(|_| invocation.program != "script") else {
             if wants_shell {
-                scripts::run_input(it, &[]);
+                scripts::run_input(invocation, &[]);
             }
             return;
         };
         if self.joins {
-            it.mark_wrapper();
-            return it.start_shell(&words.texts.join(" "), Vec::new(), &it.inner_frame());
+            invocation.mark_wrapper();
+            return invocation.start_shell(&words.texts.join(" "), Vec::new(), &invocation.inner_frame());
         }
         // A package runner takes `prettier@3`, and `uv run` takes a script.
         if let Some(version) = first.rfind('@').filter(|at| *at > 0 && !first[*at..].contains('/')) {
@@ -261,7 +268,7 @@ impl Wrapper {
         if !self.subcommands.is_empty() && first.ends_with(".py") {
             words = Words::of([vec!["python".to_owned()], words.texts].concat());
         }
-        it.mark_wrapper();
-        it.start(words);
+        invocation.mark_wrapper();
+        invocation.start(words);
     }
 }

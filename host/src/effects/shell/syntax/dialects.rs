@@ -40,10 +40,12 @@ pub fn parse(source: &str, offset: Option<usize>, is_zsh: bool, allowance: &Allo
     let line = source.get(..error).and_then(|before| before.rfind('\n')).map_or(0, |newline| newline + 1);
     let sound = failed.file.body.stmts.iter().take_while(|statement| statement.span.end.offset() <= line);
     let rest = if source[line..].trim().is_empty() { source } else { &source[line..] };
-    std::iter::once(unreadable(reason(&failed), rest)).chain(sound.map(|it| lowering.statement(it))).collect()
+    std::iter::once(unreadable(reason(&failed), rest))
+        .chain(sound.map(|statement| lowering.statement(statement)))
+        .collect()
 }
 
-/// A copy of the same length, which gives the structure. Words are read from the original.
+/// A copy of the same length, with the forms that mislead the parser replaced. Words are read from the original.
 fn for_the_parser(source: &str) -> String {
     // With this option the parser would expand aliases, and its words would not be those written.
     let mut plain = source.replace("expand_aliases", "expand-aliases");

@@ -178,6 +178,11 @@ impl Statement {
 }
 
 impl Word {
+    /// Whether it has no variable or substitution.
+    pub fn is_literal(&self) -> bool {
+        self.parts.iter().all(|part| matches!(part, Part::Bare(_) | Part::Quoted(_)))
+    }
+
     /// Its text, if it has no quotes and no expansions.
     pub fn bare(&self) -> Option<&str> {
         match self.parts.as_slice() {

@@ -48,10 +48,18 @@ impl Lowering<'_> {
             }
             ast::Command::Builtin(builtin) => {
                 let (name, first, rest, assignments) = match builtin {
-                    ast::BuiltinCommand::Break(it) => ("break", &it.depth, &it.extra_args, &it.assignments),
-                    ast::BuiltinCommand::Continue(it) => ("continue", &it.depth, &it.extra_args, &it.assignments),
-                    ast::BuiltinCommand::Return(it) => ("return", &it.code, &it.extra_args, &it.assignments),
-                    ast::BuiltinCommand::Exit(it) => ("exit", &it.code, &it.extra_args, &it.assignments),
+                    ast::BuiltinCommand::Break(builtin) => {
+                        ("break", &builtin.depth, &builtin.extra_args, &builtin.assignments)
+                    }
+                    ast::BuiltinCommand::Continue(builtin) => {
+                        ("continue", &builtin.depth, &builtin.extra_args, &builtin.assignments)
+                    }
+                    ast::BuiltinCommand::Return(builtin) => {
+                        ("return", &builtin.code, &builtin.extra_args, &builtin.assignments)
+                    }
+                    ast::BuiltinCommand::Exit(builtin) => {
+                        ("exit", &builtin.code, &builtin.extra_args, &builtin.assignments)
+                    }
                 };
                 let name = Word { parts: vec![Part::Bare(name.to_owned())], ..Word::default() };
                 let arguments = first.iter().chain(rest).map(|word| self.word(word));
@@ -131,51 +139,54 @@ impl Lowering<'_> {
             Node::While(Loop { condition: self.block(condition), until, body: self.block(body), step: Vec::new() })
         };
         match compound {
-            CompoundCommand::If(it) => {
-                let later = it.elif_branches.iter().map(|(condition, body)| (condition, body));
-                let branches = std::iter::once((&it.condition, &it.then_branch)).chain(later);
+            CompoundCommand::If(clause) => {
+                let later = clause.elif_branches.iter().map(|(condition, body)| (condition, body));
+                let branches = std::iter::once((&clause.condition, &clause.then_branch)).chain(later);
                 Node::If(
                     branches.map(|(condition, body)| (self.block(condition), self.block(body))).collect(),
-                    it.else_branch.as_ref().map(|body| self.block(body)).unwrap_or_default(),
+                    clause.else_branch.as_ref().map(|body| self.block(body)).unwrap_or_default(),
                 )
             }
-            CompoundCommand::For(it) => Node::For {
-                names: it.targets.iter().map(|target| self.text(target.span).to_owned()).collect(),
-                words: it.words.as_deref().map(words),
-                body: self.block(&it.body),
+            CompoundCommand::For(clause) => Node::For {
+                names: clause.targets.iter().map(|target| self.text(target.span).to_owned()).collect(),
+                words: clause.words.as_deref().map(words),
+                body: self.block(&clause.body),
             },
-            CompoundCommand::Select(it) => each(it.variable.to_string(), &it.words, &it.body),
-            CompoundCommand::Foreach(it) => each(it.variable.to_string(), &it.words, &it.body),
-            CompoundCommand::ArithmeticFor(it) => {
-                let (condition, step) = (vec![self.arithmetic(it.condition_span)], vec![self.arithmetic(it.step_span)]);
-                let passes = Node::While(Loop { condition, until: false, body: self.block(&it.body), step });
-                Node::Group(vec![self.arithmetic(it.init_span), Statement::of(passes)])
+            CompoundCommand::Select(clause) => each(clause.variable.to_string(), &clause.words, &clause.body),
+            CompoundCommand::Foreach(clause) => each(clause.variable.to_string(), &clause.words, &clause.body),
+            CompoundCommand::ArithmeticFor(clause) => {
+                let (condition, step) =
+                    (vec![self.arithmetic(clause.condition_span)], vec![self.arithmetic(clause.step_span)]);
+                let passes = Node::While(Loop { condition, until: false, body: self.block(&clause.body), step });
+                Node::Group(vec![self.arithmetic(clause.init_span), Statement::of(passes)])
             }
-            CompoundCommand::While(it) => repeat(&it.condition, false, &it.body),
-            CompoundCommand::Until(it) => repeat(&it.condition, true, &it.body),
-            CompoundCommand::Case(it) => {
+            CompoundCommand::While(clause) => repeat(&clause.condition, false, &clause.body),
+            CompoundCommand::Until(clause) => repeat(&clause.condition, true, &clause.body),
+            CompoundCommand::Case(clause) => {
                 let arm = |item: &ast::CaseItem| Arm {
                     patterns: item.patterns.iter().map(|pattern| self.scan(pattern.span, &[])).collect(),
                     body: self.block(&item.body),
                     falls_through: item.terminator != ast::CaseTerminator::Break,
                 };
-                Node::Case(self.word(&it.word), it.cases.iter().map(arm).collect())
+                Node::Case(self.word(&clause.word), clause.cases.iter().map(arm).collect())
             }
             CompoundCommand::Subshell(body) => Node::Subshell(self.block(body)),
             CompoundCommand::BraceGroup(body) => Node::Group(self.block(body)),
-            CompoundCommand::Arithmetic(it) => self.arithmetic(it.expr_span).node,
-            CompoundCommand::Time(it) => Node::Group(it.command.iter().map(|timed| self.statement(timed)).collect()),
-            CompoundCommand::Coproc(it) => Node::Subshell(vec![self.statement(&it.body)]),
-            CompoundCommand::Conditional(it) => Node::Test(self.test(&it.expression)),
-            CompoundCommand::Repeat(it) => {
+            CompoundCommand::Arithmetic(clause) => self.arithmetic(clause.expr_span).node,
+            CompoundCommand::Time(clause) => {
+                Node::Group(clause.command.iter().map(|timed| self.statement(timed)).collect())
+            }
+            CompoundCommand::Coproc(clause) => Node::Subshell(vec![self.statement(&clause.body)]),
+            CompoundCommand::Conditional(clause) => Node::Test(self.test(&clause.expression)),
+            CompoundCommand::Repeat(clause) => {
                 // The count is expanded for what it runs, and the body may run any number of times.
-                let count = Statement::of(Node::Test(Test::Unary("-n".to_owned(), self.word(&it.count))));
+                let count = Statement::of(Node::Test(Test::Unary("-n".to_owned(), self.word(&clause.count))));
                 let condition = vec![Statement::of(Node::Arithmetic(Word::quoted(ANYTHING)))];
-                let passes = Loop { condition, until: false, body: self.block(&it.body), step: Vec::new() };
+                let passes = Loop { condition, until: false, body: self.block(&clause.body), step: Vec::new() };
                 Node::Group(vec![count, Statement::of(Node::While(passes))])
             }
-            CompoundCommand::Always(it) => {
-                Node::Group(self.block(&it.body).into_iter().chain(self.block(&it.always_body)).collect())
+            CompoundCommand::Always(clause) => {
+                Node::Group(self.block(&clause.body).into_iter().chain(self.block(&clause.always_body)).collect())
             }
         }
     }
@@ -195,15 +206,15 @@ impl Lowering<'_> {
         };
         match expression {
             ConditionalExpr::Parenthesized(inner) => self.test(&inner.expr),
-            ConditionalExpr::Unary(it) => match self.text(it.op_span) {
-                "!" => Test::Not(Box::new(self.test(&it.expr))),
-                operator => Test::Unary(operator.to_owned(), operand(&it.expr)),
+            ConditionalExpr::Unary(test) => match self.text(test.op_span) {
+                "!" => Test::Not(Box::new(self.test(&test.expr))),
+                operator => Test::Unary(operator.to_owned(), operand(&test.expr)),
             },
-            ConditionalExpr::Binary(it) => match self.text(it.op_span) {
+            ConditionalExpr::Binary(test) => match self.text(test.op_span) {
                 operator @ ("&&" | "||") => {
-                    Test::Both(operator == "&&", Box::new(self.test(&it.left)), Box::new(self.test(&it.right)))
+                    Test::Both(operator == "&&", Box::new(self.test(&test.left)), Box::new(self.test(&test.right)))
                 }
-                operator => Test::Binary(operand(&it.left), operator.to_owned(), operand(&it.right)),
+                operator => Test::Binary(operand(&test.left), operator.to_owned(), operand(&test.right)),
             },
             word => Test::Unary("-n".to_owned(), operand(word)),
         }

@@ -4,9 +4,9 @@ use regex_lite::Regex;
 
 use super::super::super::conditions::{and, or};
 use super::super::super::{limits, partial, wildcard};
-use super::super::arguments::lists;
 use super::super::search;
 use crate::paths::FileKind;
+use crate::syntax::options::lists;
 
 /// Tests and options whose one argument does not matter here.
 const WITH_ARGUMENT: &str = "-mtime -mmin -atime -amin -ctime -cmin -used -perm -user -group -uid -gid -links -inum \
@@ -66,7 +66,8 @@ pub struct Candidate<'a> {
 impl<'a> Query<'a> {
     /// Reads the expression that starts at `at`.
     pub fn parse(arguments: &'a [String], at: usize) -> (Self, Expression<'a>) {
-        let mut query = Self { arguments, at, is_extended: arguments.iter().any(|it| it == "-E"), ..Self::default() };
+        let mut query =
+            Self { arguments, at, is_extended: arguments.iter().any(|argument| argument == "-E"), ..Self::default() };
         let mut parts = vec![query.any()];
         while query.next().is_some() {
             parts.push(query.any());
@@ -167,7 +168,8 @@ impl<'a> Query<'a> {
             "-maxdepth" => self.max_depth = self.next().and_then(|depth| depth.parse().ok()),
             "-mindepth" => self.min_depth = self.next().and_then(|depth| depth.parse().ok()).unwrap_or(0),
             "-regextype" => {
-                self.is_extended = self.next().is_some_and(|it| it.contains("extended") || it.contains("egrep"))
+                self.is_extended =
+                    self.next().is_some_and(|flavour| flavour.contains("extended") || flavour.contains("egrep"))
             }
             "-follow" => self.follows_links = true,
             "-a" | "-and" | "-true" | "-depth" | "-xdev" | "-mount" | "-daystart" | "-noleaf" | "-quit" => {}

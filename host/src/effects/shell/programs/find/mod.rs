@@ -9,13 +9,13 @@ use super::super::expand::Words;
 use super::super::invocation::Invocation;
 use super::super::partial::{self, ANYTHING, base_name, inside};
 use super::super::stream::Output;
-use super::super::{escapes, glob, limits, wildcard};
-use super::arguments::{Arguments, lists};
+use super::super::{choices, escapes, glob, limits, wildcard};
 use super::walk::{self, Found};
 use super::{search, xargs};
 use crate::effects::process::Process;
-use crate::effects::{AccessKind, Manner};
+use crate::effects::{AccessKind, ChosenBy, Manner};
 use crate::paths::{AbsPath, FileKind, Frontier};
+use crate::syntax::options::{Arguments, lists};
 
 /// A file that an action applies to.
 #[derive(Clone)]
@@ -26,48 +26,57 @@ struct Match {
     is_certain: bool,
 }
 
-pub fn run(it: &mut Invocation) {
-    let arguments = it.arguments.clone();
+pub fn run(invocation: &mut Invocation) {
+    let arguments = invocation.arguments.clone();
     let flags = arguments.iter().take_while(|word| lists("-H -L -P -E -X -d -s -x -O2 -O3", word)).count();
     let count = arguments[flags..].iter().take_while(|word| !word.starts_with('-') && !lists("( !", word)).count();
     let here = [".".to_owned()];
     let starts = if count == 0 { &here } else { &arguments[flags..flags + count] };
     let (mut query, expression) = Query::parse(&arguments, flags + count);
     query.follows_links |= arguments[..flags].iter().any(|flag| flag == "-L" || flag == "-H");
-    starts.iter().for_each(|start| it.access(AccessKind::Read, start, Some(Manner::List), true));
-    query.outputs.iter().for_each(|path| it.writes(path));
-    if query.actions.iter().all(|action| matches!(action, Action::Print(_))) && !it.output_is_wanted() {
+    starts.iter().for_each(|start| invocation.access(AccessKind::Read, start, Some(Manner::List), true));
+    query.outputs.iter().for_each(|path| invocation.writes(path));
+    if query.actions.iter().all(|action| matches!(action, Action::Print(_))) && !invocation.output_is_wanted() {
         return;
     }
     let mut matches = vec![Vec::new(); query.actions.len()];
-    starts.iter().for_each(|start| walk(it, &query, &expression, start, &mut matches));
-    it.print_nothing();
+    let names: Vec<_> = expression.required_names().into_iter().flatten().filter_map(choices::selective).collect();
+    for start in starts {
+        let counts: Vec<_> = matches.iter().map(Vec::len).collect();
+        walk(invocation, &query, &expression, start, &mut matches);
+        let found = matches.iter().zip(counts).flat_map(|(all, earlier)| &all[earlier..]);
+        let paths: Vec<_> = found.map(|found| found.path.as_str()).collect();
+        invocation.afford(names.len() * 32 + arguments.len());
+        invocation.chooses(ChosenBy::Walk, start, names.clone(), &paths);
+    }
+    invocation.print_nothing();
     for (action, matches) in query.actions.iter().zip(matches) {
         match action {
             Action::Print(format) => {
                 let format = escapes::decode(format);
                 let directives = format.matches('%').count();
-                let paid =
-                    matches.iter().take_while(|found| it.afford(format.len() + directives * found.path.len() / 4));
+                let paid = matches
+                    .iter()
+                    .take_while(|found| invocation.afford(format.len() + directives * found.path.len() / 4));
                 let text: String = paid.map(|found| formatted(&format, found)).collect();
-                it.print(Output {
-                    loose: matches.len() > 1 || matches.iter().any(|it| !it.is_certain),
+                invocation.print(Output {
+                    loose: matches.len() > 1 || matches.iter().any(|found| !found.is_certain),
                     ..Output::of(text)
                 });
             }
-            Action::Delete => delete(it, &query, starts, &matches),
+            Action::Delete => delete(invocation, &query, starts, &matches),
             Action::Run(range, takes_many, enters) => {
-                let mut command = it.words_from(range.start);
+                let mut command = invocation.words_from(range.start);
                 command.texts.truncate(range.len());
                 command.spans.truncate(range.len());
-                execute(it, &command, matches, *takes_many, *enters);
+                execute(invocation, &command, matches, *takes_many, *enters);
             }
         }
     }
 }
 
-fn walk(it: &mut Invocation, query: &Query, expression: &Expression, start: &str, matches: &mut [Vec<Match>]) {
-    let real = it.analysis.files.resolve(&it.shell.cwd, start, query.follows_links);
+fn walk(invocation: &mut Invocation, query: &Query, expression: &Expression, start: &str, matches: &mut [Vec<Match>]) {
+    let real = invocation.analysis.files.resolve(&invocation.shell.cwd, start, query.follows_links);
     // What cannot be listed may hold any file of a wanted name.
     let guess = |folder: &str, matches: &mut [Vec<Match>]| {
         let below = if query.max_depth == Some(1) { folder.to_owned() } else { inside(folder, ANYTHING) };
@@ -81,15 +90,17 @@ fn walk(it: &mut Invocation, query: &Query, expression: &Expression, start: &str
                 .for_each(|all| all.push(Match { path: spelt(name), start: start.len(), is_certain: false }));
         }
     };
-    let Some(kind) = it.analysis.files.kind(&real).filter(|_| it.is_local()) else { return guess(start, matches) };
+    let Some(kind) = invocation.analysis.files.kind(&real).filter(|_| invocation.is_local()) else {
+        return guess(start, matches);
+    };
     let mut pending = Frontier::new([(start.to_owned(), real, kind, 0)]);
-    let (mut seen, mut unlisted, weight) = (HashSet::new(), Vec::new(), it.walking_weight());
+    let (mut seen, mut unlisted, weight) = (HashSet::new(), Vec::new(), invocation.walking_weight());
     while let Some((path, mut real, mut kind, depth)) = pending.pop() {
         if kind == FileKind::Symlink && query.follows_links {
-            real = it.locate(real.as_str());
-            kind = it.analysis.files.kind(&real).unwrap_or(kind);
+            real = invocation.locate(real.as_str());
+            kind = invocation.analysis.files.kind(&real).unwrap_or(kind);
         }
-        let mut size = || size_of(it, &real, kind);
+        let mut size = || size_of(invocation, &real, kind);
         let mut file = Candidate { path: &path, kind, size: &mut size, acts: Vec::new(), is_pruned: false };
         if depth >= query.min_depth {
             expression.holds(&mut file, true);
@@ -105,7 +116,7 @@ fn walk(it: &mut Invocation, query: &Query, expression: &Expression, start: &str
         {
             continue;
         }
-        match it.analysis.files.list(&real, weight) {
+        match invocation.analysis.files.list(&real, weight) {
             Some(entries) => entries.iter().for_each(|entry| {
                 let name = &entry.name;
                 pending.push(name, (inside(&path, name), real.child(name), entry.kind, depth + 1));
@@ -113,7 +124,7 @@ fn walk(it: &mut Invocation, query: &Query, expression: &Expression, start: &str
             None => unlisted.push(path),
         }
     }
-    // Thousands of unlisted folders are stood for by those at the top that hold them.
+    // Thousands of unlisted folders are replaced by the top folders that hold them.
     let top = |path: &String| {
         path[start.trim_end_matches('/').len()..]
             .split('/')
@@ -124,10 +135,10 @@ fn walk(it: &mut Invocation, query: &Query, expression: &Expression, start: &str
     tops.iter().for_each(|folder| guess(folder, matches));
 }
 
-fn size_of(it: &mut Invocation, real: &AbsPath, kind: FileKind) -> Option<u64> {
+fn size_of(invocation: &mut Invocation, real: &AbsPath, kind: FileKind) -> Option<u64> {
     match kind {
-        FileKind::Folder => it.analysis.files.list(real, 1).map(|entries| entries.len() as u64),
-        _ if it.analysis.files.planned(real).is_some() => None,
+        FileKind::Folder => invocation.analysis.files.list(real, 1).map(|entries| entries.len() as u64),
+        _ if invocation.analysis.files.planned(real).is_some() => None,
         _ => std::fs::symlink_metadata(real).ok().map(|found| found.len()),
     }
 }
@@ -148,59 +159,61 @@ fn formatted(format: &str, found: &Match) -> String {
     })
 }
 
-fn delete(it: &mut Invocation, query: &Query, starts: &[String], matches: &[Match]) {
-    it.origin += " -delete";
+fn delete(invocation: &mut Invocation, query: &Query, starts: &[String], matches: &[Match]) {
+    invocation.origin += " -delete";
     // With nothing to pick files by, it empties the tree as `rm -r` would.
-    let takes_files = matches.iter().any(|found| it.kind(&found.path) != Some(FileKind::Folder));
-    let takes_all = !query.is_selective && query.max_depth.is_none() && !it.arguments.iter().any(|word| word == "l");
+    let takes_files = matches.iter().any(|found| invocation.kind(&found.path) != Some(FileKind::Folder));
+    let takes_all =
+        !query.is_selective && query.max_depth.is_none() && !invocation.arguments.iter().any(|word| word == "l");
     if takes_all && takes_files {
-        return starts.iter().for_each(|start| it.access(AccessKind::Delete, start, None, true));
+        return starts.iter().for_each(|start| invocation.access(AccessKind::Delete, start, None, true));
     }
     let paths = matches.iter().map(|found| found.path.clone()).collect();
-    it.analysis.files.open_branch();
-    for path in it.analysis.summarise(paths, limits::LISTED_PATHS) {
-        it.access(AccessKind::Delete, &path, None, false);
+    invocation.analysis.files.open_branch();
+    for path in invocation.analysis.summarise(paths, limits::LISTED_PATHS) {
+        invocation.access(AccessKind::Delete, &path, None, false);
     }
-    it.analysis.files.branches.pop();
+    invocation.analysis.files.branches.pop();
 }
 
-fn execute(it: &mut Invocation, command: &Words, matches: Vec<Match>, takes_many: bool, enters: bool) {
+fn execute(invocation: &mut Invocation, command: &Words, matches: Vec<Match>, takes_many: bool, enters: bool) {
     let is_uncertain = matches.iter().any(|found| !found.is_certain);
     let paths: Vec<_> = matches.into_iter().map(|found| found.path).collect();
     if paths.is_empty() {
         // It will not run, but rules on commands still see it.
-        let was_dead = std::mem::replace(&mut it.analysis.is_dead, true);
-        let words = xargs::filled(it, command, "{}", ANYTHING);
-        it.start(words);
-        it.analysis.is_dead = was_dead;
+        let was_dead = std::mem::replace(&mut invocation.analysis.is_dead, true);
+        let words = xargs::filled(invocation, command, "{}", ANYTHING);
+        invocation.start(words);
+        invocation.analysis.is_dead = was_dead;
     } else if takes_many && !enters {
-        let mut words = xargs::filled(it, command, "{}", "");
+        let mut words = xargs::filled(invocation, command, "{}", "");
         words.texts.pop();
-        words.texts.extend(it.analysis.summarise(paths, limits::LISTED_PATHS));
-        xargs::start_maybe(it, words, is_uncertain);
+        words.texts.extend(invocation.analysis.summarise(paths, limits::LISTED_PATHS));
+        xargs::start_maybe(invocation, words, is_uncertain);
     } else {
-        let cwd = it.shell.cwd.clone();
-        let mut passes = it.analysis.passes(paths, limits::PASSES, &it.frame);
-        while let Some(mut path) = passes.next(it.analysis) {
+        let cwd = invocation.shell.cwd.clone();
+        let mut passes = invocation.analysis.passes(paths, limits::PASSES, &invocation.frame);
+        while let Some(mut path) = passes.next(invocation.analysis) {
             if enters {
-                it.change_directory(&partial::folder_name(&path));
+                invocation.change_directory(&partial::folder_name(&path));
+                let choice = invocation.analysis.choices.of(&path).cloned();
                 path = inside(".", base_name(&path));
+                choice.iter().for_each(|choice| invocation.analysis.choices.add([path.as_str()], choice));
             }
-            let words = xargs::filled(it, command, "{}", &path);
-            xargs::start_maybe(it, words, is_uncertain);
-            it.shell.cwd = cwd.clone();
+            xargs::start_filled(invocation, command, "{}", &path, is_uncertain);
+            invocation.shell.cwd = cwd.clone();
         }
     }
 }
 
-pub fn fd(it: &mut Invocation) {
-    let arguments = it.arguments.clone();
+pub fn fd(invocation: &mut Invocation) {
+    let arguments = invocation.arguments.clone();
     let exec = arguments.iter().position(|word| lists("-x --exec -X --exec-batch", word));
     let valued = "-e --extension -t --type -E --exclude -d --max-depth -S --size -j --changed-within --changed-before";
     let parsed = Arguments::parse(&arguments[..exec.unwrap_or(arguments.len())], valued);
     let starts = parsed.operands.get(1..).filter(|starts| !starts.is_empty()).unwrap_or(&["."]);
-    starts.iter().for_each(|start| it.access(AccessKind::Read, start, Some(Manner::List), true));
-    if exec.is_none() && !it.output_is_wanted() {
+    starts.iter().for_each(|start| invocation.access(AccessKind::Read, start, Some(Manner::List), true));
+    if exec.is_none() && !invocation.output_is_wanted() {
         return;
     }
     let pattern = parsed.operands.first().filter(|_| !parsed.has("-p --full-path -F --fixed-strings"));
@@ -218,26 +231,37 @@ pub fn fd(it: &mut Invocation) {
     };
     let keeps = |found: &Found| {
         let name = base_name(&found.path);
-        (!name.starts_with('.') || parsed.has("-H --hidden -u")) && !parsed.values("-E --exclude").any(|it| it == name)
+        (!name.starts_with('.') || parsed.has("-H --hidden -u"))
+            && !parsed.values("-E --exclude").any(|excluded| excluded == name)
     };
+    let as_glob = |pattern: &&str| {
+        let text = pattern.replace(['\\', '^', '$'], "");
+        if parsed.has("-g --glob") { text } else { format!("*{text}*") }
+    };
+    let endings = parsed.values("-e --extension").map(|end| format!("*.{end}"));
+    let names: Vec<_> =
+        pattern.filter(|pattern| !matches!(**pattern, "" | ".")).map(as_glob).into_iter().chain(endings).collect();
     let mut paths = Vec::new();
     for start in starts {
-        let tree = walk::tree(it, start, limits::WALKED_ENTRIES, &keeps);
+        let tree = walk::tree(invocation, start, limits::WALKED_ENTRIES, &keeps);
+        let earlier = paths.len();
         paths.extend(tree.entries.iter().filter(|found| is_wanted(found)).map(|found| inside(start, &found.path)));
         paths.extend(tree.unlisted.iter().map(|folder| inside(&inside(start, folder), ANYTHING)));
+        invocation.afford(names.len() * 32 + arguments.len());
+        invocation.chooses(ChosenBy::Walk, start, names.clone(), &paths[earlier..]);
     }
     let Some(exec) = exec else {
-        return it.print(Output::names(&paths, parsed.has("-0 --print0")));
+        return invocation.print(Output::names(&paths, parsed.has("-0 --print0")));
     };
     let command: Vec<_> = arguments[exec + 1..].iter().take_while(|word| *word != ";").collect();
-    let mut passes = it.analysis.passes(paths, limits::PASSES, &it.frame);
-    while let Some(path) = passes.next(it.analysis) {
+    let mut passes = invocation.analysis.passes(paths, limits::PASSES, &invocation.frame);
+    while let Some(path) = passes.next(invocation.analysis) {
         let markers = xargs::markers(&path);
         let fill = |word: &&String| {
-            markers.iter().fold((*word).clone(), |word, (marker, value)| it.replaced(&word, marker, value))
+            markers.iter().fold((*word).clone(), |word, (marker, value)| invocation.replaced(&word, marker, value))
         };
         let mut texts: Vec<_> = command.iter().map(fill).collect();
         texts.extend(texts.iter().eq(command.iter().copied()).then_some(path));
-        xargs::start_maybe(it, Words::of(texts), true);
+        xargs::start_maybe(invocation, Words::of(texts), true);
     }
 }

@@ -3,19 +3,20 @@
 use super::super::super::partial::{self, ANYTHING, NUMBER, base_name};
 use super::super::super::state::Status;
 use super::super::super::stream::{Output, Packed};
-use super::super::super::{limits, wildcard};
-use super::super::arguments::lists;
+use super::super::super::{choices, limits, wildcard};
 use super::super::search;
-use super::super::walk::{self, Found, Ignored};
-use super::index::{self, Unlisted};
-use super::{Git, earlier};
+use super::super::walk::{self, Found};
+use super::unlisted::{self, Unlisted};
+use super::{Git, Listed, earlier};
+use crate::effects::ChosenBy;
 use crate::effects::process::Process;
-use crate::paths::FileKind;
+use crate::paths::{FileKind, Ignored};
+use crate::syntax::options::lists;
 
 impl<'g> Git<'g, '_, '_> {
     pub(super) fn summarised(&mut self, specs: &[&str]) -> Vec<String> {
         let paths = self.matches(specs);
-        self.it.analysis.summarise(paths, limits::LISTED_PATHS)
+        self.invocation.analysis.summarise(paths, limits::LISTED_PATHS)
     }
 
     /// The paths that pathspecs match. Their wildcards cross folders.
@@ -33,7 +34,7 @@ impl<'g> Git<'g, '_, '_> {
                 || spec.trim_start_matches(":(glob)").to_owned(),
                 |rest| partial::inside(&self.top(), rest),
             );
-            if !spec.contains(['*', '?']) && (exclusions.is_empty() || !self.it.is_folder(&spec)) {
+            if !spec.contains(['*', '?']) && (exclusions.is_empty() || !self.invocation.is_folder(&spec)) {
                 paths.push(spec);
             } else {
                 paths.extend(self.files_matching(&spec, &exclusions));
@@ -51,22 +52,25 @@ impl<'g> Git<'g, '_, '_> {
             wildcard::matches(&spec, path) || wildcard::matches(&format!("{spec}/*"), path)
         };
         let top = self.top();
-        let unlisted = if self.sees_ignored { Unlisted::default() } else { Unlisted::read(self.it, &top) };
-        let (real, disk) = (self.it.locate(if folder.is_empty() { "." } else { folder }), self.it.analysis.place.disk);
-        let is_passed_over = |found: &Found| match found.kind {
-            _ if self.passed_over.is_empty() => false,
+        let unlisted =
+            (self.listed != Listed::All).then(|| Unlisted::read(self.invocation, &top, self.listed == Listed::Tracked));
+        let (real, disk) =
+            (self.invocation.locate(if folder.is_empty() { "." } else { folder }), self.invocation.analysis.place.disk);
+        let is_passed_over = |found: &Found| match (&self.passed_over, found.kind) {
+            (None, _) => false,
             // Another checkout tracks its own files.
-            FileKind::Folder => disk.kind(&real.child(&found.path).child(".git")).is_some(),
-            _ => self.passed_over.contains(real.child(&found.path).as_str()),
+            (_, FileKind::Folder) => disk.kind(&real.child(&found.path).child(".git")).is_some(),
+            (Some(tracked), _) => tracked.has_file(disk, &real.child(&found.path)),
         };
         let keeps = |found: &Found| {
             let path = partial::joined(folder, &found.path);
             base_name(&path) != ".git"
                 && !is_passed_over(found)
-                && !unlisted.holds(&path, &real.child(&found.path))
+                && !unlisted.as_ref().is_some_and(|unlisted| unlisted.holds(&real.child(&found.path), found.kind))
                 && !exclusions.iter().any(|spec| covers(spec, &path))
         };
-        let tree = walk::tree(self.it, if folder.is_empty() { "." } else { folder }, limits::WALKED_ENTRIES, &keeps);
+        let tree =
+            walk::tree(self.invocation, if folder.is_empty() { "." } else { folder }, limits::WALKED_ENTRIES, &keeps);
         let files = tree.entries.iter().filter(|found| found.kind != FileKind::Folder);
         let files = files
             .map(|found| partial::joined(folder, &found.path))
@@ -75,12 +79,15 @@ impl<'g> Git<'g, '_, '_> {
             .unlisted
             .iter()
             .map(|below| partial::joined(&partial::joined(folder, below), &format!("./{ANYTHING}")));
-        files.chain(unlisted).collect()
+        let files: Vec<_> = files.chain(unlisted).collect();
+        let names = choices::selective(base_name(spec)).filter(|_| literal != spec);
+        self.invocation.chooses(ChosenBy::Git, folder, names.into_iter().collect(), &files);
+        files
     }
 
     /// The operands that are pathspecs rather than revisions.
     fn pathspecs(&self) -> Vec<&'g str> {
-        let is_path = |spec: &str| spec.contains('*') || spec.starts_with(':') || self.it.kind(spec).is_some();
+        let is_path = |spec: &str| spec.contains('*') || spec.starts_with(':') || self.invocation.kind(spec).is_some();
         let operands = self.parsed.operands.iter().copied().enumerate();
         let specs =
             operands.filter(|(at, spec)| self.parsed.before_dashes.map_or_else(|| is_path(spec), |count| *at >= count));
@@ -90,11 +97,11 @@ impl<'g> Git<'g, '_, '_> {
     /// A diff or an archive, which holds only what the pathspecs match.
     pub(super) fn packed(&mut self, prefix: &str) -> Output {
         let name = |git: &Self, path: &String| {
-            let is_file = git.it.kind(path) == Some(FileKind::File);
+            let is_file = git.invocation.kind(path) == Some(FileKind::File);
             format!("{prefix}{}", if is_file { path.clone() } else { partial::inside(path, ANYTHING) })
         };
         let paths = self.summarised(&self.pathspecs());
-        let is_told = !paths.is_empty() && self.it.directory() == self.top();
+        let is_told = !paths.is_empty() && self.invocation.directory() == self.top();
         let names = paths.iter().map(|path| name(self, path));
         if is_told { Output::packing(Packed::Names(names.collect())) } else { Output::unknown() }
     }
@@ -105,7 +112,7 @@ impl<'g> Git<'g, '_, '_> {
         let start = rest.iter().position(|word| word == "--").unwrap_or(rest.len());
         arguments.extend_from_slice(&rest[..start]);
         let specs: Vec<_> = rest[start..].iter().skip(1).map(String::as_str).collect();
-        if self.it.output_is_wanted() {
+        if self.invocation.output_is_wanted() {
             arguments.extend(self.summarised(&specs));
         } else {
             let is_glob = |spec: &str| spec.starts_with('*');
@@ -113,8 +120,8 @@ impl<'g> Git<'g, '_, '_> {
                 specs.iter().map(|spec| if is_glob(spec) { format!("--include={spec}") } else { (*spec).to_owned() }),
             );
         }
-        (self.it.arguments, self.it.program) = (arguments.into(), "grep".to_owned());
-        search::run(self.it);
+        (self.invocation.arguments, self.invocation.program) = (arguments.into(), "grep".to_owned());
+        search::run(self.invocation);
     }
 
     pub(super) fn show(&mut self, name: &str) {
@@ -123,31 +130,34 @@ impl<'g> Git<'g, '_, '_> {
             || name == "log" && !self.parsed.has("-p --patch");
         for operand in self.parsed.operands.clone().into_iter().filter(|_| !lists_names && !only_counts) {
             match operand.split_once(':') {
-                Some((_, path)) if path.starts_with("./") => self.it.reads(path),
-                Some((_, path)) if !path.is_empty() => self.it.reads(&partial::inside(&self.top(), path)),
-                _ if self.it.kind(operand) == Some(FileKind::File) => self.it.reads(operand),
+                Some((_, path)) if path.starts_with("./") => self.invocation.reads(path),
+                Some((_, path)) if !path.is_empty() => self.invocation.reads(&partial::inside(&self.top(), path)),
+                _ if self.invocation.kind(operand) == Some(FileKind::File) => self.invocation.reads(operand),
                 _ => {}
             }
         }
-        if lists_names && self.it.output_is_wanted() {
+        if lists_names && self.invocation.output_is_wanted() {
             let lists_others = name == "ls-files" && self.parsed.has("-o --others");
             let mut files = Vec::new();
+            // A commit can name files that are not in the index.
+            self.listed = if name == "ls-files" { Listed::Tracked } else { Listed::UnlessIgnored };
             // Which files have changed is not worked out.
             if name != "ls-files" || self.parsed.has("-m -d -u --modified --deleted --unmerged") {
                 files = partial::blur(&self.files(), limits::PASSES);
+                self.invocation.chooses(ChosenBy::Git, ".", Vec::new(), &files);
             } else if !lists_others || self.parsed.has("-c --cached") {
                 files = self.files();
             }
             if lists_others {
                 files.extend(self.untracked());
             }
-            self.it.print(Output::names(&files, self.parsed.has("-z")));
+            self.invocation.print(Output::names(&files, self.parsed.has("-z")));
         } else if lists("diff show", name)
-            && self.it.frame.stdout.is_some()
+            && self.invocation.frame.stdout.is_some()
             && !self.parsed.has("--no-index --no-prefix")
         {
             let output = self.packed("");
-            self.it.print(output);
+            self.invocation.print(output);
         }
     }
 
@@ -156,7 +166,7 @@ impl<'g> Git<'g, '_, '_> {
         let specs = self.pathspecs();
         let mut files = Vec::new();
         for path in self.matches(if specs.is_empty() { &["."] } else { &specs }) {
-            files.extend(if self.it.is_folder(&path) { self.files_matching(&path, &[]) } else { vec![path] });
+            files.extend(if self.invocation.is_folder(&path) { self.files_matching(&path, &[]) } else { vec![path] });
         }
         files
     }
@@ -167,37 +177,36 @@ impl<'g> Git<'g, '_, '_> {
             words.first().is_some_and(|name| lists("rm reset restore read-tree update-index checkout switch", name))
         };
         let top = self.top();
-        if !earlier(self.it).any(may_untrack) {
-            self.passed_over = index::tracked(self.it, &top).unwrap_or_default();
+        if !earlier(self.invocation).any(may_untrack) {
+            self.passed_over = unlisted::tracked(self.invocation, &top);
         }
         let only_ignored = self.parsed.has("-i --ignored");
         let uses_files = self.parsed.has("--exclude-standard");
-        self.sees_ignored = only_ignored || !uses_files;
-        let (files, ignored, root) = (self.files(), Ignored::read(&top), self.it.locate(&top));
-        let (here, style) = (self.it.locate("."), self.it.analysis.style());
+        self.listed = if only_ignored || !uses_files { Listed::All } else { Listed::UnlessIgnored };
+        let (files, ignored) =
+            (self.files(), Ignored::new(self.invocation.analysis.place.disk, self.invocation.locate(&top)));
+        let (here, style) = (self.invocation.locate("."), self.invocation.analysis.style());
         let is_excluded = |path: &str| {
             let covers = |glob: &str| path.split('/').any(|name| wildcard::matches(glob.trim_end_matches('/'), name));
             self.parsed.values("-x --exclude").any(covers)
         };
-        let is_ignored = |path: &String| {
-            let real = here.join(path, style);
-            let mut places = real.ancestors();
-            is_excluded(path)
-                || uses_files && places.any(|place| place.below(&root, style).is_some_and(|it| ignored.holds(it)))
+        // Where it cannot be told, the file may be among those that are listed.
+        let is_listed = |path: &String| match partial::is_known(path) {
+            true if is_excluded(path) => only_ignored,
+            true if uses_files => ignored.holds(&here.join(path, style), FileKind::File) != Some(!only_ignored),
+            is_known => !only_ignored || !is_known || self.parsed.has("-X --exclude-from --exclude-per-directory"),
         };
-        let (hidden, shown): (Vec<_>, Vec<_>) = files.into_iter().partition(is_ignored);
-        // Only the `.gitignore` at the top is read, and another may name any of the rest.
-        if only_ignored { [hidden, partial::blur(&shown, limits::PASSES)].concat() } else { shown }
+        files.into_iter().filter(is_listed).collect()
     }
 
     pub(super) fn rev_parse(&mut self) {
         if self.parsed.has("--show-toplevel") {
-            self.it.status = Status::Passed;
-            self.it.print(Output::lines([self.top()], false));
+            self.invocation.status = Status::Passed;
+            self.invocation.print(Output::lines([self.top()], false));
         } else if self.parsed.has("--git-dir --git-common-dir --absolute-git-dir") {
-            self.it.print(Output::lines([partial::inside(&self.top(), ".git")], false));
+            self.invocation.print(Output::lines([partial::inside(&self.top(), ".git")], false));
         } else if !self.parsed.has("--abbrev-ref --symbolic-full-name --show-prefix --show-cdup --git-path") {
-            self.it.print(Output::lines([NUMBER], false));
+            self.invocation.print(Output::lines([NUMBER], false));
         }
     }
 }

@@ -1,0 +1,87 @@
+//! What a policy is loaded for. Loading one takes longer than all the rest of a call.
+
+use std::fmt;
+
+use serde::{Serialize, Serializer};
+
+/// An event that a policy can ask for. Each has its method in [`Policy`](crate::Policy).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum EventKind {
+    /// A tool call is about to run.
+    BeforeTool,
+    /// A tool call has run.
+    AfterTool,
+    /// The user sends a prompt.
+    Prompt,
+    /// An agent wants to finish.
+    Stop,
+    /// A session starts.
+    SessionStart,
+}
+
+/// Something that a tool call may do. Where the host cannot tell, it takes the call to do it.
+///
+/// A pattern that is not valid is refused when the policy is loaded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Interest<'a> {
+    /// Any read, whether or not its path is known.
+    Read,
+    /// Any write.
+    Write,
+    /// Any delete.
+    Delete,
+    /// Any checkout.
+    Checkout,
+    /// A read of content that may reach this pattern of a [`PathSet`](crate::PathSet).
+    ReadOf(&'a str),
+    /// A write that may reach this pattern of a [`PathSet`](crate::PathSet).
+    WriteTo(&'a str),
+    /// A write that may reach [`Place::Denywins`](crate::Place::Denywins).
+    WriteToDenywins,
+    /// Any command.
+    AnyCommand,
+    /// A command that may touch this pattern of a [`CommandSet`](crate::CommandSet), such as `git push`.
+    Command(&'a str),
+    /// A query.
+    Sql,
+    /// A call of any MCP tool.
+    AnyMcpTool,
+    /// A call of the tool of this name.
+    Tool(&'a str),
+    /// Code that cannot be read.
+    UnresolvedCommand,
+    /// SQL that cannot be read.
+    UnresolvedQuery,
+}
+
+/// As a manifest spells it.
+impl fmt::Display for Interest<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let (name, detail) = match *self {
+            Self::Read => ("read", ""),
+            Self::Write => ("write", ""),
+            Self::Delete => ("delete", ""),
+            Self::Checkout => ("checkout", ""),
+            Self::ReadOf(pattern) => ("read:", pattern),
+            Self::WriteTo(pattern) => ("write:", pattern),
+            Self::WriteToDenywins => ("write:", "@denywins"),
+            Self::AnyCommand => ("command", ""),
+            Self::Command(pattern) => ("runs:", pattern),
+            Self::Sql => ("sql", ""),
+            Self::AnyMcpTool => ("mcp", ""),
+            Self::Tool(name) => ("tool:", name),
+            Self::UnresolvedCommand => ("unresolved-command", ""),
+            Self::UnresolvedQuery => ("unresolved-query", ""),
+        };
+        write!(f, "{name}{detail}")
+    }
+}
+
+impl Serialize for Interest<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}

@@ -1,0 +1,49 @@
+//! What this machine's files and environment do to the config as a whole.
+
+use super::{Examined, Finding, Level};
+use crate::config::{CONFIG_NAME, Config};
+use crate::manage::survey::Scope;
+use crate::sandbox::Sandbox;
+use crate::site::Site;
+
+/// The sandbox must have compiled the config's policies.
+pub(super) fn check(site: &Site, config: &Config, sandbox: &Sandbox, clients: &[Examined]) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for document in config.layers.iter().map(|layer| &layer.document) {
+        findings.extend(document.stand_in.iter().map(|copy| {
+            let file = &document.file;
+            Finding::new(Level::Warning, "kept-config", file.display(), copy.situation(file), copy.remedy())
+        }));
+    }
+    if let Some(layer) = config.layers.last().filter(|_| config.has_no_policy()) {
+        let problem = "no policy is configured, so only denywins's own files are guarded";
+        let fix =
+            format!("run `denywins init{} --policy block-destructive,protect-files,block-skip`", layer.kind.flag());
+        findings.push(Finding::new(Level::Off, "no-policy", layer.document.file.display(), problem, fix));
+    }
+    findings.extend(cache(site, sandbox).into_iter().chain(unregistered_config(site, clients)));
+    findings
+}
+
+fn cache(site: &Site, sandbox: &Sandbox) -> Option<Finding> {
+    let folder = site.folders.cache.as_ref().map_or("HOME".into(), |folder| folder.display().to_string());
+    if let Some(why) = sandbox.cache_trouble() {
+        let problem = format!(
+            "the cache is unusable ({why}), so every call compiles its policies, which takes seconds and can miss the deadline"
+        );
+        let fix = "make it a folder that only you can write to, or point XDG_CACHE_HOME at one";
+        return Some(Finding::new(Level::Off, "unusable-cache", folder, problem, fix));
+    }
+    let problem = "the cache is mounted noexec, so each call copies its policies' code, which is slower";
+    let fix = "point XDG_CACHE_HOME at another file system";
+    sandbox.copies_code().then(|| Finding::new(Level::Warning, "noexec-cache", folder, problem, fix))
+}
+
+/// A hook in the user's settings is meant to apply that config everywhere.
+fn unregistered_config(site: &Site, clients: &[Examined]) -> Option<Finding> {
+    let file = Some(site.folders.unregistered_config.as_ref()?.join(CONFIG_NAME)).filter(|file| file.exists())?;
+    let mut hooks = clients.iter().flat_map(|client| &client.survey.hooks);
+    let level = Level::off_if(hooks.any(|hook| hook.ours && hook.scope == Scope::User));
+    let problem = "only XDG_CONFIG_HOME leads here, so a client that is started without it does not get these rules";
+    Some(Finding::new(level, "unregistered-config", file.display(), problem, "run `denywins init --user`"))
+}

@@ -1,0 +1,8 @@
+//! What people run to set the hook up, and to see that it works. The hook itself uses none of it.
+
+pub mod doctor;
+pub mod prove;
+pub mod replay;
+pub mod scripted;
+pub mod setup;
+pub mod survey;

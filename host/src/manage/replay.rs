@@ -1,0 +1,206 @@
+//! Judges past calls again. Nothing is run, and nothing is stored but compiled code.
+
+use std::collections::BTreeMap;
+use std::thread;
+
+use serde::Serialize;
+
+use crate::client::{self, Client};
+use crate::config::format::Mode;
+use crate::config::{self, Config, Document, LayerKind, SELF_PROTECT, Slot};
+use crate::decision::Outcome;
+use crate::effects::{Command, Effects};
+use crate::event::{Event, EventBody, ToolCall};
+use crate::fault::Fault;
+use crate::journal::{Entry, Omission, PolicyEntry, capture_file, may_read, reason_of, settings_mark};
+use crate::judge::{Guard, Judge, Judgement, Ready, Report, Runs, Standing};
+use crate::paths::Disk;
+use crate::sandbox::Sandbox;
+use crate::site::Site;
+
+/// Fewer calls are not worth a thread, which loads every policy for itself.
+const MIN_SHARE: usize = 500;
+
+/// How the config differs from today's.
+pub struct Trial {
+    /// Stands in for the project's own `denywins.toml`.
+    pub config: Option<Document>,
+    /// Added with their default settings: bundled names, or components' paths.
+    pub policies: Vec<String>,
+}
+
+pub enum Replayed {
+    Same,
+    Changed {
+        verdict: &'static str,
+        objections: Vec<Objection>,
+    },
+    /// These policies may need what the journal left out.
+    Lacking(Vec<String>),
+}
+
+#[derive(Serialize)]
+pub struct Objection {
+    pub policy: String,
+    pub reason: String,
+}
+
+/// One result for each entry, all of which are tool calls, and what the user should know besides.
+pub fn replay(trial: &Trial, entries: &[Entry]) -> Result<(Vec<Replayed>, Vec<String>), Fault> {
+    // A config that is broken is an error even where there is no call to try it on.
+    let notices = trial.with_judge(&Site::here()?, |judge| {
+        let untrusted = judge.guards.iter().filter(|guard| guard.ready.as_ref().is_ok_and(|ready| ready.untrusted));
+        let notice =
+            |guard: &Guard| format!("warning: the grants of {} are not trusted, so are void", guard.instance.name);
+        untrusted.map(notice).collect()
+    })?;
+    let threads = thread::available_parallelism().map_or(1, usize::from);
+    let shares = entries.chunks(entries.len().div_ceil(threads).max(MIN_SHARE));
+    thread::scope(|scope| {
+        // As deep a stack as the hook's main thread has.
+        let start = |share| thread::Builder::new().stack_size(8 << 20).spawn_scoped(scope, move || trial.judge(share));
+        let mut results = Vec::new();
+        for worker in shares.map(start).collect::<Vec<_>>() {
+            let worker = worker.map_err(|error| Fault::new(format!("cannot start a thread: {error}"), "try again"))?;
+            results.extend(worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
+        }
+        Ok((results, notices))
+    })
+}
+
+impl Trial {
+    /// Which configs apply depends on where the client was started.
+    fn judge(&self, entries: &[Entry]) -> Result<Vec<Replayed>, Fault> {
+        let mut by_directory: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for (index, entry) in entries.iter().enumerate() {
+            by_directory.entry(entry.directory.as_deref()).or_default().push((index, entry));
+        }
+        let mut results = BTreeMap::new();
+        for (directory, entries) in by_directory {
+            let site = Site::new(directory)?;
+            self.with_judge(&site, |judge| {
+                results.extend(entries.into_iter().map(|(index, entry)| (index, judge_again(&site, judge, entry))));
+            })?;
+        }
+        Ok(results.into_values().collect())
+    }
+
+    fn with_judge<T>(&self, site: &Site, work: impl FnOnce(&Judge) -> T) -> Result<T, Fault> {
+        let config = self.config(site)?;
+        let sandbox = Sandbox::new(site.folders.cache.as_deref());
+        let judge = Judge::with_pauses(site, &config, &sandbox, Runs::NONE, &[]);
+        for guard in &judge.guards {
+            guard.ready.as_ref().map_err(Fault::clone)?;
+        }
+        Ok(work(&judge))
+    }
+
+    fn config(&self, site: &Site) -> Result<Config, Fault> {
+        if self.config.is_none() && self.policies.is_empty() {
+            return Config::load(site);
+        }
+        let slots = config::slots(site);
+        let own = slots.iter().rposition(|slot| slot.kind == LayerKind::Project && slot.file.exists());
+        let anchor = own.map_or(&site.root, |own| &slots[own].anchor).clone();
+        let mut documents = Vec::new();
+        for (index, slot) in slots.into_iter().enumerate() {
+            if self.config.is_none() || Some(index) != own {
+                documents.extend(Document::read(&slot.file)?.map(|document| (slot, document)));
+            }
+        }
+        let slot = |file| Slot { kind: LayerKind::Project, file, anchor: anchor.clone() };
+        documents.extend(self.config.clone().map(|document| (slot(document.file.clone()), document)));
+        documents.extend(self.policies.iter().map(|source| Slot::trial(source, &anchor)));
+        Config::from_documents(site, documents)
+    }
+}
+
+fn judge_again(site: &Site, judge: &Judge, entry: &Entry) -> Replayed {
+    let captured = (!entry.omitted.is_empty()).then(|| captured_call(site, entry)).flatten();
+    let omitted = if captured.is_some() { &[][..] } else { &entry.omitted };
+    let (Some(call), Some(agent)) = (captured.or_else(|| entry.call()), entry.agent.clone()) else {
+        return Replayed::Lacking(judge.guards.iter().map(|guard| guard.instance.name.clone()).collect());
+    };
+    let client = entry.client.as_deref().and_then(Client::named).unwrap_or(Client::DEFAULT).name();
+    let event = Event { body: EventBody::BeforeTool(call), client, agent, session: None, cwd: entry.cwd.clone() };
+    let judgement = judge.judge(event);
+    if omitted.is_empty() {
+        let objections = judgement.decision.objections.iter().cloned();
+        let objections = objections.map(|(policy, reason)| Objection { policy, reason }).collect();
+        return compared(entry, judgement.decision.name(), objections);
+    }
+    with_gaps(entry, &judgement, &judge.guards)
+}
+
+fn captured_call(site: &Site, entry: &Entry) -> Option<ToolCall> {
+    let file = capture_file(site.folders.state.as_ref()?, &entry.id)?;
+    let mut payload = client::decode(&Disk::read(file, client::MAX_PAYLOAD_BYTES).ok()?).ok()?;
+    Client::named(entry.client.as_ref()?)?.event(&mut payload, None).ok()?.call().cloned()
+}
+
+/// Judges a call of which the journal left parts out. A policy that has not changed keeps its old verdict. If a
+/// changed one may need the missing parts, an objection counts, but a pass proves nothing.
+fn with_gaps(entry: &Entry, judgement: &Judgement, guards: &[Guard]) -> Replayed {
+    let is_partial = entry.omitted.contains(&Omission::Part) || turns_on_a_gap(&judgement.facts.effects);
+    let recorded = entry.policies();
+    let (mut opinions, mut unsure) = (Vec::new(), Vec::new());
+    for (report, guard) in judgement.reports.iter().zip(guards.iter().cycle()) {
+        let Ok(ready) = &guard.ready else { continue };
+        if report.standing == Standing::OutOfScope {
+            continue;
+        }
+        let (mut verdict, mut reason) = (report.standing.name(), reason_of(&report.standing));
+        let was_asked = report.standing != Standing::Uninterested;
+        let may_need_more =
+            was_asked && entry.omitted.iter().any(|omission| may_read(ready, &judgement.facts.event, *omission));
+        if let Some(then) = recorded.iter().find(|then| is_unchanged(then, report, ready)) {
+            (verdict, reason) = (&then.verdict, then.reason.clone());
+        } else if report.mode != Mode::Observe && (is_partial || may_need_more && reason.is_none()) {
+            unsure.push(report.policy.clone());
+            continue;
+        }
+        let outcome = match (verdict, report.mode) {
+            (_, Mode::Observe) => continue,
+            ("error", _) | ("deny", Mode::Enforce) => Outcome::Deny,
+            ("deny" | "ask", _) => Outcome::Ask,
+            _ => continue,
+        };
+        opinions.push((outcome, Objection { policy: report.policy.clone(), reason: reason.unwrap_or_default() }));
+    }
+    let strictest = opinions.iter().map(|(outcome, _)| *outcome).max();
+    let verdict = match strictest {
+        Some(Outcome::Deny) => "deny",
+        _ if !unsure.is_empty() => return Replayed::Lacking(unsure),
+        Some(_) => "ask",
+        None if judgement.decision.stops() => "pass",
+        None => judgement.decision.name(),
+    };
+    let objections = opinions.into_iter().filter(|(outcome, _)| Some(*outcome) == strictest);
+    compared(entry, verdict, objections.map(|(_, objection)| objection).collect())
+}
+
+fn is_unchanged(then: &PolicyEntry, report: &Report, ready: &Ready) -> bool {
+    // self-protect cannot be configured, so a new version of it is not what is being tried.
+    let is_same_code = then.digest == report.digest || then.name == SELF_PROTECT && report.policy == SELF_PROTECT;
+    is_same_code
+        && then.settings == settings_mark(ready)
+        && then.rewritten == report.rewritten
+        && !matches!(then.verdict.as_str(), "paused" | "other-agents" | "error")
+}
+
+/// Whether something that was left out would be run, or names a file.
+fn turns_on_a_gap(effects: &Effects) -> bool {
+    let programs = effects.commands.iter().map(|command| command.program.as_str());
+    let paths = effects.accesses.iter().map(|access| access.target.path.as_str());
+    // To any other program, such as `ed`, the text may be instructions.
+    let only_stores =
+        |command: &Command| command.is_wrapper || ["cat", "tee", "git", "gh"].contains(&&*command.program);
+    let obeyed =
+        effects.commands.iter().filter(|command| !only_stores(command)).filter_map(|command| command.stdin.as_deref());
+    let mut code = obeyed.chain(effects.queries.iter().map(|query| query.text.as_str()));
+    programs.chain(paths).any(Omission::is_marked_in) || code.any(|code| code.contains(Omission::Text.mark()))
+}
+
+fn compared(entry: &Entry, verdict: &'static str, objections: Vec<Objection>) -> Replayed {
+    if entry.verdict == verdict { Replayed::Same } else { Replayed::Changed { verdict, objections } }
+}

@@ -1,0 +1,81 @@
+//! The paths that git's ignore rules match.
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use gix_ignore::Search;
+use gix_ignore::glob::pattern::Case;
+
+use super::{AbsPath, Disk, FileKind, Repository};
+
+const MAX_FILE_BYTES: u64 = 256 << 10;
+/// How often one rule may be tried on one path.
+const MAX_TRIES: usize = 4_000_000;
+
+/// Reads each folder's `.gitignore` when a path below it is first asked about.
+pub struct Ignored<'d> {
+    disk: &'d Disk,
+    top: AbsPath,
+    folders: RefCell<HashMap<AbsPath, Rc<Folder>>>,
+    tries_left: Cell<usize>,
+}
+
+struct Folder {
+    is_ignored: bool,
+    /// The files of rules that hold in it, the strongest first, each with the folder that it starts from.
+    rules: Vec<Rc<(AbsPath, Search)>>,
+}
+
+impl<'d> Ignored<'d> {
+    pub fn new(disk: &'d Disk, top: AbsPath) -> Self {
+        Self { disk, top, folders: RefCell::default(), tries_left: Cell::new(MAX_TRIES) }
+    }
+
+    /// Whether a rule matches the path or a folder above it. `None` once that has cost too much.
+    pub fn holds(&self, real: &AbsPath, kind: FileKind) -> Option<bool> {
+        if real.below(&self.top, self.disk.style).is_none_or(str::is_empty) {
+            return Some(false);
+        }
+        let parent = self.folder(&real.parent()?)?;
+        if parent.is_ignored { Some(true) } else { self.matches(&parent, real, kind == FileKind::Folder) }
+    }
+
+    fn matches(&self, parent: &Folder, real: &AbsPath, is_folder: bool) -> Option<bool> {
+        let case = if self.disk.style.folds_case() { Case::Fold } else { Case::Sensitive };
+        for (start, search) in parent.rules.iter().map(|rules| &**rules) {
+            let count = search.patterns.iter().map(|list| list.patterns.len()).sum();
+            self.tries_left.set(self.tries_left.get().checked_sub(count)?);
+            let path = real.below(start, self.disk.style)?;
+            if let Some(found) = search.pattern_matching_relative_path(path.into(), Some(is_folder), case) {
+                return Some(!found.pattern.is_negative());
+            }
+        }
+        Some(false)
+    }
+
+    fn folder(&self, folder: &AbsPath) -> Option<Rc<Folder>> {
+        if let Some(known) = self.folders.borrow().get(folder) {
+            return Some(known.clone());
+        }
+        let (is_ignored, inherited) = if folder.as_str().len() > self.top.as_str().len() {
+            let parent = self.folder(&folder.parent()?)?;
+            (parent.is_ignored || self.matches(&parent, folder, true)?, parent.rules.clone())
+        } else {
+            let files = Repository::at(self.disk, folder).map(|repository| repository.exclude_files(self.disk));
+            (false, files.iter().flatten().filter_map(|file| read(folder, file)).collect())
+        };
+        let rules = read(folder, &folder.child(".gitignore")).into_iter().chain(inherited).collect();
+        let known = Rc::new(Folder { is_ignored, rules });
+        self.folders.borrow_mut().insert(folder.clone(), known.clone());
+        Some(known)
+    }
+}
+
+fn read(start: &AbsPath, file: &AbsPath) -> Option<Rc<(AbsPath, Search)>> {
+    let mut search = Search::default();
+    search
+        .add_patterns_buffer(&Disk::read(file, MAX_FILE_BYTES).ok()?, file.as_str(), None, Default::default())
+        .ok()?;
+    Some(Rc::new((start.clone(), search)))
+}

@@ -1,0 +1,181 @@
+//! A git repository, read without running git or anything that it configures.
+
+use std::path::Path;
+
+use gix_index::hash::Kind;
+
+use super::{AbsPath, Disk, FileKind};
+
+const MAX_WORKTREES: usize = 1000;
+const MAX_POINTER_BYTES: u64 = 8 << 10;
+const MAX_CONFIG_BYTES: u64 = 1 << 20;
+
+/// One checkout of a repository.
+#[derive(Clone, Debug)]
+pub struct Repository {
+    pub top: AbsPath,
+    /// Git's folder for this checkout, with its `HEAD` and index.
+    own: AbsPath,
+    /// The folder that all checkouts share, with the config and the branches.
+    shared: AbsPath,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Head {
+    Branch(String),
+    Detached,
+    Unknown,
+}
+
+/// The files in a checkout's index.
+pub struct Tracked {
+    top: AbsPath,
+    index: gix_index::File,
+    pub bytes: u64,
+}
+
+/// The nearest folder at or above `folder` that is the top of a checkout.
+pub fn git_top_level(disk: &Disk, folder: &AbsPath) -> Option<AbsPath> {
+    folder.ancestors().find(|candidate| disk.kind(&candidate.child(".git")).is_some())
+}
+
+impl Repository {
+    /// The checkout whose top is this very folder.
+    pub fn at(disk: &Disk, top: &AbsPath) -> Option<Self> {
+        let dot_git = top.child(".git");
+        // In a linked worktree or a submodule, `.git` is a file that names the folder.
+        let own = match disk.kind(&disk.real(&dot_git))? {
+            FileKind::File => pointed_to(disk, &dot_git)?,
+            _ => dot_git,
+        };
+        let shared = pointed_to(disk, &own.child("commondir")).unwrap_or_else(|| own.clone());
+        Some(Self { top: top.clone(), own, shared })
+    }
+
+    /// The top of the checkout that the others were added to. A bare repository has none.
+    pub fn main_checkout(&self) -> Option<AbsPath> {
+        self.shared.parent().filter(|_| self.shared.name() == ".git")
+    }
+
+    /// The tops of the repository's other checkouts.
+    pub fn other_checkouts(&self, disk: &Disk) -> Vec<AbsPath> {
+        let registry = self.shared.child("worktrees");
+        let entries = disk.list(&registry, MAX_WORKTREES).unwrap_or_default();
+        let linked = entries.iter().filter_map(|entry| pointed_to(disk, &registry.child(&entry.name).child("gitdir")));
+        let tops = linked.filter_map(|dot_git| dot_git.parent()).chain(self.main_checkout());
+        tops.filter(|top| *top != self.top).collect()
+    }
+
+    pub fn head(&self) -> Head {
+        let Ok(bytes) = Disk::read(self.own.child("HEAD"), MAX_POINTER_BYTES) else { return Head::Unknown };
+        match String::from_utf8_lossy(&bytes).strip_prefix("ref:").map(str::trim) {
+            // A repository in the reftable format keeps the real name elsewhere.
+            Some("refs/heads/.invalid") => Head::Unknown,
+            Some(name) => Head::Branch(name.trim_start_matches("refs/heads/").to_owned()),
+            None => Head::Detached,
+        }
+    }
+
+    /// Only finds a branch that git has not packed away.
+    pub fn has_branch(&self, disk: &Disk, name: &str) -> bool {
+        disk.kind(&self.shared.child("refs/heads").child(name)) == Some(FileKind::File)
+    }
+
+    /// Each remote's name and address, once for each address that it fetches from or pushes to.
+    /// Credentials are left out.
+    pub fn remotes(&self) -> Vec<(String, String)> {
+        let Some(config) = read_config(&self.shared.child("config")) else { return Vec::new() };
+        let mut remotes = Vec::new();
+        for section in config.sections_by_name("remote").into_iter().flatten() {
+            let name = section.header().subsection_name().unwrap_or_default().to_string();
+            let addresses = ["url", "pushurl"].into_iter().flat_map(|key| section.values(key));
+            remotes.extend(addresses.map(|address| (name.clone(), without_credentials(&address.to_string()))));
+        }
+        remotes
+    }
+
+    /// `None` if the index cannot be read, or is larger than `limit` bytes.
+    pub fn tracked(&self, limit: u64) -> Option<Tracked> {
+        let file = self.own.child("index");
+        let bytes = Disk::open(&file).ok()?.metadata().ok().map(|found| found.len()).filter(|bytes| *bytes <= limit)?;
+        let format =
+            read_config(&self.shared.child("config")).and_then(|config| config.string("extensions.objectFormat"));
+        let hash = if format.is_some_and(|format| format == "sha256") { Kind::Sha256 } else { Kind::Sha1 };
+        let options = gix_index::decode::Options {
+            thread_limit: Some(1),
+            alloc_limit_bytes: Some(4 * limit as usize),
+            ..Default::default()
+        };
+        let index = gix_index::File::at(Path::new(file.as_str()), hash, true, options).ok()?;
+        Some(Tracked { top: self.top.clone(), index, bytes })
+    }
+
+    /// The files of ignore rules that hold in the whole repository, the strongest first.
+    pub(super) fn exclude_files(&self, disk: &Disk) -> Vec<AbsPath> {
+        let in_home = |path: &str| Some(disk.home.as_ref()?.join(path, disk.style));
+        let configs = [Some(self.shared.child("config")), in_home(".gitconfig"), in_home(".config/git/config")];
+        let named = configs.iter().flatten().find_map(|file| read_config(file)?.string("core.excludesFile"));
+        let named = named.map_or_else(|| "~/.config/git/ignore".to_owned(), |path| path.to_string());
+        let users = named.strip_prefix("~/").map_or_else(|| Some(self.top.join(&named, disk.style)), in_home);
+        std::iter::once(self.shared.child("info/exclude")).chain(users).collect()
+    }
+
+    /// The path of each submodule of the checkout at `top`.
+    pub fn submodules(top: &AbsPath) -> Vec<String> {
+        let Some(config) = read_config(&top.child(".gitmodules")) else { return Vec::new() };
+        let sections = config.sections_by_name("submodule").into_iter().flatten();
+        sections.filter_map(|section| Some(section.value("path")?.to_string())).collect()
+    }
+}
+
+impl Tracked {
+    pub fn has_file(&self, disk: &Disk, real: &AbsPath) -> bool {
+        real.below(&self.top, disk.style).is_some_and(|path| self.index.entry_index_by_path(path.into()).is_ok())
+    }
+
+    /// Whether the path is a tracked file, or a folder with one below it.
+    pub fn reaches(&self, disk: &Disk, real: &AbsPath) -> bool {
+        let is_parent = |path: &str| self.index.prefixed_entries_range(format!("{path}/").as_str().into()).is_some();
+        self.has_file(disk, real) || real.below(&self.top, disk.style).is_some_and(is_parent)
+    }
+}
+
+/// Where a file leads that holds one path, as `.git`, `gitdir` and `commondir` do.
+fn pointed_to(disk: &Disk, file: &AbsPath) -> Option<AbsPath> {
+    let text = String::from_utf8(Disk::read(file, MAX_POINTER_BYTES).ok()?).ok()?;
+    Some(disk.resolve(&file.parent()?, text.trim_start_matches("gitdir:").trim(), true))
+}
+
+fn read_config(file: &AbsPath) -> Option<gix_config::File> {
+    let bytes = Disk::read(file, MAX_CONFIG_BYTES).ok()?;
+    gix_config::File::from_bytes_no_includes(&bytes, gix_config::file::Metadata::api(), Default::default()).ok()
+}
+
+/// A token can stand in place of the user's name, or in the query.
+fn without_credentials(address: &str) -> String {
+    let Some((scheme, rest)) = address.split_once("://") else { return address.to_owned() };
+    let authority = rest.split('/').next().unwrap_or_default();
+    // An `@` in the path is part of it, unless a password has a slash and so passes for a port.
+    let is_cut_short = !authority.contains(['@', '['])
+        && authority.split_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_err());
+    let rest = &rest[if is_cut_short { rest } else { authority }.rfind('@').map_or(0, |at| at + 1)..];
+    format!("{scheme}://{}", rest.split('?').next().unwrap_or_default())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_address_loses_its_credentials_and_nothing_else() {
+        for (address, expected) in [
+            ("https://user:p@ss@host/a.git?token=x", "https://host/a.git"),
+            ("https://token@host:8443/@team/a.git", "https://host:8443/@team/a.git"),
+            ("https://host:8443/@team/a.git", "https://host:8443/@team/a.git"),
+            ("https://user:with/slash@host/a.git", "https://host/a.git"),
+            ("git@host:team/a.git", "git@host:team/a.git"),
+        ] {
+            assert_eq!(without_credentials(address), expected);
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! The text of the files that a call changes, worked out when a policy asks.
+
+use std::rc::Rc;
+use std::time::Instant;
+
+use wasmtime::Result;
+
+use super::limits::DISK_COST;
+use super::runtime::denywins::policy::facts as wit;
+use super::state::{State, Weight, unknown_handle};
+use crate::effects::{Contents, Effects};
+use crate::event::EventKind;
+use crate::paths::Disk;
+
+impl Weight for wit::Passage {
+    fn weight(&self) -> u64 {
+        self.text.weight()
+    }
+}
+
+impl State {
+    pub(super) fn old_text_of(&mut self, index: usize) -> Result<Option<String>> {
+        let has_run = self.enter()?.0.event.is(EventKind::AfterTool);
+        self.text(|contents, effects, disk| contents.before(effects, disk, index).filter(|_| !has_run))
+    }
+
+    pub(super) fn new_text_of(&mut self, index: usize) -> Result<Option<String>> {
+        let has_run = self.enter()?.0.event.is(EventKind::AfterTool);
+        self.text(|contents, effects, disk| match has_run {
+            true => contents.on_disk(&effects.accesses.get(index)?.target.real),
+            false => contents.after(effects, disk, index),
+        })
+    }
+
+    fn text(
+        &mut self,
+        question: impl FnOnce(&mut Contents, &Effects, &Disk) -> Option<Rc<str>>,
+    ) -> Result<Option<String>> {
+        let (facts, context) = self.enter()?;
+        self.limits.charge(DISK_COST)?;
+        let (may_read, started) = (self.may_read(&context)?, Instant::now());
+        let contents = self.contents.get_or_insert_with(|| Contents::new(&facts.effects, may_read));
+        let text = question(contents, &facts.effects, &context.anchor.disk);
+        // That work has an allowance of its own, so that large files or a slow disk fail no policy.
+        self.limits.excuse(started.elapsed());
+        self.answer(|_, _| Some(text.as_deref().map(str::to_owned)))
+    }
+
+    pub(super) fn added_by(&mut self, index: usize) -> Result<Option<Vec<wit::Passage>>> {
+        let (facts, context) = self.enter()?;
+        let access = facts.access(index).ok_or_else(unknown_handle)?;
+        self.limits.charge(DISK_COST + access.after.as_ref().map_or(0, |after| after.len() as u64))?;
+        // After the call, the file no longer shows what was there.
+        let (machine, has_run) = (context.machine.clone(), facts.event.is(EventKind::AfterTool));
+        let may_read = move |real: &_| !has_run && !machine.hides(real);
+        let contents = self.hidden_contents.get_or_insert_with(|| Contents::new(&facts.effects, may_read));
+        let added = contents.added(&facts.effects, &context.anchor.disk, access, index);
+        let lower = |(line, text)| wit::Passage { line, text };
+        self.answer(|_, _| Some(added.map(|passages| passages.into_iter().map(lower).collect())))
+    }
+}

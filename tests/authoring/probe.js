@@ -1,0 +1,48 @@
+// What a policy sees of a call's last command, access and query, as probe.rs gives it.
+
+import { deny } from "./denywins/index.js";
+
+const told = (seen) => deny(JSON.stringify(seen, (_, value) => value ?? null), "");
+
+const ofRepository = (git) => git && { top: git.top(), branch: git.branch(), remotes: git.remotes() };
+
+function ofCommand(command, listed) {
+  const hit = listed.touchedBy(command);
+  return {
+    subcommand: command.subcommand(),
+    options: command.options(),
+    forces: command.hasOption(["-f"]),
+    operands: command.operands(),
+    folder: command.worksIn(),
+    git: ofRepository(command.repository()),
+    hit: hit && [hit.shown, hit.certain],
+    tests: [listed.holds(command), listed.excepts(command), listed.allowsVariable(command, "CI", "1")],
+  };
+}
+
+function ofAccess(access) {
+  const by = access.choice();
+  return {
+    path: access.relativePath(),
+    by: access.chosenBy(),
+    choice: by && [by.folder(), by.names(), by.command()?.program()],
+    redirect: access.isRedirect(),
+    names: access.names(),
+    added: access.added()?.map((part) => [part.line, part.text]),
+    texts: [access.oldText(), access.newText()],
+    git: ofRepository(access.repository()),
+  };
+}
+
+export function ofCall(call, listed) {
+  const [command, access] = [call.commands().at(-1), call.accesses().at(-1)];
+  return told({
+    command: command && ofCommand(command, listed),
+    access: access && ofAccess(access),
+    "in-memory": call.queries().at(-1)?.isInMemory(),
+    result: [call.output(), call.hasFailed()],
+    git: ofRepository(call.repository()),
+  });
+}
+
+export const ofPrompt = (prompt) => told({ prompt: prompt.text(), git: ofRepository(prompt.repository()) });

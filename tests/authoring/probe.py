@@ -1,0 +1,54 @@
+"""What a policy sees of a call's last command, access and query, as probe.rs gives it."""
+
+import json
+
+from denywins import Access, Command, CommandSet, Prompt, Repository, ToolCall, Verdict, deny
+
+
+def of_repository(git: Repository | None) -> object:
+    return git and {"top": git.top(), "branch": git.branch(), "remotes": git.remotes()}
+
+
+def of_command(command: Command, listed: CommandSet) -> object:
+    hit = listed.touched_by(command)
+    return {
+        "subcommand": command.subcommand(),
+        "options": command.options(),
+        "forces": command.has_option(["-f"]),
+        "operands": command.operands(),
+        "folder": command.works_in(),
+        "git": of_repository(command.repository()),
+        "hit": hit and (hit.shown, hit.certain),
+        "tests": [listed.holds(command), listed.excepts(command), listed.allows_variable(command, "CI", "1")],
+    }
+
+
+def of_access(access: Access) -> object:
+    by, added = access.choice(), access.added()
+    lister = by.command() if by else None
+    return {
+        "path": access.relative_path(),
+        "by": access.chosen_by(),
+        "choice": by and (by.folder(), by.names(), lister and lister.program()),
+        "redirect": access.is_redirect(),
+        "names": access.names(),
+        "added": added and [(part.line, part.text) for part in added],
+        "texts": [access.old_text(), access.new_text()],
+        "git": of_repository(access.repository()),
+    }
+
+
+def of_call(call: ToolCall, listed: CommandSet) -> Verdict:
+    commands, accesses, queries = call.commands(), call.accesses(), call.queries()
+    seen = {
+        "command": of_command(commands[-1], listed) if commands else None,
+        "access": of_access(accesses[-1]) if accesses else None,
+        "in-memory": queries[-1].is_in_memory() if queries else None,
+        "result": [call.output(), call.has_failed()],
+        "git": of_repository(call.repository()),
+    }
+    return deny(json.dumps(seen), "")
+
+
+def of_prompt(prompt: Prompt) -> Verdict:
+    return deny(json.dumps({"prompt": prompt.text(), "git": of_repository(prompt.repository())}), "")

@@ -1,0 +1,67 @@
+//! A policy that denies with what it sees of a call's last command, access and query.
+
+use denywins_sdk::serde_json::{Value, json};
+use denywins_sdk::{
+    Access, Agent, Command, CommandSet, EventKind, Policy, Prompt, Repository, ToolCall, Verdict, export_policy,
+};
+
+#[derive(serde::Deserialize, schemars::JsonSchema)]
+struct Probe {
+    commands: CommandSet,
+}
+
+fn of_repository(found: Option<Repository>) -> Value {
+    json!(found.map(|git| json!({ "top": git.top(), "branch": git.branch(), "remotes": git.remotes() })))
+}
+
+fn of_command(command: &Command, set: &CommandSet) -> Value {
+    json!({
+        "subcommand": command.subcommand(),
+        "options": command.options(),
+        "forces": command.has_option("-f"),
+        "operands": command.operands(),
+        "folder": command.works_in(),
+        "git": of_repository(command.repository()),
+        "hit": set.touched_by(command).map(|hit| (hit.shown, hit.certain)),
+        "tests": [set.holds(command), set.excepts(command), set.allows_variable(command, "CI", "1")],
+    })
+}
+
+fn of_access(access: &Access) -> Value {
+    json!({
+        "path": access.relative_path(),
+        "by": format!("{:?}", access.chosen_by()).to_lowercase(),
+        "choice": access.choice().map(|by| (by.folder(), by.names(), by.command().map(|lister| lister.program()))),
+        "redirect": access.is_redirect(),
+        "names": access.names(),
+        "added": access.added().map(|added| Vec::from_iter(added.into_iter().map(|part| (part.line, part.text)))),
+        "texts": [access.old_text(), access.new_text()],
+        "git": of_repository(access.repository()),
+    })
+}
+
+impl Policy for Probe {
+    const EVENTS: &[EventKind] = &[EventKind::BeforeTool, EventKind::AfterTool, EventKind::Prompt];
+    const CAPABILITIES: denywins_sdk::Capabilities = denywins_sdk::Capabilities::NONE.read(&["note"]);
+
+    fn before_tool(&self, call: &ToolCall, _: &Agent) -> Verdict {
+        let seen = json!({
+            "command": call.commands().last().map(|command| of_command(command, &self.commands)),
+            "access": call.accesses().last().map(of_access),
+            "in-memory": call.queries().last().map(|query| query.is_in_memory()),
+            "result": [call.output(), call.has_failed()],
+            "git": of_repository(call.repository()),
+        });
+        Verdict::deny(seen.to_string()).instead("")
+    }
+
+    fn after_tool(&self, call: &ToolCall, agent: &Agent) -> Verdict {
+        self.before_tool(call, agent)
+    }
+
+    fn before_prompt(&self, prompt: &Prompt, _: &Agent) -> Verdict {
+        Verdict::deny(json!({ "prompt": prompt.text(), "git": of_repository(prompt.repository()) }).to_string()).instead("")
+    }
+}
+
+export_policy!(Probe);
