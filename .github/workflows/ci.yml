@@ -43,6 +43,8 @@ jobs:
       run:
         shell: bash
     steps:
+      # The SDK links to the host's readers of options and patterns.
+      - run: git config --global core.symlinks true
       - uses: actions/checkout@v4
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
       # The end-to-end fixtures need GNU tools, so these systems get the unit tests and one real denial.

@@ -46,6 +46,16 @@ fn a_tool_is_known_in_any_letter_case() {
 }
 
 #[test]
+fn a_case_can_be_a_prompt_or_a_call_that_has_run() {
+    let cases = json!([
+        case("pass", json!({ "tool": "After: bash", "output": "three files" })),
+        case("pass", json!({ "tool": "prompt", "input": "List them" })),
+        case("pass", json!({})),
+    ]);
+    test(Guest::repeating_the_event(), cases).expect(1, &["after:Bash ls", "> three files", "> List them", "1 passed"]);
+}
+
+#[test]
 fn a_crash_does_not_count_as_a_denial() {
     test(Guest::judging("unreachable"), json!([case("deny", json!({}))])).expect(1, &["got error", "it trapped"]);
 }
@@ -69,6 +79,9 @@ fn a_malformed_case_is_an_error_that_gives_its_number() {
         (json!({ "verdict": "block" }), "`block` is not a verdict"),
         (json!({ "setings": {} }), "unknown field `setings`"),
         (json!({ "input": ["ls"] }), "neither an object nor a string"),
+        (json!({ "tool": "after:Stop" }), "Stop is no tool"),
+        (json!({ "output": "done" }), "must start with `after:`"),
+        (json!({ "tool": "Prompt", "input": {} }), "must be its text"),
         (json!({ "files": Value::from_iter((0..51).map(|n| (n.to_string(), ""))) }), "more than 50 files"),
         (json!({ "files": { "a": "", "a/b": "" } }), "cannot make its file `a/b`"),
     ] {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::harness::Project;
 
 /// The probe's table, which may read only `note`.
-pub const TABLE: &str = "settings.commands = ['git push --force', 'CI=* npm test']\ngrant.read = ['note']";
+pub const TABLE: &str = "settings.commands = ['git push --force', 'CI=* make test']\ngrant.read = ['note']";
 
 /// A shell line, a JSON pointer into what is seen of it, and the value there. `§` is an unknown part.
 #[rustfmt::skip]
@@ -17,10 +17,10 @@ const SHELL: &[(&str, &str, &str)] = &[
     ("rm --forc a", "/command/forces", "true"),
     ("rm -- -f", "/command/forces", "false"),
     ("/usr/bin/git push origin -f", "/command/hit", r#"["git push --force",true]"#),
-    ("git push $(pick)", "/command/hit", r#"["git push --force",false]"#),
+    ("git $(pick) --force", "/command/hit", r#"["git push --force",false]"#),
     ("git stash push --force", "/command/hit", "null"),
-    ("npm test", "/command/tests", "[true,true,true]"),
-    ("./npm test", "/command/tests", "[false,false,false]"),
+    ("make test", "/command/tests", "[true,true,true]"),
+    ("./make test", "/command/tests", "[false,false,false]"),
     ("git push -v --force", "/command/tests", "[false,true,false]"),
 
     ("ls", "/git", r#"{"top":"/home/dev/project","branch":"main","remotes":[["origin","https://code.example/@team/site.git"],["origin","git@code.example:team/site.git"]]}"#),

@@ -79,6 +79,12 @@ fn assert_layer_works(project: &Project) {
     facts::assert_all_are_seen(project);
 }
 
+#[track_caller]
+fn assert_idle_handler_is_refused(project: &Project, source: &str) {
+    project.write(source, project.read(source).replace("\"after-tool\", ", ""));
+    project.denywins(&["policy", "build", "frozen"]).expect(2, &["would never be called", "after-tool"]);
+}
+
 #[test]
 #[ignore = "needs Rust's wasm32-unknown-unknown target"]
 fn a_rust_policy_denies_and_builds_the_same_in_any_folder() {
@@ -119,6 +125,7 @@ fn a_python_policy_denies_and_is_typed() {
     project.sh("cd frozen; mypy --strict .; ruff check policy.py probe.py");
     assert_new_policy_works(&project);
     assert_layer_works(&project);
+    assert_idle_handler_is_refused(&project, "frozen/policy.py");
 }
 
 #[test]
@@ -131,4 +138,5 @@ fn a_javascript_policy_denies_and_is_typed() {
     project.write("frozen/probe.js", include_str!("probe.js"));
     assert_new_policy_works(&project);
     assert_layer_works(&project);
+    assert_idle_handler_is_refused(&project, "frozen/policy.js");
 }

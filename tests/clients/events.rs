@@ -58,14 +58,14 @@ fn check(client: Client, trust: fn(&Project), play: fn(&Project, &str, &[Step]) 
     let steps = ["echo pass$((6 * 7))", "echo fail$((6 * 7)); false"].map(|line| project.step("main", "Bash", line));
     let session = play(&project, ".", &steps);
     session.expect(0, &["pass42"]).expect(1, &["fail42"]);
-    let mut objections = session.0.last_request.0.split("rogue objects to this call").skip(1);
+    let mut objections = session.0.sent.0.split("rogue objects to this call").skip(1);
     for output in ["pass42", "fail42"] {
         assert!(objections.any(|rest| rest.chars().take(200).collect::<String>().contains(output)), "{session:#?}");
     }
 
     let project = objecting_to(EventKind::Prompt, client, trust);
     let session = play(&project, ".", &[project.step("main", "Write", "notes.txt")]);
-    assert!(!project.path("notes.txt").exists() && !session.0.last_request.0.contains("Do the task"), "{session:#?}");
+    assert!(!project.path("notes.txt").exists() && !session.0.sent.0.contains("Do the task"), "{session:#?}");
     project.denywins(&["log"]).expect(0, &["prompt", "rogue"]);
 }
 

@@ -78,6 +78,7 @@ impl Project {
 pub fn play(client: Client, command: Command, arguments: &[&str], steps: &[Step]) -> Session {
     let timeout = Duration::from_secs(240);
     let played = Play { client, command, arguments, steps, timeout, offline: true }.run().unwrap();
-    assert_eq!(played.client.status, Some(0), "{played:#?}");
+    // A client may count a prompt that is held back as a failure.
+    assert!(played.client.status == Some(0) || played.sent.0.is_empty(), "{played:#?}");
     Session(played)
 }

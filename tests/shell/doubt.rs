@@ -1,13 +1,5 @@
 //! A part of a call that is too large or too odd to follow hides none of the others.
 
-use std::rc::Rc;
-
-use denywins::config::Config;
-use denywins::event::{Agent, Event, EventBody, Role, ToolCall};
-use denywins::judge::{Judge, Runs};
-use denywins::paths::{AbsPath, Anchor, Disk, Style};
-use denywins::sandbox::Sandbox;
-use denywins::site::{Folders, Site};
 use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 use serde_json::json;
@@ -67,36 +59,19 @@ fn picker(seed: u8) -> impl FnMut(&[&'static str]) -> &'static str {
     move |choices| choices[random.next_u32() as usize % choices.len()]
 }
 
-/// The site that a hook in this project has, for judging thousands of calls in one process.
-fn site(project: &Project) -> Site {
-    let directory = AbsPath::from_os(&project.root).unwrap();
-    let disk = Rc::new(Disk::new(Style::Posix, AbsPath::from_os(&project.home)));
-    let folders = Folders { system: project.path("~/none"), temp: "/tmp".into(), ..Folders::default() };
-    let root = Rc::new(Anchor::new(disk.clone(), directory.clone()));
-    Site { root, directory, local: project.root.clone(), disk, folders }
-}
-
 #[test]
 fn no_shell_case_beside_a_denied_command_lets_it_pass() {
     let (project, mut pick) = (guarded(), picker(1));
-    let (site, sandbox) = (site(&project), Sandbox::new(Some(&project.path("~/.cache/denywins"))));
-    let config = Config::load(&site).unwrap();
-    let judge = Judge::new(&site, &config, &sandbox, Runs::NONE);
-    let mut passed = Vec::new();
+    let mut lines = Vec::new();
     for case in cases::ALL_FILES.into_iter().flat_map(cases::read) {
         let case = case["command"].as_str().unwrap();
         // What follows an `exit` never runs, so it touches no file.
         let later = pick(if case.starts_with("exit") { &DENIED[..2] } else { &DENIED });
-        for line in [format!("{case}\n{later}"), format!("{}{}{case}", pick(&DENIED), pick(&["\n", "; ", " && "]))] {
-            let kind = EventBody::BeforeTool(ToolCall::shell(&project.localise(&line)));
-            let event =
-                Event { body: kind, client: "claude", agent: Agent::new(Role::Main, None), session: None, cwd: None };
-            let judgement = judge.judge(event);
-            if !judgement.decision.stops() || judgement.message.contains("\nerror: ") {
-                passed.push(format!("{line:?}: {}", judgement.message));
-            }
-        }
+        lines.extend([format!("{case}\n{later}"), format!("{}{}{case}", pick(&DENIED), pick(&["\n", "; ", " && "]))]);
     }
+    let payloads: Vec<_> = lines.iter().map(|line| Project::payload("main", "Bash", line.as_str())).collect();
+    let replies = lines.iter().zip(project.send_all(&payloads));
+    let passed: Vec<_> = replies.filter(|(_, reply)| !reply.stops()).map(|passed| format!("{passed:?}")).collect();
     assert!(passed.is_empty(), "{}", passed.join("\n"));
 }
 

@@ -10,6 +10,10 @@ const TABLE: &str = include_str!("../../host/src/syntax/options.txt");
 const LACKS_VALUE: [&str; 3] = ["requires a value", "requires an argument", "requires parameter"];
 const UNKNOWN: [&str; 4] = ["unknown option", "unrecognized option", "is unknown", "is ambiguous"];
 
+/// These take the next word if there is one, and do not complain if there is none.
+const LENIENT: [&str; 8] =
+    ["--contains", "--no-contains", "--merged", "--no-merged", "--points-at", "--cacheinfo", "--filter", "--help"];
+
 /// Whether the program says that the option lacks a value. `None` if this version has no such option.
 fn wants_value(mut command: Command, option: &str) -> Option<bool> {
     let said = Ran::from(command.arg(option).output().ok()?).stderr;
@@ -26,7 +30,7 @@ fn an_option_that_takes_the_next_word_does_so_in_the_real_program() {
     {
         let words: Vec<_> = names.split(", ").next().unwrap().split(' ').collect();
         let valued = options.split(' ').filter_map(|entry| entry.strip_suffix('=')?.rsplit('|').next());
-        for option in valued.filter(|option| option.starts_with("--")) {
+        for option in valued.filter(|option| option.starts_with("--") && !LENIENT.contains(option)) {
             let mut command = project.command(words[0]);
             command.args(&words[1..]);
             match wants_value(command, option) {
@@ -51,6 +55,7 @@ fn abbreviations_and_clusters_are_read_as_the_program_reads_them() {
         ("rm a --recur -f", "--recursive --force | a"),
         ("sed --in=.bak -ne p a", "--in-place=.bak --quiet --expression=p | a"),
         ("timeout -s KILL 5 rm -f", "--signal=KILL | 5 rm -f"),
+        ("xargs --max-lines rm", "--max-lines | rm"),
         ("deploy --env prod -rf", "--env -rf | prod"),
     ] {
         let words: Vec<String> = line.split(' ').map(str::to_owned).collect();

@@ -77,10 +77,9 @@ impl PathSet {
 
     pub fn holds(&self, access: &Access) -> bool {
         let real = &access.real_path;
-        self.contains(real)
-            && !real.trim_start_matches('/').starts_with(UNKNOWN)
-            && !(access.is_tree && progress(&self.excluded, real) == Progress::Above)
-            && !may_reach(&self.excluded, real)
+        let holds_excluded = access.is_tree && progress(&self.excluded, real) == Progress::Above;
+        let may_be_anywhere = real.trim_start_matches('/').starts_with(UNKNOWN);
+        self.contains(real) && !may_be_anywhere && !holds_excluded && !may_reach(&self.excluded, real)
     }
 
     pub fn touched_by(&self, access: &Access) -> Option<Hit> {

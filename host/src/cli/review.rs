@@ -58,9 +58,7 @@ impl<'a> Review<'a> {
         let mut lines = vec![format!("{} {}", summary.name, summary.version)];
         lines.extend((!description.is_empty()).then(|| format!("  {}", text::line(description, 400))));
         lines.push(row("digest", [self.artifact.component.digest.clone()], ""));
-        let effects =
-            if summary.effects.is_empty() { String::new() } else { format!(" ({})", summary.effects.join(", ")) };
-        lines.push(row("judges", [text::line(&(summary.events.join(", ") + &effects), 400)], ""));
+        lines.push(self.judged());
         lines.push(row("asks to", summary.capabilities.described(), "nothing: it can only judge calls"));
         let vetter = |signed: &Signed| {
             let said = Some(&signed.statement.note).filter(|note| !note.is_empty());
@@ -71,6 +69,14 @@ impl<'a> Review<'a> {
         lines.push(row("vetted by", self.artifact.statements.iter().map(vetter), nobody));
         lines.extend((!self.artifact.flaws.is_empty()).then(|| row("ignored", self.flaws(), "")));
         lines.join("\n")
+    }
+
+    /// What it gets to see.
+    fn judged(&self) -> String {
+        let summary = &self.manifest.summary;
+        let effects =
+            if summary.effects.is_empty() { String::new() } else { format!(" ({})", summary.effects.join(", ")) };
+        row("judges", [text::line(&(summary.events.join(", ") + &effects), 400)], "")
     }
 
     /// How it differs from what was pinned.
@@ -85,6 +91,7 @@ impl<'a> Review<'a> {
         lines.extend([
             change("version", &version(old), &version(new)),
             change("digest", &old.digest, &new.digest),
+            self.judged(),
             row("asks to", differences(&old.capabilities, &new.capabilities), "nothing, as before"),
             row("vetted by", differences(&signers(old), &signers(new)), "nobody, as before"),
         ]);

@@ -60,7 +60,7 @@ pub struct File {
     /// From the project, the user's folder or the managed folder, by its scope. It may be a glob.
     pub path: String,
     #[serde(default)]
-    pub from: Start,
+    pub from: LookedIn,
     /// Names another file to read in its place.
     pub variable: Option<String>,
     #[serde(default)]
@@ -90,7 +90,7 @@ pub enum Scope {
 /// The folder of the project in which the client looks for a file.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Start {
+pub enum LookedIn {
     #[default]
     Root,
     /// Only the one in which it is started.

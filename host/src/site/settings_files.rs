@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::Site;
 use crate::client::Client;
-use crate::client::settings::{File, Scope, Start};
+use crate::client::settings::{File, LookedIn, Scope};
 use crate::paths::Repository;
 
 fn variable(name: &Option<String>) -> Option<PathBuf> {
@@ -50,10 +50,10 @@ impl Site {
                 vec![moved.unwrap_or_else(|| managed_folder(client))]
             }
             (Scope::User | Scope::Plugin | Scope::Agent, _) => self.user_folder(client).into_iter().collect(),
-            (_, Start::Root) => vec![root.to_owned()],
-            (_, Start::Start) => vec![self.local.clone()],
-            (_, Start::Project) => vec![self.project_folder()],
-            (_, Start::MainCheckout) => {
+            (_, LookedIn::Root) => vec![root.to_owned()],
+            (_, LookedIn::Start) => vec![self.local.clone()],
+            (_, LookedIn::Project) => vec![self.project_folder()],
+            (_, LookedIn::MainCheckout) => {
                 let (main, inside) = (self.main_checkout(), std::iter::once(&*self.local).chain(self.folders_above()));
                 let mut folders: Vec<_> =
                     inside.map(|folder| main.join(folder.strip_prefix(root).unwrap_or(folder))).collect();

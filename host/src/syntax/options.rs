@@ -2,8 +2,14 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 const TABLE: &str = include_str!("options.txt");
+/// Each name in the table, with its options.
+static ROWS: LazyLock<Vec<(&str, &str)>> = LazyLock::new(|| {
+    let rows = TABLE.lines().filter(|line| !line.starts_with('#')).filter_map(|line| line.split_once(": "));
+    rows.flat_map(|(names, list)| names.split(", ").map(move |name| (name, list))).collect()
+});
 /// How many letters of a cluster such as `-rf` are read.
 const MAX_CLUSTER: usize = 64;
 
@@ -186,8 +192,7 @@ impl<'g> Grammar<'g> {
 impl Grammar<'static> {
     /// The row of `options.txt` for a program, or for one of its subcommands such as `git push`.
     pub fn of(command: &str) -> Option<Self> {
-        let mut rows = TABLE.lines().filter_map(|line| line.split_once(": "));
-        let (_, list) = rows.find(|(names, _)| names.split(", ").any(|name| name == command))?;
+        let &(_, list) = ROWS.iter().find(|(name, _)| *name == command)?;
         let (ends_at_operand, list) = list.strip_prefix("... ").map_or((false, list), |rest| (true, rest));
         Some(Self { list, is_complete: true, has_clusters: true, ends_at_operand })
     }

@@ -6,7 +6,7 @@ use super::{Examined, Finding, Level};
 use crate::client::Client;
 use crate::client::Version;
 use crate::client::description::{ClientEvent, Gap, Only};
-use crate::client::settings::{Start, select};
+use crate::client::settings::{LookedIn, select};
 use crate::config::CONFIG_NAME;
 use crate::event::EventKind;
 use crate::hook::deadline;
@@ -141,7 +141,7 @@ fn coverage(site: &Site, survey: &Survey, running: &[&Registration]) -> Vec<Find
     let holds_anywhere = |hook: &&Registration| {
         !matches!(hook.scope, Scope::Project | Scope::Local) || Some(&hook.file) == local.as_ref()
     };
-    if client.settings.files.iter().any(|file| file.from == Start::Start) && !running.iter().any(holds_anywhere) {
+    if client.settings.files.iter().any(|file| file.from == LookedIn::Start) && !running.iter().any(holds_anywhere) {
         let has_local = local.as_ref().is_some_and(|local| local.parent() == first.file.parent());
         let fix = format!("run `denywins init{} --client {}`", if has_local { "" } else { " --user" }, client.name());
         let problem = format!("started in a subdirectory, {client} would not read this file, and would run unguarded");

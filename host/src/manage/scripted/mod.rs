@@ -42,8 +42,8 @@ pub struct Played {
     pub launches: Vec<Option<Returned>>,
     /// What agents were told when they had finished and were sent back, as by a refused stop.
     pub continuations: Vec<String>,
-    /// All that the model was last sent.
-    pub last_request: Json,
+    /// Every request that the model got.
+    pub sent: Json,
     pub client: Finished,
 }
 
@@ -113,10 +113,7 @@ fn serve(mut request: Request, api: &mut dyn Api, script: &mut Script) {
             ("text/event-stream", events.iter().map(frame).collect())
         }
     };
-    // A request without tools is the client's own.
-    if !items(&body["tools"]).is_empty() {
-        script.last_request = Json(body.to_string());
-    }
+    script.sent.0.push_str(&body.to_string());
     let headers = Header::from_bytes("content-type", kind).into_iter().collect();
     _ = request.respond(Response::new(200.into(), headers, text.as_bytes(), Some(text.len()), None));
 }

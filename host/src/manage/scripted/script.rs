@@ -51,13 +51,13 @@ pub(super) struct Script {
     calls: Vec<Call>,
     finished: Vec<bool>,
     continuations: Vec<String>,
-    pub last_request: Json,
+    pub sent: Json,
 }
 
 impl Script {
     pub fn new(steps: &[Step]) -> Self {
         let mut script =
-            Self { calls: Vec::new(), finished: vec![false], continuations: Vec::new(), last_request: Json::default() };
+            Self { calls: Vec::new(), finished: vec![false], continuations: Vec::new(), sent: Json::default() };
         let mut running: Vec<(&String, usize)> = Vec::new();
         for step in steps {
             let shared = running.iter().zip(&step.subagents).take_while(|((kind, _), wanted)| kind == wanted).count();
@@ -118,6 +118,6 @@ impl Script {
         let (steps, launches): (Vec<_>, Vec<_>) =
             self.calls.into_iter().partition(|call| matches!(call.action, Action::Tool { .. }));
         let [results, launches] = [steps, launches].map(|calls| calls.into_iter().map(|call| call.returned).collect());
-        Played { results, launches, continuations: self.continuations, last_request: self.last_request, client }
+        Played { results, launches, continuations: self.continuations, sent: self.sent, client }
     }
 }

@@ -108,8 +108,8 @@ pub fn unregister(file: &SettingsFile) -> Result<Change, Fault> {
             member.remove();
         }
         let bare: String = tree.to_string().split_whitespace().collect();
-        let is_empty = (bare == "{}" || bare == Value::from(file.client.settings.required.clone()).to_string())
-            && !storage::has_other_names(&file.path);
+        let fresh = Value::from(file.client.settings.required.clone()).to_string();
+        let is_empty = (bare == "{}" || bare == fresh) && !storage::has_other_names(&file.path);
         change.after = (!is_empty).then(|| text(file, &tree));
     }
     Ok(change)

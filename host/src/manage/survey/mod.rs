@@ -22,7 +22,7 @@ use super::setup::file::SettingsFile;
 use super::setup::{entry, managed};
 use crate::client::Client;
 pub use crate::client::settings::Scope;
-use crate::client::settings::{self, File, Holds, Settings, Start};
+use crate::client::settings::{self, File, Holds, LookedIn, Settings};
 use crate::fault::Fault;
 use crate::site::Site;
 
@@ -90,10 +90,10 @@ impl Survey {
             Some(local) => format!("run `denywins init`, which also registers the hook in {}", base_name(&local.path)),
             None => format!("run `denywins init --user --client {}`", client.name()),
         };
-        for described in files.iter().filter(|file| file.from == Start::Start) {
+        for described in files.iter().filter(|file| file.from == LookedIn::Start) {
             let is_read_anyway = |folder: &Path| {
                 folder == Path::new(root)
-                    && files.iter().any(|file| file.from == Start::Root && file.path == described.path)
+                    && files.iter().any(|file| file.from == LookedIn::Root && file.path == described.path)
             };
             for folder in site.folders_above().filter(|folder| !is_read_anyway(folder)) {
                 let path = folder.join(&described.path);
