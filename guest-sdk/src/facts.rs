@@ -337,7 +337,8 @@ fact! {
         /// For a tree, globs on the names of the files that it reaches. Empty if it reaches all.
         names: Vec<String>,
         /// The lines that the call gives for the file, less those that were there. An edit may give only
-        /// part of a line. `None` if the text is not known, as for a program's output or a copy.
+        /// part of a line. `None` if the text is not known, as for a program's output or a copy, and
+        /// after the tool for a write of the whole file, whose old lines are gone.
         added: Option<Vec<Passage>>,
         /// The whole file as the access finds it, after the earlier changes of the call. It is empty if
         /// there is no file, and its lines end in LF alone. `None` if it is not known, or if that would

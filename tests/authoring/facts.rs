@@ -85,6 +85,9 @@ pub fn assert_all_are_seen(project: &Project) {
     ran["tool_response"] = json!({ "stdout": "built", "stderr": "" });
     let found = seen(project, &ran);
     assert_eq!((&found["result"], &found["access"]["texts"]), (&json!(["built", false]), &json!([null, "one\ntwo\n"])));
+    for (line, added) in [("echo one > note", json!(null)), ("echo two >> note", json!([[0, "two\n"]]))] {
+        assert_eq!(seen(project, &Project::payload("main", "after:Bash", line))["access"]["added"], added, "{line}");
+    }
     let mut failed = Project::payload("main", "after:Bash", "false");
     (failed["hook_event_name"], failed["error"]) = ("PostToolUseFailure".into(), "Exit code 1".into());
     assert_eq!(seen(project, &failed)["result"], json!(["Exit code 1", true]));

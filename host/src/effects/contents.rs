@@ -151,6 +151,13 @@ impl Contents {
     }
 }
 
+impl Access {
+    /// Whether it gives all of the file's new text, so that only the old text shows which lines are new.
+    pub fn replaces_whole_text(&self) -> bool {
+        self.kind == AccessKind::Write && changes_text(self) && !builds_on_old(self)
+    }
+}
+
 fn changes_text(access: &Access) -> bool {
     access.kind != AccessKind::Read
         && !matches!(access.manner, Some(Manner::Permissions | Manner::Metadata | Manner::CreateFolder))

@@ -52,6 +52,9 @@ impl State {
         self.limits.charge(DISK_COST + access.after.as_ref().map_or(0, |after| after.len() as u64))?;
         // After the call, the file no longer shows what was there.
         let (machine, has_run) = (context.machine.clone(), facts.event.is(EventKind::AfterTool));
+        if has_run && access.replaces_whole_text() {
+            return Ok(None);
+        }
         let may_read = move |real: &_| !has_run && !machine.hides(real);
         let contents = self.hidden_contents.get_or_insert_with(|| Contents::new(&facts.effects, may_read));
         let added = contents.added(&facts.effects, &context.anchor.disk, access, index);
