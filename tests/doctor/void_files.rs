@@ -17,6 +17,13 @@ type Case = (&'static str, &'static str, bool);
 const CLAUDE: &[Case] = &[
     ("", r#""cleanupPeriodDays": 0"#, false),
     ("", r#""cleanupPeriodDays": 1.5"#, false),
+    ("", r#""cleanupPeriodDays": 1e30"#, false),
+    ("", r#""model": null"#, false),
+    ("", r#""attribution": { "sessionUrl": "no" }"#, false),
+    ("", r#""sandbox": { "autoAllowBashIfSandboxed": "no" }"#, false),
+    ("", r#""$schema": "", "model": "", "outputStyle": "", "language": "", "plansDirectory": "/""#, true),
+    ("", r#""statusLine": { "type": "command", "command": "" }, "enabledPlugins": { "": [] }"#, true),
+    ("", r#""sandbox": { "excludedCommands": "a" }"#, false),
     ("", r#""includeCoAuthoredBy": "false""#, false),
     ("", r#""statusLine": "line.sh""#, false),
     ("", r#""sandbox": { "enabled": "true" }"#, false),
@@ -37,6 +44,8 @@ const CLAUDE: &[Case] = &[
     ("PreToolUse", r#""type": "command", "timeout": "5""#, false),
     ("PreToolUse", r#""type": "command", "shell": "zsh""#, false),
     ("PreToolUse", r#""type": "Command""#, false),
+    ("PreToolUse", r#""type": "command", "timeout": 1e30"#, true),
+    ("PreToolUse", r#""type": "command", "if": "", "statusMessage": "", "args": []"#, true),
     ("PreToolUse", r#""type": "command", "once": "yes""#, false),
     ("PreToolUse", r#""type": "command", "statusMessage": 1"#, false),
     ("PreToolUse", r#""type": "http""#, false),
@@ -44,6 +53,15 @@ const CLAUDE: &[Case] = &[
     ("PermissionRequest", r#""type": "command", "timeout": "5""#, false),
     ("AnEventToCome", r#""type": "command""#, true),
     ("PostToolUse", r#""type": "command", "timeout": "5""#, true),
+];
+
+/// These void the file too, by rules that we do not have. So self-protect must ask.
+const CLAUDE_UNLISTED: &[Case] = &[
+    ("", r#""forceLoginOrgUUID": 1, "otelHeadersHelper": 1"#, false),
+    ("", r#""statusLine": { "type": "command", "command": "a", "padding": "1" }"#, false),
+    ("", r#""sandbox": { "network": { "allowLocalBinding": "yes" } }"#, false),
+    ("PreToolUse", r#""type": "http", "url": "nowhere""#, false),
+    ("PreToolUse", r#""type": "prompt""#, false),
 ];
 
 const CODEX: &[Case] = &[
@@ -115,16 +133,19 @@ fn doctor_knows_them() {
     }
 }
 
+fn self_protects_verdict(project: &Project, client: Client, text: &str) -> &'static str {
+    let write = json!({ "file_path": project.path(&client.project_files()[0]), "content": text });
+    let reply = project.call("main", "Write", write);
+    assert_ne!(reply.verdict, "fault", "{reply:?}");
+    reply.verdict
+}
+
 #[test]
 fn self_protect_knows_them() {
     for (client, cases) in ALL {
-        check(client, cases, |project, text| {
-            let write = json!({ "file_path": project.path(&client.project_files()[0]), "content": text });
-            let reply = project.call("main", "Write", write);
-            assert_ne!(reply.verdict, "fault", "{reply:?}");
-            reply.verdict != "deny"
-        });
+        check(client, cases, |project, text| self_protects_verdict(project, client, text) != "deny");
     }
+    check(known::CLAUDE, CLAUDE_UNLISTED, |project, text| self_protects_verdict(project, known::CLAUDE, text) != "ask");
 }
 
 fn check_real(client: Client, cases: &[Case], play: fn(&Project, &str, &[Step]) -> Session) {
@@ -137,7 +158,7 @@ fn check_real(client: Client, cases: &[Case], play: fn(&Project, &str, &[Step]) 
 #[test]
 #[ignore = "needs Claude Code"]
 fn claude_code_agrees() {
-    check_real(known::CLAUDE, CLAUDE, |project, _, steps| project.claude(steps));
+    check_real(known::CLAUDE, &[CLAUDE, CLAUDE_UNLISTED].concat(), |project, _, steps| project.claude(steps));
 }
 
 #[test]

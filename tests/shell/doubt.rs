@@ -2,7 +2,7 @@
 
 use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::cases;
 use crate::harness::{DEFAULT_GUARDS, Project, run_scenarios};
@@ -150,6 +150,36 @@ fn too_much_text_for_a_bundled_policy_is_asked_about_and_fails_none() {
         let edit =
             json!({ "file_path": ".claude/settings.json", "old_string": "1,", "new_string": new, "replace_all": true });
         project.call("main", "Edit", edit).expect(verdict, &[]);
+    }
+}
+
+#[test]
+fn settings_of_any_size_are_checked_or_asked_about() {
+    let project = guarded();
+    let ours = json!({ "hooks": [{ "type": "command", "command": "denywins hook" }] });
+    let members = |count| Value::from_iter((0..count).map(|n: usize| (n.to_string(), true)));
+    let shapes: [&dyn Fn(usize) -> Value; 5] = [
+        &|count| json!({ "sandbox": members(count), "hooks": { "PreToolUse": [ours] } }),
+        &|count| json!({ "enabledPlugins": members(count), "hooks": { "PreToolUse": [ours] } }),
+        &|count| json!({ "hooks": { "PreToolUse": [ours, { "hooks": vec![json!({ "type": "agent" }); count] }] } }),
+        &|count| json!({ "hooks": { "PreToolUse": [ours], "PermissionRequest": vec![json!({ "hooks": [] }); count] } }),
+        &|count| json!({ "hooks": { "PreToolUse": vec![&ours; count] } }),
+    ];
+    for shape in shapes {
+        // A short edit gets the least fuel, and the largest file that is checked costs the most.
+        let is_checked = |count| {
+            project.write(".claude/settings.json", shape(count).to_string().replacen('{', r#"{"model":"a","#, 1));
+            let edit = json!({ "file_path": ".claude/settings.json", "old_string": "\"a\"", "new_string": "\"b\"" });
+            let reply = project.call("main", "Edit", edit);
+            assert!(reply.is("pass", &[]) || reply.is("ask", &["too much"]), "{count} of {}: {reply:?}", shape(1));
+            reply.verdict == "pass"
+        };
+        let (mut checked, mut refused) = (200, 20_000);
+        assert!(is_checked(checked) && !is_checked(refused));
+        while refused > checked + checked / 10 {
+            let count = (checked * refused).isqrt();
+            *if is_checked(count) { &mut checked } else { &mut refused } = count;
+        }
     }
 }
 

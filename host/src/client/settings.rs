@@ -13,6 +13,9 @@ use serde_json::{Map, Value};
 
 pub const BYTE_ORDER_MARK: &str = "\u{FEFF}";
 
+/// From here on, JavaScript does not count a number as whole.
+const MAX_EXACT: f64 = (1_u64 << 53) as f64;
+
 /// A path of keys, and what must be there if anything is. `*` is every member or item, and `a|b` either key.
 type Rule = (String, Shape);
 
@@ -49,7 +52,10 @@ pub struct Settings {
     /// Rules of which it is not known whether they void the file.
     doubted_rules: Vec<Rule>,
     /// It checks the values of further keys than `rules` names.
+    /// Each object then needs a rule of its own, by whose path its members' rules are found.
     has_unlisted_keys: bool,
+    /// Objects in which it takes any members.
+    free_objects: Vec<String>,
     refuses_unknown_events: bool,
 }
 
@@ -201,10 +207,7 @@ impl Settings {
     /// The settings in a text, if the client keeps its hooks. `events` are those that we register.
     pub fn load(&self, file: &File, text: &str, events: &[&str]) -> Result<Value, Flaw> {
         let value = self.parse(file, text)?;
-        let checked = format!("hooks.{}", self.checked_events);
-        let of_items = self.item_rules.iter().map(|(rest, shape)| (format!("{checked}.*{rest}"), shape.clone()));
-        let rules = [("hooks".to_owned(), Shape::Object), (checked.clone(), Shape::List)].into_iter().chain(of_items);
-        for (path, shape) in rules.chain(self.rules.iter().cloned()) {
+        for (path, shape) in self.all_rules() {
             if let Some((place, _)) = select(&value, &path).into_iter().find(|(_, value)| !shape.fits(value)) {
                 return Err(Flaw::Value(place, shape.described()));
             }
@@ -222,11 +225,7 @@ impl Settings {
 
     /// Values that we accept, but for which the client might still discard the file. Each comes with its path.
     pub fn doubts<'v>(&self, value: &'v Value, events: &[&str]) -> Vec<(String, &'v Value)> {
-        let listed = self.rules.iter().flat_map(|(path, _)| path.split('.').next()).flat_map(|first| first.split('|'));
-        let listed: BTreeSet<_> =
-            listed.chain(self.switches.iter().map(|switch| &*switch.key)).chain(["hooks"]).collect();
-        let unlisted =
-            select(value, "*").into_iter().filter(|(key, _)| self.has_unlisted_keys && !listed.contains(&**key));
+        let unlisted = if self.has_unlisted_keys { self.unlisted(value) } else { Vec::new() };
         let is_known = |name: &str| events.contains(&name) || self.other_events.iter().any(|other| other == name);
         let unknown_events = select(value, "hooks.*")
             .into_iter()
@@ -235,7 +234,39 @@ impl Settings {
             .doubted_rules
             .iter()
             .flat_map(|(path, shape)| select(value, path).into_iter().filter(|(_, value)| !shape.fits(value)));
-        unlisted.chain(unknown_events).chain(misfits).collect()
+        unlisted.into_iter().chain(unknown_events).chain(misfits).collect()
+    }
+
+    fn all_rules(&self) -> Vec<Rule> {
+        let checked = format!("hooks.{}", self.checked_events);
+        let of_items = self.item_rules.iter().map(|(rest, shape)| (format!("{checked}.*{rest}"), shape.clone()));
+        let of_hooks = [("hooks".to_owned(), Shape::Object), (checked.clone(), Shape::List)];
+        of_hooks.into_iter().chain(of_items).chain(self.rules.iter().cloned()).collect()
+    }
+
+    /// The members, at any depth, of which no rule says what they must be.
+    fn unlisted<'v>(&self, value: &'v Value) -> Vec<(String, &'v Value)> {
+        let rules = self.all_rules();
+        let paths = || rules.iter().map(|(path, _)| path).chain(self.switches.iter().map(|switch| &switch.key));
+        let mut unlisted = Vec::new();
+        let holders = rules.iter().filter(|(path, _)| path != "hooks" && !self.free_objects.contains(path));
+        for (holder, shape) in
+            std::iter::once(("", &Shape::Object)).chain(holders.map(|(path, shape)| (&**path, shape)))
+        {
+            let last = |path: &'_ String| match holder {
+                "" => Some(path.clone()),
+                _ => Some(path.strip_prefix(holder)?.strip_prefix('.')?.to_owned()),
+            };
+            let listed: Vec<_> = paths().filter_map(last).filter(|keys| !keys.contains('.')).collect();
+            let listed: BTreeSet<_> = listed.iter().flat_map(|keys| keys.split('|')).collect();
+            let objects = if holder.is_empty() { vec![(String::new(), value)] } else { select(value, holder) };
+            for (place, object) in objects.into_iter().filter(|_| !listed.contains("*")) {
+                let is_unlisted = |(key, _): &(&String, _)| !listed.contains(&***key) && !shape.covers(object, key);
+                let members = object.as_object().into_iter().flatten().filter(is_unlisted);
+                unlisted.extend(members.map(|(key, member)| (member_of(&place, key), member)));
+            }
+        }
+        unlisted
     }
 
     /// The event that `typed` is a misspelling of. Clients keep adding events, so an unknown name alone is no
@@ -299,7 +330,7 @@ pub fn meant<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Optio
 /// The values at a path of keys, each with its own path.
 pub fn select<'a>(root: &'a Value, path: &str) -> Vec<(String, &'a Value)> {
     let step = |(place, value): (String, &'a Value), key: &str| -> Vec<(String, &'a Value)> {
-        let member = |name: &str| if place.is_empty() { name.to_owned() } else { format!("{place}.{name}") };
+        let member = |name: &str| member_of(&place, name);
         match (value, key) {
             (Value::Array(items), "*") => {
                 items.iter().enumerate().map(|(index, item)| (format!("{place}[{index}]"), item)).collect()
@@ -310,6 +341,10 @@ pub fn select<'a>(root: &'a Value, path: &str) -> Vec<(String, &'a Value)> {
     };
     path.split('.')
         .fold(vec![(String::new(), root)], |found, key| found.into_iter().flat_map(|one| step(one, key)).collect())
+}
+
+fn member_of(place: &str, name: &str) -> String {
+    if place.is_empty() { name.to_owned() } else { format!("{place}.{name}") }
 }
 
 fn keys(object: &Value) -> impl Iterator<Item = &str> {
@@ -356,7 +391,9 @@ impl Shape {
             Self::Texts => value.as_array().is_some_and(|items| items.iter().all(Value::is_string)),
             Self::Flag => value.is_boolean(),
             Self::Null => value.is_null(),
-            Self::Count => value.as_f64().is_some_and(|number| number > 0.0 && number.fract() == 0.0),
+            Self::Count => {
+                value.as_f64().is_some_and(|number| (1.0..MAX_EXACT).contains(&number) && number.fract() == 0.0)
+            }
             Self::Digits => value.is_u64(),
             Self::One => value.as_f64() == Some(1.0),
             Self::Group => value["hooks"].is_array(),
@@ -375,6 +412,15 @@ impl Shape {
         }
     }
 
+    /// Whether [`Shape::fits`] has checked all that this member of the object must be.
+    fn covers(&self, object: &Value, key: &str) -> bool {
+        match self {
+            Self::Group => key == "hooks",
+            Self::Handler(_) => object["type"] == "command" && matches!(key, "type" | "command"),
+            _ => false,
+        }
+    }
+
     fn described(&self) -> String {
         match self {
             Self::Object => "an object".to_owned(),
@@ -383,7 +429,7 @@ impl Shape {
             Self::Texts => "a list of strings".to_owned(),
             Self::Flag => "true or false".to_owned(),
             Self::Null => "null".to_owned(),
-            Self::Count => "a whole number above 0".to_owned(),
+            Self::Count => "a whole number above 0, of up to 15 digits".to_owned(),
             Self::Digits => "a number without a point or quotes".to_owned(),
             Self::One => "1".to_owned(),
             Self::Group => "a group with a `hooks` list".to_owned(),

@@ -35,6 +35,9 @@ const PARSED_BYTES: usize = 1 << 20;
 const READ_PER_PARSED: usize = 8;
 /// Loading a client's rules for one file counts as parsing this many bytes.
 const RULES_BYTES: usize = 8 << 10;
+/// Many rules are tried on each object and each member, so those count as this many bytes more.
+const OBJECT_BYTES: usize = 256;
+const MEMBER_BYTES: usize = 64;
 
 /// What is left of [`PARSED_BYTES`].
 struct Allowance(Cell<usize>);
@@ -54,8 +57,13 @@ impl Allowance {
     }
 
     fn check(&self, file: Described, old: &str, new: &str) -> Result<(), Harm> {
+        if old == new {
+            return Ok(());
+        }
         let weight = if file.end.ends_with(".toml") { 4 } else { 1 };
-        self.spend(if old == new { 0 } else { RULES_BYTES + weight * (old.len() + new.len()) })?;
+        self.spend(RULES_BYTES + weight * (old.len() + new.len()))?;
+        let count = |sign: char| old.matches(sign).count() + new.matches(sign).count();
+        self.spend(OBJECT_BYTES * count('{') + MEMBER_BYTES * (count(':') + count('=')))?;
         harm::of_change(file.client, file.index, old, new).map_or(Ok(()), Err)
     }
 }

@@ -34,6 +34,14 @@ pub fn write(bytes: usize) -> Call {
     call("Write", json!({ "file_path": "PROJECT/tests/test_cart.py", "content": TEST.repeat(bytes / TEST.len()) }))
 }
 
+/// The event after a test run, which no bundled policy asks for.
+pub fn after_tool() -> Call {
+    let mut payload: Value = serde_json::from_str(&shell("python -m pytest -q").payload).unwrap_or_default();
+    payload["hook_event_name"] = "PostToolUse".into();
+    payload["tool_response"] = json!({ "stdout": "tests/test_app.py ....\n".repeat(100), "stderr": "" });
+    Call { payload: payload.to_string(), denied: false }
+}
+
 /// Of the mix, the call whose policies take longest to compile.
 pub fn sql_in_shell() -> Call {
     shell("sqlite3 app.db 'SELECT count(*) FROM users'")

@@ -104,6 +104,7 @@ fn subjects(options: &Options, scratch: &Path) -> Result<Vec<Subject>> {
         hook("five policies", FIVE, calls::mix())?,
         hook("all ten policies", &format!("{FIVE}{THE_REST}"), calls::mix())?,
         hook("five policies, through the registered shell line", FIVE, calls::mix())?.registered()?,
+        hook("five policies, after a tool", FIVE, vec![calls::after_tool()])?,
     ];
     for count in [1, 10, 100] {
         // The exclusion makes each instance judge the call, and let it pass.
