@@ -1,5 +1,8 @@
 //! Programs that exist to change a database, and send SQL of their own making.
 
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
 use denywins_sdk::Interest::Command as Runs;
 use denywins_sdk::{Command, Interest};
 
@@ -146,10 +149,15 @@ pub const EFFECTS: &[Interest] = &[
     Runs("just *migrat*"), Runs("just *db*"),
 ];
 
+/// Every program above. A call can have thousands of commands, and nearly all are others.
+static LISTED: LazyLock<BTreeSet<&str>> = LazyLock::new(|| {
+    PROGRAMS.iter().map(|(names, _)| *names).chain([INTERPRETERS]).flat_map(str::split_whitespace).collect()
+});
+
 /// Whether the command is known to change a database.
 pub fn changes_database(command: &Command) -> bool {
     let program = &command.program();
-    if !is_one_of(program, INTERPRETERS) && !PROGRAMS.iter().any(|(names, _)| is_one_of(program, names)) {
+    if !LISTED.contains(program.as_str()) {
         return false;
     }
     let (options, words) = (command.options(), command.subcommand_and_operands());
