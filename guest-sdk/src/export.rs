@@ -42,7 +42,7 @@ pub fn manifest<E: Export>() -> String {
         "description": E::DESCRIPTION,
         "settings": schemars::SchemaGenerator::default().into_root_schema_for::<E::Policy>(),
         "events": E::Policy::EVENTS,
-        "effects": E::Policy::EFFECTS,
+        "effects": E::Policy::effects(),
         "capabilities": E::Policy::CAPABILITIES,
     })
     .to_string();
@@ -74,7 +74,7 @@ pub mod bindings {
 pub(crate) mod backend {
     pub use super::bindings::denywins::policy::facts::*;
     use super::bindings::denywins::policy::host;
-    pub use host::{granted_commands, notify, read_file, unchanged_since_pass};
+    pub use host::{granted_commands, notify, read_file, save, unchanged_since_pass};
 
     pub fn run(name: &str) -> Result<crate::host::Outcome, String> {
         let ended = host::run(name)?;

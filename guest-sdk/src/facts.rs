@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::backend;
+use crate::{PathSet, backend};
 
 /// Stands for a part of a path, word or query that is only known at run time.
 pub const UNKNOWN: char = '\u{F8FF}';
@@ -23,7 +23,7 @@ macro_rules! lifts_as_it_is {
         }
     )*};
 }
-lifts_as_it_is!(bool, String, (String, String));
+lifts_as_it_is!(bool, u32, String, (String, String));
 
 /// Lines that follow one another.
 #[derive(Clone, Debug, PartialEq)]
@@ -173,6 +173,8 @@ open_set! {
         CreateFolder = "create-folder",
         /// Git throwing away uncommitted work.
         Discard = "discard",
+        /// `denywins undo` bringing a saved file back.
+        Restore = "restore",
     }
 }
 
@@ -299,7 +301,7 @@ fact! {
 }
 
 fact! {
-    /// A read or a change of one file or one tree. Match it with a [`PathSet`](crate::PathSet).
+    /// A read or a change of one file or one tree. Match it with a [`PathSet`].
     Access(Access) {
         /// Read, write, delete or checkout.
         kind: Effect,
@@ -348,7 +350,40 @@ fact! {
         new_text: Option<String>,
         /// The git checkout that holds the path, as the earlier commands of the call leave it.
         repository: Option<Repository>,
+        /// Whether git ignores the path, or a folder above it.
+        is_ignored: bool,
     }
+}
+
+fact! {
+    /// What an [access](Access::loss) or a [command](Command::loss) destroys. [`host::save`](crate::host::save)
+    /// keeps a copy of it.
+    Loss(Loss) {
+        /// Whether git could bring all of it back. For a path that is only known at run time, unless it is a
+        /// tree in a known folder, nothing counts as lost.
+        is_empty: bool,
+        /// The first 1,000 files that git could not bring back, by their paths before the call.
+        files: Vec<String>,
+        /// Each branch or stash whose commits nothing else holds, such as `refs/heads/topic` or `refs/stash`.
+        references: Vec<String>,
+        /// How many tracked files it deletes or overwrites, committed ones too. Placeholders such as
+        /// `.gitkeep` do not count.
+        tracked: u32,
+        /// False if it is too large, or holds something that cannot be copied.
+        can_be_saved: bool,
+        /// What git could not bring back, for a message: "a.py, b.py and 3 more".
+        shown: String,
+    }
+}
+
+/// The untracked files that a [`Loss`] leaves out. A folder in either set is left out whole, unless it holds
+/// tracked files. By default both are empty.
+#[derive(Default)]
+pub struct Disposable {
+    /// These never count.
+    pub always: PathSet,
+    /// These do not count where git ignores them, or where there is no repository.
+    pub if_ignored: PathSet,
 }
 
 fact! {
@@ -419,6 +454,11 @@ impl Prompt {
 }
 
 impl Access {
+    /// What a delete, an overwrite or a discard destroys, with what earlier commands move there.
+    pub fn loss(&self, disposable: &Disposable) -> Loss {
+        Loss(self.0.loss(disposable.always.handle(), disposable.if_ignored.handle()))
+    }
+
     /// Whether it removes what interpreters and file managers leave wherever they go: a
     /// [cache](Self::deletes_cache), or a `.pyc` file outside one. Nothing reports their making, so
     /// most policies let their removal be.
@@ -440,6 +480,12 @@ impl Access {
 }
 
 impl Command {
+    /// What a git command destroys besides its accesses: a stash, the commits of a branch that it deletes or
+    /// moves, or the work in a worktree or a submodule.
+    pub fn loss(&self, disposable: &Disposable) -> Loss {
+        Loss(self.0.loss(disposable.always.handle(), disposable.if_ignored.handle()))
+    }
+
     /// `push` in `git -C docs push origin`. `None` for a program that is not known to have any.
     pub fn subcommand(&self) -> Option<String> {
         self.0.subcommand()

@@ -3,7 +3,7 @@
 //! Reading and running must be declared in [`Policy::CAPABILITIES`](crate::Policy::CAPABILITIES)
 //! and granted in the config.
 
-use crate::backend;
+use crate::{Loss, backend};
 
 /// How a granted command ended.
 #[derive(Clone, Debug, Default)]
@@ -22,6 +22,12 @@ pub struct Outcome {
 /// Leaves a line for the user, whatever the verdict.
 pub fn notify(text: &str) {
     backend::notify(text);
+}
+
+/// Before a tool, has a copy kept for `denywins undo`, unless the call is denied. If that fails, the user is
+/// asked in this policy's name.
+pub fn save(loss: &Loss) {
+    backend::save(&loss.0);
 }
 
 /// The text of a file, or `None` if there is no such file. The path is absolute or from the

@@ -31,12 +31,20 @@ pub enum Interest<'a> {
     Read,
     /// Any write.
     Write,
+    /// A write by a shell command, a copy or a move that may replace what is there.
+    Overwrite,
     /// Any delete.
     Delete,
     /// Any checkout.
     Checkout,
+    /// A git command that may have a [loss](crate::Command::loss) of its own, such as `git stash drop`.
+    Drop,
     /// A read of content that may reach this pattern of a [`PathSet`](crate::PathSet).
     ReadOf(&'a str),
+    /// A read of content that may reach [`Place::Saved`](crate::Place::Saved).
+    ReadOfSaved,
+    /// A delete that may reach this pattern of a [`PathSet`](crate::PathSet).
+    DeleteOf(&'a str),
     /// A write that may reach this pattern of a [`PathSet`](crate::PathSet).
     WriteTo(&'a str),
     /// A write that may reach [`Place::Denywins`](crate::Place::Denywins).
@@ -45,6 +53,11 @@ pub enum Interest<'a> {
     AnyCommand,
     /// A command that may touch this pattern of a [`CommandSet`](crate::CommandSet), such as `git push`.
     Command(&'a str),
+    /// A program or script of this name with an argument that holds one of these texts, in any letter case.
+    /// It is quicker to test than [`Interest::Command`].
+    CommandWith(&'a str, &'a [&'a str]),
+    /// A command for which the call sets a variable whose name starts so.
+    Variable(&'a str),
     /// A query.
     Sql,
     /// A call of any MCP tool.
@@ -63,7 +76,16 @@ impl fmt::Display for Interest<'_> {
         let (name, detail) = match *self {
             Self::Read => ("read", ""),
             Self::Write => ("write", ""),
+            Self::Overwrite => ("overwrite", ""),
             Self::Delete => ("delete", ""),
+            Self::Drop => ("drop", ""),
+            Self::ReadOfSaved => ("read-saved", ""),
+            Self::DeleteOf(pattern) => ("delete:", pattern),
+            Self::Variable(start) => ("variable:", start),
+            Self::CommandWith(program, texts) => {
+                write!(f, "command:{program}")?;
+                return texts.iter().try_for_each(|text| write!(f, "/{text}"));
+            }
             Self::Checkout => ("checkout", ""),
             Self::ReadOf(pattern) => ("read:", pattern),
             Self::WriteTo(pattern) => ("write:", pattern),

@@ -35,6 +35,9 @@
 //! ```
 #![warn(missing_docs)]
 
+#[cfg(feature = "sql")]
+pub mod databases;
+mod deeds;
 #[doc(hidden)]
 pub mod export;
 mod facts;
@@ -53,11 +56,12 @@ mod syntax;
 pub mod testing;
 mod verdict;
 
+pub use deeds::{Deeds, Words};
 #[cfg(target_arch = "wasm32")]
 use export::backend;
 pub use facts::{
-    Access, Agent, Choice, ChosenBy, Command, Effect, Manner, Passage, Prompt, Query, Repository, Role, ToolCall,
-    UNKNOWN, Unresolved,
+    Access, Agent, Choice, ChosenBy, Command, Disposable, Effect, Loss, Manner, Passage, Prompt, Query, Repository,
+    Role, ToolCall, UNKNOWN, Unresolved,
 };
 pub use interest::{EventKind, Interest};
 pub use policy::{Canary, Capabilities, Policy, Probe, SettingsError};

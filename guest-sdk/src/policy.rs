@@ -36,6 +36,11 @@ pub trait Policy: DeserializeOwned + JsonSchema {
     /// | `commands` | optional: whether each granted command, by name, passes. None is really run |
     const EXAMPLES: &str = "[]";
 
+    /// [`Policy::EFFECTS`], for a policy that works some of them out, as from a table of [`Deeds`](crate::Deeds).
+    fn effects() -> Vec<Interest<'static>> {
+        Self::EFFECTS.to_vec()
+    }
+
     /// Checks what the types cannot. The error is shown with its line in the config.
     fn validate(&self) -> Result<(), SettingsError> {
         Ok(())

@@ -39,6 +39,8 @@ pub enum Place {
     Temp,
     /// The config, locks, components, cache, state and binary of denywins.
     Denywins,
+    /// The copies that denywins has saved.
+    Saved,
 }
 
 impl PathSet {
@@ -54,6 +56,7 @@ impl PathSet {
             Place::Home => "home",
             Place::Temp => "temp",
             Place::Denywins => "denywins",
+            Place::Saved => "saved",
         }))
     }
 
@@ -98,7 +101,11 @@ impl PathSet {
     }
 
     fn compiled(&self) -> Option<&backend::PathSet> {
-        (!self.patterns.is_empty()).then(|| self.compiled.get_or_init(|| backend::PathSet::new(&self.patterns)))
+        (!self.patterns.is_empty()).then(|| self.handle())
+    }
+
+    pub(crate) fn handle(&self) -> &backend::PathSet {
+        self.compiled.get_or_init(|| backend::PathSet::new(&self.patterns))
     }
 }
 

@@ -16,10 +16,10 @@ fn main() -> anyhow::Result<()> {
     let mut raw = Vec::new();
     io::stdin().read_to_end(&mut raw)?;
     let mut spent = Duration::ZERO;
-    timed(&mut spent, || journal::received(&raw));
+    let id = timed(&mut spent, || journal::received(&raw));
     let mut payload = client::decode(&raw)?;
     let client = client::Client::of_payload(&payload, None);
-    let delivery = timed(&mut spent, || Delivery::now(client.event_id(&payload)));
+    let delivery = timed(&mut spent, || Delivery::now(id, client.event_id(&payload), false));
     let event = client.event(&mut payload, None)?;
     let site = Site::here()?;
     timed(&mut spent, || journal::understood(&site, &event));

@@ -69,6 +69,16 @@ impl Decision {
         }
     }
 
+    /// Adds a question in a policy's name, to what that has said already if it has.
+    pub fn ask(&mut self, policy: &str, reason: &str) {
+        self.outcome = self.outcome.max(Outcome::Ask);
+        match self.objections.iter_mut().find(|(objector, _)| objector == policy) {
+            Some((_, said)) => *said = format!("{said}\n{}", reason.lines().next().unwrap_or_default()),
+            None if self.outcome == Outcome::Ask => self.objections.push((policy.to_owned(), reason.to_owned())),
+            None => {}
+        }
+    }
+
     pub fn stops(&self) -> bool {
         self.outcome >= Outcome::Ask
     }

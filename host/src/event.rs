@@ -132,6 +132,25 @@ impl ToolCall {
         matches!(self.tool.as_str(), "Bash" | "Monitor" | "PowerShell").then(|| self.argument("command"))?
     }
 
+    /// The same for two calls that do the same. A model words a call's description anew each time.
+    pub fn essence(&self) -> String {
+        let counts = |key: &str| match self.command_line() {
+            Some(_) => key == "command",
+            None => key != "description" || self.mcp().is_some(),
+        };
+        let mut input: Value =
+            self.input.iter().filter(|(key, _)| counts(key)).map(|(key, value)| (key.clone(), value.clone())).collect();
+        input.sort_all_objects();
+        format!("{} {input}", self.tool)
+    }
+
+    /// The call with some members of its input replaced.
+    pub fn rewritten(&self, changes: &Map<String, Value>) -> Self {
+        let mut call = self.clone();
+        call.input.extend(changes.clone());
+        call
+    }
+
     /// The type of the agent that this call starts.
     pub fn delegate(&self) -> Option<&str> {
         let named = self.argument("subagent_type").map(str::trim).filter(|name| !name.is_empty());

@@ -1,9 +1,10 @@
 //! Writes files so that a crash leaves either the old content or the new.
 
 use std::fs::{self, File};
+use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Write};
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -11,7 +12,7 @@ use serde::de::DeserializeOwned;
 use crate::fault::Fault;
 use crate::paths::Disk;
 
-const MAX_RECORD_BYTES: u64 = 16 << 20;
+pub const MAX_RECORD_BYTES: u64 = 16 << 20;
 
 /// Makes a folder, and those above it, that only the user can enter.
 pub fn create_private_folder(folder: &Path) -> io::Result<()> {
@@ -117,6 +118,11 @@ pub fn lock(path: &Path) -> io::Result<File> {
 /// A name for a file of our own that stands for some text, such as another file's path.
 pub fn name_for(text: &[u8]) -> String {
     crate::component::digest(text)["sha256:".len()..][..32].to_owned()
+}
+
+/// Ten hex digits that name a journal entry or a save.
+pub fn new_id() -> String {
+    format!("{:010x}", RandomState::new().hash_one((SystemTime::now(), std::process::id())) >> 24)
 }
 
 /// Removes the files in a folder that have not changed for so long.

@@ -52,6 +52,13 @@ const SHELL: &[(&str, &str, &str)] = &[
     ("cat hidden > note", "/access/texts/1", "null"),
     ("cat hidden > note", "/access/added", "null"),
 
+    ("rm -r src-old", "/access/loss", r#"[true,[],[],1,true,""]"#),
+    ("git restore docs", "/access/loss", r#"[false,["/home/dev/project/docs/guide.md"],[],0,true,"docs/guide.md"]"#),
+    ("rm -r build", "/access/loss", r#"[true,[],[],0,true,""]"#),
+    ("rm -r build", "/access/ignored", "true"),
+    ("rm -r docs", "/access/ignored", "false"),
+    ("git branch -D feature", "/command/loss/2", r#"["refs/heads/feature"]"#),
+
     ("sqlite3 :memory: 'select 1'", "/in-memory", "true"),
     ("sqlite3 a.db 'select 1'", "/in-memory", "false"),
 ];

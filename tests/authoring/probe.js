@@ -1,10 +1,16 @@
 // What a policy sees of a call's last command, access and query, as probe.rs gives it.
 
-import { deny } from "./denywins/index.js";
+import { PathSet, deny, lossOf, save } from "./denywins/index.js";
 
 const told = (seen) => deny(JSON.stringify(seen, (_, value) => value ?? null), "");
 
 const ofRepository = (git) => git && { top: git.top(), branch: git.branch(), remotes: git.remotes() };
+
+function ofLoss(subject) {
+  const loss = lossOf(subject, new PathSet(["**/*.log"]), new PathSet(["build"]));
+  save(loss);
+  return [loss.isEmpty(), loss.files(), loss.references(), loss.tracked(), loss.canBeSaved(), loss.shown()];
+}
 
 function ofCommand(command, listed) {
   const hit = listed.touchedBy(command);
@@ -15,6 +21,7 @@ function ofCommand(command, listed) {
     operands: command.operands(),
     folder: command.worksIn(),
     git: ofRepository(command.repository()),
+    loss: ofLoss(command),
     hit: hit && [hit.shown, hit.certain],
     tests: [listed.holds(command), listed.excepts(command), listed.allowsVariable(command, "CI", "1")],
   };
@@ -29,6 +36,8 @@ function ofAccess(access) {
     redirect: access.isRedirect(),
     names: access.names(),
     added: access.added()?.map((part) => [part.line, part.text]),
+    ignored: access.isIgnored(),
+    loss: ofLoss(access),
     texts: [access.oldText(), access.newText()],
     git: ofRepository(access.repository()),
   };

@@ -2,11 +2,17 @@
 
 import json
 
-from denywins import Access, Command, CommandSet, Prompt, Repository, ToolCall, Verdict, deny
+from denywins import Access, Command, CommandSet, PathSet, Prompt, Repository, ToolCall, Verdict, deny, loss_of, save
 
 
 def of_repository(git: Repository | None) -> object:
     return git and {"top": git.top(), "branch": git.branch(), "remotes": git.remotes()}
+
+
+def of_loss(subject: Access | Command) -> object:
+    loss = loss_of(subject, PathSet(["**/*.log"]), PathSet(["build"]))
+    save(loss)
+    return [loss.is_empty(), loss.files(), loss.references(), loss.tracked(), loss.can_be_saved(), loss.shown()]
 
 
 def of_command(command: Command, listed: CommandSet) -> object:
@@ -18,6 +24,7 @@ def of_command(command: Command, listed: CommandSet) -> object:
         "operands": command.operands(),
         "folder": command.works_in(),
         "git": of_repository(command.repository()),
+        "loss": of_loss(command),
         "hit": hit and (hit.shown, hit.certain),
         "tests": [listed.holds(command), listed.excepts(command), listed.allows_variable(command, "CI", "1")],
     }
@@ -33,6 +40,8 @@ def of_access(access: Access) -> object:
         "redirect": access.is_redirect(),
         "names": access.names(),
         "added": added and [(part.line, part.text) for part in added],
+        "ignored": access.is_ignored(),
+        "loss": of_loss(access),
         "texts": [access.old_text(), access.new_text()],
         "git": of_repository(access.repository()),
     }

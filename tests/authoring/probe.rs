@@ -2,7 +2,8 @@
 
 use denywins_sdk::serde_json::{Value, json};
 use denywins_sdk::{
-    Access, Agent, Command, CommandSet, EventKind, Policy, Prompt, Repository, ToolCall, Verdict, export_policy,
+    Access, Agent, Command, CommandSet, Disposable, EventKind, Loss, PathSet, Policy, Prompt, Repository, ToolCall,
+    Verdict, export_policy, host,
 };
 
 #[derive(serde::Deserialize, schemars::JsonSchema)]
@@ -14,6 +15,12 @@ fn of_repository(found: Option<Repository>) -> Value {
     json!(found.map(|git| json!({ "top": git.top(), "branch": git.branch(), "remotes": git.remotes() })))
 }
 
+fn of_loss(loss: impl FnOnce(&Disposable) -> Loss) -> Value {
+    let loss = loss(&Disposable { always: PathSet::new(["**/*.log"]), if_ignored: PathSet::new(["build"]) });
+    host::save(&loss);
+    json!([loss.is_empty(), loss.files(), loss.references(), loss.tracked(), loss.can_be_saved(), loss.shown()])
+}
+
 fn of_command(command: &Command, set: &CommandSet) -> Value {
     json!({
         "subcommand": command.subcommand(),
@@ -22,6 +29,7 @@ fn of_command(command: &Command, set: &CommandSet) -> Value {
         "operands": command.operands(),
         "folder": command.works_in(),
         "git": of_repository(command.repository()),
+        "loss": of_loss(|disposable| command.loss(disposable)),
         "hit": set.touched_by(command).map(|hit| (hit.shown, hit.certain)),
         "tests": [set.holds(command), set.excepts(command), set.allows_variable(command, "CI", "1")],
     })
@@ -35,6 +43,8 @@ fn of_access(access: &Access) -> Value {
         "redirect": access.is_redirect(),
         "names": access.names(),
         "added": access.added().map(|added| Vec::from_iter(added.into_iter().map(|part| (part.line, part.text)))),
+        "ignored": access.is_ignored(),
+        "loss": of_loss(|disposable| access.loss(disposable)),
         "texts": [access.old_text(), access.new_text()],
         "git": of_repository(access.repository()),
     })

@@ -62,7 +62,10 @@ fn pause_and_resume_say_what_they_did() {
     let paused = project.denywins(&["pause", "1m", "--policy", "block-skip,protect-files", "--json"]).json();
     assert_eq!(paused["still_on"], json!(["src-write-guard", "self-protect"]));
     for resumed in [true, false] {
-        assert_eq!(project.denywins(&["resume", "--json"]).json(), json!({ "resumed": resumed }));
+        assert_eq!(
+            project.denywins(&["resume", "--json"]).json(),
+            json!({ "resumed": resumed, "ended_allowances": 0 })
+        );
     }
 }
 

@@ -84,7 +84,7 @@ fn a_wrong_flag_denies_a_call_and_never_loops_a_stop() {
 #[test]
 fn control_characters_stay_text() {
     let reply = Project::with(GUARD).call("main:a\x1b[2Jb", "Write", "src/\x1b]0;x\x07\ndenywins: ok.py");
-    assert!(!reply.text.contains(['\x1b', '\x07']) && reply.text.matches("\ndenywins:").count() == 0, "{reply:?}");
+    assert!(!reply.text.contains(['\x1b', '\x07']) && !reply.text.contains("\ndenywins: ok"), "{reply:?}");
     reply.expect("deny", &[r"\u{1b}"]);
 }
 

@@ -28,7 +28,12 @@ impl Project {
                 Client::DEFAULT.reply(&Answer { payload: &payload, event: &facts.event, decision, message, notices });
             let reply = Reply::from(Ran { status: Some(0), stdout, stderr: String::new() });
             if index % ONE_IN == 0 {
-                assert_eq!(self.send(sent), reply, "the binary differs on {sent}");
+                // The binary adds the journal's id to a stop, and tells of what it has saved.
+                let own = self.send(sent);
+                let agrees = own.verdict == reply.verdict
+                    && own.text.starts_with(&reply.text)
+                    && own.notice.starts_with(&reply.notice);
+                assert!(agrees, "the binary differs on {sent}: {own:#?} {reply:#?}");
             }
             reply
         };

@@ -3,12 +3,14 @@
 mod batch;
 pub mod claude;
 pub mod codex;
+pub mod compose;
 pub mod copilot;
 pub mod gemini;
 pub mod known;
 mod project;
 mod reply;
 mod scenarios;
+pub mod shell;
 
 pub use project::{BINARY, Project, cases};
 pub use reply::{Ran, Reply};

@@ -137,6 +137,13 @@ impl Project {
         bwrap
     }
 
+    /// Runs a shell line in a mount namespace that has this folder for its system folder.
+    pub fn on_machine(&self, system: &Path, line: &str) -> Ran {
+        let mut bwrap = self.command("bwrap");
+        bwrap.args(["--dev-bind", "/", "/", "--tmpfs", "/etc", "--ro-bind", "/etc/ssl", "/etc/ssl", "--bind"]);
+        bwrap.arg(system).args(["/etc/denywins", "/bin/sh", "-ec", line]).output().unwrap().into()
+    }
+
     pub fn denywins(&self, arguments: &[&str]) -> Ran {
         self.command(BINARY).args(arguments).output().unwrap().into()
     }

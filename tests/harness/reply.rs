@@ -44,7 +44,7 @@ pub struct Reply {
     /// pass, approve, rewrite, ask, deny; fault: stopped because something failed; or broken: the
     /// client would let the call run.
     pub verdict: &'static str,
-    /// What the agent is told, or the rewritten input.
+    /// What the agent is told, also beside a pass, or the rewritten input.
     pub text: String,
     /// What the user is told.
     pub notice: String,
@@ -63,14 +63,15 @@ impl From<Ran> for Reply {
         let string = |value: &Value| value.as_str().unwrap_or_default().to_owned();
         let specific = &reply["hookSpecificOutput"];
         let reason = string(&specific["permissionDecisionReason"]);
+        let context = specific.get("additionalContext").map(string);
         let (verdict, text) = match specific["permissionDecision"].as_str() {
             _ if reply["decision"] == "block" => ("deny", string(&reply["reason"])),
-            _ if specific.get("additionalContext").is_some() => ("deny", string(&specific["additionalContext"])),
+            _ if specific["hookEventName"] == "PostToolUseFailure" && context.is_some() => ("deny", context.unwrap()),
             Some("deny") => ("deny", reason),
             Some("ask") => ("ask", reason),
             _ if specific.get("updatedInput").is_some() => ("rewrite", specific["updatedInput"].to_string()),
             Some("allow") => ("approve", reason),
-            _ => ("pass", reason),
+            _ => ("pass", context.unwrap_or(reason)),
         };
         Self::new(verdict, text, string(&reply["systemMessage"]))
     }
@@ -86,6 +87,12 @@ impl Reply {
     /// Whether a rule stops the call.
     pub fn stops(&self) -> bool {
         matches!(self.verdict, "ask" | "deny")
+    }
+
+    /// The id of the call's journal entry, as a stop gives it.
+    #[track_caller]
+    pub fn entry(&self) -> &str {
+        &self.text.split_once("This is journal entry ").unwrap_or_else(|| panic!("no entry in {self:#?}")).1[..10]
     }
 
     /// The verdict `stop` accepts ask or deny. Phrases may be in the text or in the notice.

@@ -75,7 +75,7 @@ fn patterns_that_are_costly_to_match_load_the_policy_instead() {
 #[test]
 fn effects_that_the_host_cannot_follow_are_refused() {
     let declaring = |effects| Guest::new().declaring("effects", effects).build();
-    assert_contained(&declaring(json!(["delete:src"])), "it wants `delete:src`");
+    assert_contained(&declaring(json!(["checkout:src"])), "it wants `checkout:src`");
     assert_contained(&declaring(json!(["write:"])), "is not a valid path pattern");
     assert_contained(&declaring(json!(vec!["command:git"; 1000])), "its effects are longer");
 }

@@ -10,9 +10,7 @@ use crate::harness::{Project, Ran};
 
 /// Runs a shell line as `user`, on a machine whose system folder is `~/system` of `machine`.
 fn on(machine: &Project, user: &Project, line: &str) -> Ran {
-    let mut bwrap = user.command("bwrap");
-    bwrap.args(["--dev-bind", "/", "/", "--tmpfs", "/etc", "--ro-bind", "/etc/ssl", "/etc/ssl", "--bind"]);
-    bwrap.arg(machine.path("~/system")).args(["/etc/denywins", "/bin/sh", "-ec", line]).output().unwrap().into()
+    user.on_machine(&machine.path("~/system"), line)
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::sandbox;
+use crate::harness::shell;
 use crate::harness::{Project, cases};
 
 /// The labels count a branch switch as a write.
@@ -82,7 +82,7 @@ fn the_labels_are_what_zsh_does() {
 fn check_labels(files: &[&str], for_bash: fn(&str) -> String) {
     let wrong = files.iter().flat_map(|name| read(name)).filter_map(|case| {
         let command = for_bash(case["command"].as_str().unwrap());
-        let run = sandbox::run(&Project::new(), "/home/dev/project".as_ref(), &command);
+        let run = shell::run(&Project::new(), "/home/dev/project".as_ref(), &command);
         let writes = run.changed.iter().any(|path| path.starts_with("src"));
         (!run.passed || case["writes"] != writes).then(|| format!("{}: {run:?}", case["id"]))
     });

@@ -7,10 +7,10 @@ use std::path::Path;
 use denywins::effects::{Access, AccessKind, Doubt, Effects};
 use denywins::text::UNKNOWN;
 
-use super::{effects, sandbox};
-use crate::harness::Project;
+use super::effects;
+use crate::harness::compose::{Grammar, Random, setting};
+use crate::harness::{Project, shell};
 
-/// `@F` is a file, `@N` a new name and `@D` a folder.
 #[rustfmt::skip]
 const ACTIONS: &[&str] = &[
     "echo x > @N", "echo x >> @F", "printf '%s\\n' a b | tee @N @F", "cat @F > @N", "ls @D 2> @N", ": > @F",
@@ -26,7 +26,6 @@ const ACTIONS: &[&str] = &[
     "ls @D | while read -r f; do touch @D/\"$f.seen\"; done", "cd @D", "pushd @D", "cd ..", "cd missing", "cd -",
 ];
 
-/// `@C` is a command, and `@Q` one in quotes.
 #[rustfmt::skip]
 const SHAPES: &[&str] = &[
     "@C; @C", "@C\n@C", "{ @C; } && { @C; }", "{ @C; } || { @C; }", "( @C ); @C", "{ @C; } | cat", "{ @C; } & wait",
@@ -42,58 +41,7 @@ const FILES: &[&str] =
 const FOLDERS: &[&str] = &["src", "src/lib", "code", "docs", "docs/src", "build/stage", "src-old", "lib", "../src"];
 const NEW: &[&str] = &["new", "src/new.py", "code/lib/new one", "docs/new", "src/../build/new", "code/../new"];
 
-/// SplitMix64, so that a seed gives the same commands everywhere.
-struct Random(u64);
-
-impl Random {
-    fn below(&mut self, count: usize) -> usize {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mixed = (self.0 ^ (self.0 >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-        ((mixed ^ (mixed >> 31)) % count as u64) as usize
-    }
-
-    fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
-        choices[self.below(choices.len())]
-    }
-}
-
-/// A number from the environment, for longer runs than the default.
-fn setting(name: &str, default: u64) -> u64 {
-    std::env::var(name).map_or(default, |text| text.parse().unwrap())
-}
-
-/// One of the ways to write a path as a word.
-fn spelt(path: &str, random: &mut Random) -> String {
-    let (start, end) = path.split_at(1 + random.below(path.len() - 1));
-    match random.below(12) {
-        0 => format!("\"$PWD/{path}\""),
-        1 => format!("~/project/'{path}'"),
-        2 => format!("'{start}'\"{end}\""),
-        3 => format!("\"${{unset:-{path}}}\""),
-        4 => format!("\"$(echo '{path}')\""),
-        5 => format!("\"`v='{start}'; echo \"$v\"`{end}\""),
-        6 => format!("./$'{path}'"),
-        _ => path.replace(' ', "\\ "),
-    }
-}
-
-fn compose(depth: usize, random: &mut Random) -> String {
-    let template = random.pick(if depth == 0 { ACTIONS } else { SHAPES });
-    let mut pieces = template.split('@');
-    let start = pieces.next().unwrap().to_owned();
-    pieces.fold(start, |command, piece| {
-        let (kind, rest) = piece.split_at(1);
-        let filling = match kind {
-            "C" => compose(random.below(depth), random),
-            "Q" => format!("'{}'", compose(random.below(depth), random).replace('\'', r"'\''")),
-            "F" => spelt(random.pick(FILES), random),
-            "D" => spelt(random.pick(FOLDERS), random),
-            _ => spelt(random.pick(NEW), random),
-        };
-        command + &filling + rest
-    })
-}
+const GRAMMAR: Grammar = Grammar { actions: ACTIONS, shapes: SHAPES, files: FILES, folders: FOLDERS, new: NEW };
 
 /// A folder changes with what is in it, so an access below it covers it too.
 fn covers(access: &Access, path: &Path) -> bool {
@@ -119,9 +67,9 @@ fn every_path_that_bash_changes_was_foreseen() {
     let (mut random, rounds) = (Random(setting("DENYWINS_TEST_SEED", 1)), setting("DENYWINS_TEST_ROUNDS", 400));
     let (mut missed, mut telling) = (Vec::new(), 0);
     for _ in 0..rounds {
-        let (project, command) = (Project::new(), compose(1 + random.below(3), &mut random));
+        let (project, command) = (Project::new(), GRAMMAR.compose(1 + random.below(3), &mut random));
         let effects = effects(&project, &command);
-        let run = sandbox::run(&project, &project.root, &command);
+        let run = shell::run(&project, &project.root, &command);
         let unseen: Vec<_> = run.changed.iter().filter(|path| !foresees(&effects, &project.root.join(path))).collect();
         missed.extend((!unseen.is_empty()).then(|| format!("{command}\n  changed {unseen:?}\n  {}", run.errors)));
         telling += u64::from(!run.changed.is_empty() && effects.unresolved.is_empty());

@@ -40,6 +40,7 @@ fn work_that_grows_with_the_product_of_two_lengths_is_given_up() {
     for (start, first, middle, second, end) in [
         ("cd ", "a/", "; ", "ls; ", ""),
         ("git -C ", "a/", "", "b/", " reset --hard"),
+        ("git -C ", "a/", "", "b/", " switch topic"),
         ("IFS='", "xxxx", "'; a='", "y", "'; echo $a"),
         ("a=", "xxxx", "; a=$a$a$a$a; echo ", "$a", ""),
         ("export a='", "xxxx", "'; ", "b=1 c; ", ""),

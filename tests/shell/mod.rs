@@ -7,7 +7,6 @@ mod facts;
 mod git_files;
 mod limits;
 mod options;
-mod sandbox;
 
 use denywins::effects::{Effects, Surroundings, analyse};
 use denywins::event::ToolCall;

@@ -72,6 +72,8 @@ pub struct Command {
     pub shown: String,
     pub works_in: String,
     pub repository: Option<Repository>,
+    /// Whatever is said to be disposable.
+    pub loss: Loss,
 }
 
 /// The facts of an [`Access`](crate::Access).
@@ -98,6 +100,34 @@ pub struct Access {
     pub old_text: Option<String>,
     pub new_text: Option<String>,
     pub repository: Option<Repository>,
+    pub is_ignored: bool,
+    /// Whatever is said to be disposable.
+    pub loss: Loss,
+}
+
+/// The facts of a [`Loss`](crate::Loss). By default, nothing is lost.
+#[derive(Clone, Debug)]
+pub struct Loss {
+    pub is_empty: bool,
+    pub files: Vec<String>,
+    pub references: Vec<String>,
+    pub tracked: u32,
+    pub can_be_saved: bool,
+    pub shown: String,
+}
+
+impl Loss {
+    /// Files that git could not bring back, by paths that are absolute or from the project root.
+    pub fn of(paths: &[&str]) -> Self {
+        let (files, shown) = (paths.iter().map(|path| absolute(path)).collect(), paths.join(", "));
+        Self { is_empty: paths.is_empty(), files, references: Vec::new(), tracked: 0, can_be_saved: true, shown }
+    }
+}
+
+impl Default for Loss {
+    fn default() -> Self {
+        Self::of(&[])
+    }
 }
 
 /// The facts of a [`Query`](crate::Query).
@@ -169,6 +199,10 @@ impl Command {
         }
     }
 
+    pub(crate) fn loss(&self, _: &PathSet, _: &PathSet) -> Loss {
+        self.loss.clone()
+    }
+
     fn line(&self) -> CommandLine {
         CommandLine::parse(&self.program, &self.arguments)
     }
@@ -191,6 +225,10 @@ impl Command {
 }
 
 impl Access {
+    pub(crate) fn loss(&self, _: &PathSet, _: &PathSet) -> Loss {
+        self.loss.clone()
+    }
+
     /// An access of one file, by a path that is absolute or from the project root.
     pub fn new(kind: &str, path: &str) -> Self {
         let (shown, path) = (path.to_owned(), absolute(path));
@@ -213,6 +251,7 @@ pub(crate) fn place(name: &str) -> Vec<String> {
         "project" => PROJECT,
         "home" => HOME,
         "temp" => "/tmp",
+        "saved" => "/home/dev/.local/state/denywins/saved",
         _ => "/project/denywins.toml",
     };
     vec![pattern.to_owned()]
@@ -223,6 +262,7 @@ pub(crate) struct Machine {
     pub files: Vec<(String, String)>,
     pub commands: Vec<(String, Outcome)>,
     pub notices: Vec<String>,
+    pub saved: Vec<String>,
 }
 
 thread_local! {
@@ -231,6 +271,10 @@ thread_local! {
 
 pub(crate) fn notify(text: &str) {
     MACHINE.with_borrow_mut(|machine| machine.notices.push(text.to_owned()));
+}
+
+pub(crate) fn save(loss: &Loss) {
+    MACHINE.with_borrow_mut(|machine| machine.saved.extend(loss.files.iter().chain(&loss.references).cloned()));
 }
 
 pub(crate) fn read_file(path: &str) -> Result<Option<String>, String> {

@@ -8,7 +8,7 @@
 pub(crate) mod backend;
 mod sets;
 
-pub use backend::{Access, Agent, Choice, Command, Event, Query, Repository, Unresolved};
+pub use backend::{Access, Agent, Choice, Command, Event, Loss, Query, Repository, Unresolved};
 use serde_json::json;
 
 use crate::host::Outcome;
@@ -116,4 +116,9 @@ pub fn grant_command(name: &str, passed: bool, output: &str) {
 /// The notices left on this thread since the last look.
 pub fn notices() -> Vec<String> {
     backend::MACHINE.with_borrow_mut(|machine| std::mem::take(&mut machine.notices))
+}
+
+/// The files and references that were to be saved on this thread since the last look.
+pub fn saved() -> Vec<String> {
+    backend::MACHINE.with_borrow_mut(|machine| std::mem::take(&mut machine.saved))
 }

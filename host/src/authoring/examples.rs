@@ -141,6 +141,10 @@ impl Machine for Confined {
         self.machine.place(name, anchor)
     }
 
+    fn saved_folder(&self) -> Option<AbsPath> {
+        self.machine.saved_folder()
+    }
+
     fn run(&self, name: &str, context: &Context) -> Result<RunOutcome, String> {
         self.machine.run(name, context)
     }

@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
-use super::log::verdict_label;
+use super::log::{freed_label, verdict_label};
 use super::terminal::{note, print_json, print_table, say};
 use super::{Shared, Status, fail_with};
 use crate::client::Client;
@@ -80,7 +80,9 @@ fn show(judgement: &Judgement, project: &Anchor) {
 
     say(format!("\nVerdicts for {}", judgement.facts.event.agent));
     let verdict_row = |report: &Report| {
-        vec![format!("  {}", report.policy), verdict_label(report.standing.name(), report.mode, report.rewritten)]
+        let verdict = verdict_label(report.standing.name(), report.mode, report.rewritten);
+        let saves = if report.saves_something() { ", and saves first" } else { "" };
+        vec![format!("  {}", report.policy), verdict + freed_label(report.is_allowed, report.is_excepted) + saves]
     };
     print_table(&judgement.reports.iter().map(verdict_row).collect::<Vec<_>>());
 
@@ -117,7 +119,7 @@ fn as_json(judgement: &Judgement) -> Value {
     });
     let policies = judgement.reports.iter().map(|report| {
         let reason = reason_of(&report.standing);
-        json!({ "name": report.policy, "mode": report.mode, "verdict": report.standing.name(), "reason": reason, "rewritten": report.rewritten })
+        json!({ "name": report.policy, "mode": report.mode, "verdict": report.standing.name(), "reason": reason, "rewritten": report.rewritten, "allowed": report.is_allowed, "excepted": report.is_excepted, "saves": report.saves_something() })
     });
     json!({
         "verdict": judgement.decision.name(),

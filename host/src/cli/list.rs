@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::terminal::{print_json, print_table, say};
 use super::{Shared, Status, fail_with};
 use crate::component::BUNDLED;
-use crate::config::{Config, LayerKind, Source};
+use crate::config::{Config, Exception, LayerKind, Source, allowance};
 use crate::judge::{Guard, Judge, Runs};
 use crate::sandbox::Sandbox;
 use crate::site::Site;
@@ -21,9 +21,17 @@ pub fn run(shared: Shared) -> Result<Status> {
         if config.layers.is_empty() { Vec::new() } else { Judge::new(&site, &config, &sandbox, Runs::NONE).guards };
     let is_used = |name| config.instances.iter().any(|instance| instance.source == Source::Bundled(name));
     let unused: Vec<&str> = BUNDLED.iter().map(|bundled| bundled.name).filter(|name| !is_used(name)).collect();
+    let project = site.project_at(&site.directory);
+    let allowed = allowance::open_to(&site, None).into_iter().filter(|allowance| allowance.project == project);
+    let allowed: Vec<_> =
+        allowed.map(|allowance| [allowance.entry.clone(), allowance.extent(), allowance.summary]).collect();
 
     if shared.json {
-        print_json(&json!({ "policies": Value::from_iter(guards.iter().map(as_json)), "available": unused }))?;
+        let allowed =
+            allowed.iter().map(|[entry, extent, call]| json!({ "entry": entry, "extent": extent, "call": call }));
+        print_json(
+            &json!({ "policies": Value::from_iter(guards.iter().map(as_json)), "available": unused, "allowed": Value::from_iter(allowed) }),
+        )?;
     } else if guards.is_empty() {
         say(format!(
             "There is no denywins.toml here: run `denywins init`.\n\nBundled: {}\n{HOW_TO_ADD}",
@@ -32,11 +40,35 @@ pub fn run(shared: Shared) -> Result<Status> {
     } else {
         let header = ["NAME", "USES", "AGENTS", "MODE", "STATE", "CONFIG"].map(str::to_owned).to_vec();
         print_table(&std::iter::once(header).chain(guards.iter().map(|guard| row(&site, guard))).collect::<Vec<_>>());
+        let exceptions =
+            guards.iter().flat_map(|guard| guard.instance.exceptions.iter().map(|one| exception_row(guard, one)));
+        print_part("Exceptions", exceptions.collect());
+        print_part(
+            "Calls that you have allowed, until `denywins resume`",
+            allowed.into_iter().map(Vec::from).collect(),
+        );
         if !unused.is_empty() {
             say(format!("\nAlso bundled: {}\n{HOW_TO_ADD}", unused.join(", ")));
         }
     }
     fail_with(guards.into_iter().filter_map(|guard| guard.ready.err())).map(|()| Status::Success)
+}
+
+fn print_part(title: &str, mut rows: Vec<Vec<String>>) {
+    if !rows.is_empty() {
+        say(format!("\n{title}"));
+        rows.iter_mut().for_each(|row| row[0].insert_str(0, "  "));
+        print_table(&rows);
+    }
+}
+
+fn exception_row(guard: &Guard, exception: &Exception) -> Vec<String> {
+    let end = match &exception.until {
+        Some((day, _)) if exception.has_ended() => format!("ended {day}"),
+        Some((day, _)) => format!("until {day}"),
+        None => "always".to_owned(),
+    };
+    vec![guard.instance.name.clone(), exception.subject(), end, exception.reason.clone()]
 }
 
 fn state(guard: &Guard) -> &'static str {
@@ -69,6 +101,10 @@ fn row(site: &Site, guard: &Guard) -> Vec<String> {
 
 fn as_json(guard: &Guard) -> Value {
     let (instance, policy) = (guard.instance, guard.ready.as_ref().ok().map(|ready| &ready.policy));
+    let exceptions = instance.exceptions.iter().map(|one| {
+        let until = one.until.as_ref().map(|(day, _)| day);
+        json!({ "commands": one.commands, "exact": one.is_exact, "paths": one.paths, "until": until, "ended": one.has_ended(), "reason": one.reason })
+    });
     json!({
         "name": instance.name,
         "use": instance.uses(),
@@ -79,6 +115,7 @@ fn as_json(guard: &Guard) -> Value {
         "mode": instance.mode(),
         "state": state(guard),
         "grants": instance.grants.described(),
+        "exceptions": Value::from_iter(exceptions),
         "layer": instance.layer.kind.name(),
         "config": (instance.layer.kind != LayerKind::BuiltIn).then(|| instance.layer.document.file.to_string_lossy()),
     })

@@ -3,6 +3,7 @@
 use std::ops::ControlFlow;
 
 use anyhow::{Result, bail};
+use serde_json::{Map, Value};
 
 use super::filter::Filter;
 use super::terminal::{json_line, note, print_raw, print_table, say};
@@ -45,7 +46,8 @@ impl Args {
     fn admits(&self, entry: &Entry, scope: &mut Scope) -> bool {
         let has_failed = || entry.error.is_some() || entry.objectors().iter().any(|policy| policy.verdict == "error");
         let has_verdict = |verdict: &String| {
-            verdict.eq_ignore_ascii_case(&entry.verdict) || verdict.eq_ignore_ascii_case("error") && has_failed()
+            entry.note.is_none() && verdict.eq_ignore_ascii_case(&entry.verdict)
+                || verdict.eq_ignore_ascii_case("error") && has_failed()
         };
         let acted = |name: &String| {
             let is_idle = |policy: &PolicyEntry| matches!(policy.verdict.as_str(), "pass" | "other-agents" | "paused");
@@ -106,7 +108,7 @@ pub fn run(args: Args, shared: Shared) -> Result<Status> {
 }
 
 /// An id is looked for in every project. `last` is the newest entry that the filters admit.
-fn find(journal: &mut Journal, id: &str, mut admits: impl FnMut(&Entry) -> bool) -> Result<(Entry, String)> {
+pub fn find(journal: &mut Journal, id: &str, mut admits: impl FnMut(&Entry) -> bool) -> Result<(Entry, String)> {
     let (start, mut found) = (id.to_ascii_lowercase(), Vec::new());
     journal.newest_first(|entry, line| {
         let is_certain = start == "last" && admits(&entry) || entry.id == start;
@@ -148,19 +150,21 @@ pub fn time_label(entry: &Entry) -> String {
 fn row(entry: &Entry) -> String {
     let objector = |policy: &PolicyEntry| match policy.mode {
         _ if policy.verdict == "error" => format!("{} failed", policy.name),
+        _ if policy.allowed => format!("allowed past {}", policy.name),
         Mode::Observe => format!("{} would {}", policy.name, policy.verdict),
         _ => policy.name.clone(),
     };
     let mut causes: Vec<String> = entry.objectors().iter().map(objector).collect();
     causes.extend(entry.error.as_ref().map(|_| "error".to_owned()));
+    causes.extend(entry.saved.as_ref().map(|_| "saved".to_owned()));
     let causes = if causes.is_empty() { String::new() } else { format!("  [{}]", text::line(&causes.join(", "), 200)) };
     format!(
         "{}  {}  {:7}  {:7}  {:16}  {}{causes}\n",
         text::line(&entry.id, 16),
         time_label(entry),
-        text::line(&entry.verdict, 10),
+        text::line(if entry.note.is_some() { "-" } else { &entry.verdict }, 10),
         text::line(entry.client.as_deref().unwrap_or("-"), 10),
-        agent_label(entry.agent.as_ref()),
+        if entry.note.is_some() { "you".to_owned() } else { agent_label(entry.agent.as_ref()) },
         entry.summary(100),
     )
 }
@@ -184,22 +188,17 @@ fn show(entry: &Entry, site: &Site) {
         ("Tool", entry.tool.clone()),
         ("Left out", (!marks.is_empty()).then(|| marks.join(" "))),
         ("Payload", captured.map(|file| file.display().to_string())),
-        ("Verdict", Some(format!("{}, in {}", entry.verdict, milliseconds(entry.micros)))),
+        ("Done", entry.note.clone()),
+        ("Verdict", entry.note.is_none().then(|| format!("{}, in {}", entry.verdict, milliseconds(entry.micros)))),
+        ("Saved", entry.saved.as_ref().map(|id| format!("`denywins undo {id}` brings it back"))),
+        ("Not saved", entry.unsaved.clone()),
     ];
     let rows: Vec<_> = facts.into_iter().filter_map(|(name, value)| Some(vec![name.to_owned(), value?])).collect();
     print_table(&rows);
 
-    // Indented, so that no line of a command or a reason can pass for one of ours.
-    let section =
-        |title: &str, body: &str| say(format!("\n{}\n  {}", text::line(title, 200), body.replace('\n', "\n  ")));
+    let section = |title: &str, body: &str| say(section(title, body));
     for (title, input) in [("Input", entry.call().map(|call| call.input)), ("Rewritten", entry.rewrite.clone())] {
-        let member = |(key, value): (String, serde_json::Value)| match value.as_str() {
-            Some(text) => format!("{key}: {}", text.replace('\n', "\n  ")),
-            None => format!("{key}: {value}"),
-        };
-        input
-            .into_iter()
-            .for_each(|input| section(title, &input.into_iter().map(member).collect::<Vec<_>>().join("\n")));
+        input.iter().for_each(|input| section(title, &members(input)));
     }
     entry.error.iter().for_each(|error| section("Error", error));
     let policies = entry.policies();
@@ -212,8 +211,32 @@ fn show(entry: &Entry, site: &Site) {
     }
 }
 
+/// Indented, so that no line of a command or a reason can pass for one of ours.
+pub fn section(title: &str, body: &str) -> String {
+    format!("\n{}\n  {}", text::line(title, 1200), body.replace('\n', "\n  "))
+}
+
+/// A tool's input, a member to a line.
+pub fn members(input: &Map<String, Value>) -> String {
+    let member = |(key, value): (&String, &Value)| match value.as_str() {
+        Some(text) => format!("{key}: {}", text.replace('\n', "\n  ")),
+        None => format!("{key}: {value}"),
+    };
+    input.iter().map(member).collect::<Vec<_>>().join("\n")
+}
+
+/// What kept a policy from stopping a call, to follow its verdict.
+pub fn freed_label(is_allowed: bool, is_excepted: bool) -> &'static str {
+    match (is_allowed, is_excepted) {
+        (true, _) => ", which you allowed",
+        (false, true) => ", with an exception",
+        (false, false) => "",
+    }
+}
+
 fn policy_row(policy: &PolicyEntry) -> Vec<String> {
-    let verdict = verdict_label(&policy.verdict, policy.mode, policy.rewritten);
+    let verdict =
+        verdict_label(&policy.verdict, policy.mode, policy.rewritten) + freed_label(policy.allowed, policy.excepted);
     vec![format!("  {}", policy.name), verdict, milliseconds(policy.micros), policy.digest.clone().unwrap_or_default()]
 }
 

@@ -1,6 +1,7 @@
 //! The commands that people run. Each has a module with its `Args` and a `run`.
 
 mod add;
+mod allow;
 mod check;
 mod doctor;
 mod filter;
@@ -18,6 +19,7 @@ mod schema;
 mod sync;
 mod terminal;
 mod trust;
+mod undo;
 mod uninstall;
 mod update;
 
@@ -29,7 +31,8 @@ use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::client::Client;
-use crate::text;
+use crate::site::Site;
+use crate::{journal, text};
 
 const START_HERE: &str =
     "Start with `denywins init` in a project.\nExit status: 0 for success, 1 for a finding, 2 for an error.";
@@ -75,9 +78,13 @@ enum Command {
     Doctor,
     /// Review what this project's config grants its policies, and put it in force
     Trust,
+    /// Let a stopped call through: once, for a while, or always
+    Allow(allow::Args),
+    /// Bring back what was saved before a call destroyed it
+    Undo(undo::Args),
     /// Switch policies off in this project for a while
     Pause(pause::Args),
-    /// End this project's pauses
+    /// End this project's pauses, and what `allow` has let through
     Resume,
     /// Drop the kept copy that stands in for a missing config
     Forget,
@@ -151,7 +158,10 @@ fn grammar() -> clap::Command {
     let cli = Cli::command();
     let flags: Vec<_> = cli.get_arguments().filter(|flag| flag.is_global_set()).cloned().collect();
     cli.mut_subcommands(|command| {
-        let asks = matches!(command.get_name(), "init" | "uninstall" | "prove" | "trust" | "add" | "update");
+        let asks = matches!(
+            command.get_name(),
+            "init" | "uninstall" | "prove" | "trust" | "allow" | "undo" | "add" | "update"
+        );
         let reports = !matches!(command.get_name(), "schema" | "completions" | "hook");
         command.args(flags.iter().map(|flag| flag.clone().hide(if flag.get_id() == "yes" { !asks } else { !reports })))
     })
@@ -168,6 +178,13 @@ fn with_advice(mut error: clap::Error) -> clap::Error {
 
 fn report(error: &anyhow::Error) {
     terminal::note(format!("error: {}", text::block(&format!("{error:#}"), 20_000)));
+}
+
+/// Leaves a journal entry for what a person has just done.
+fn record(site: &Site, command: &str, note: &str) {
+    if let Err(trouble) = journal::record_act(site, command, note) {
+        terminal::note(format!("warning: this is not in the journal: {trouble}"));
+    }
 }
 
 /// Ends a command with all of these errors, if there are any.
@@ -189,6 +206,8 @@ fn dispatch(command: Command, shared: Shared) -> Result<Status> {
         Command::Replay(args) => replay::run(args, shared),
         Command::Doctor => doctor::run(shared),
         Command::Trust => trust::run(shared),
+        Command::Allow(args) => allow::run(args, shared),
+        Command::Undo(args) => undo::run(args, shared),
         Command::Pause(args) => pause::pause(args, shared),
         Command::Resume => pause::resume(shared),
         Command::Forget => forget::run(shared),

@@ -6,9 +6,9 @@ use anyhow::{Result, bail};
 use serde_json::json;
 
 use super::terminal::{print_json, say};
-use super::{Shared, Status};
-use crate::config::pause::{self, MAX_PAUSE, Pause, can_be_paused};
-use crate::config::{Config, parse_duration};
+use super::{Shared, Status, record};
+use crate::config::pause::{self, MAX_PAUSE, Pause};
+use crate::config::{Config, allowance, parse_duration};
 use crate::site::Site;
 use crate::text;
 
@@ -43,12 +43,13 @@ pub fn pause(args: Args, shared: Shared) -> Result<Status> {
         bail!("nothing here can be paused: self-protect and the system's policies are always on");
     }
     pause::begin(&site, &pauses)?;
+    let length = humantime::format_duration(args.duration);
+    record(&site, "pause", &format!("pause {} for {length}", text::listed(&paused)));
     if shared.json {
         print_json(
             &json!({ "paused": paused, "still_on": still_on, "project": project, "seconds": args.duration.as_secs() }),
         )?;
     } else {
-        let length = humantime::format_duration(args.duration);
         say(format!(
             "Paused {} in {project} for {length}. Still on: {}.",
             text::listed(&paused),
@@ -59,7 +60,7 @@ pub fn pause(args: Args, shared: Shared) -> Result<Status> {
 }
 
 fn check_name(config: &Config, name: &str) -> Result<()> {
-    let pausable = config.instances.iter().filter(|instance| can_be_paused(instance));
+    let pausable = config.instances.iter().filter(|instance| instance.is_the_users());
     let names: Vec<&str> = pausable.map(|instance| instance.name.as_str()).collect();
     if names.contains(&name) {
         return Ok(());
@@ -75,11 +76,25 @@ fn check_name(config: &Config, name: &str) -> Result<()> {
 }
 
 pub fn resume(shared: Shared) -> Result<Status> {
-    let ended = pause::end(&Site::here()?)?;
+    let site = Site::here()?;
+    let (was_paused, allowances) = (pause::end(&site)?, allowance::end(&site, &site.project_at(&site.directory))?);
+    let ended = [was_paused.then_some("pauses"), (allowances > 0).then_some("allowances")];
+    let ended: Vec<_> = ended.into_iter().flatten().collect();
+    record(
+        &site,
+        "resume",
+        &format!(
+            "resume, which ended {}",
+            if ended.is_empty() { "nothing".to_owned() } else { format!("the {}", text::listed(&ended)) }
+        ),
+    );
     if shared.json {
-        print_json(&json!({ "resumed": ended }))?;
+        print_json(&json!({ "resumed": was_paused, "ended_allowances": allowances }))?;
     } else {
-        say(if ended { "Every policy is on again." } else { "Nothing was paused here." });
+        say(if was_paused { "Every policy is on again." } else { "Nothing was paused here." });
+        if allowances > 0 {
+            say("The calls that you had allowed are stopped again.");
+        }
     }
     Ok(Status::Success)
 }

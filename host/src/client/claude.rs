@@ -43,11 +43,22 @@ impl Adapt for Adapter {
         })
     }
 
+    fn can_ask(&self, _payload: &Payload) -> bool {
+        true
+    }
+
+    fn advises_before_a_call(&self) -> bool {
+        true
+    }
+
     fn reply(&self, client: Client, answer: &Answer) -> String {
         let call = match &answer.event.body {
             EventBody::BeforeTool(call) => call,
             EventBody::AfterTool { has_failed: true, .. } if answer.payload.contains_key("error") => {
                 return answer.with_system_message(answer.as_context("PostToolUseFailure"));
+            }
+            EventBody::AfterTool { .. } if !answer.decision.stops() => {
+                return answer.with_system_message(answer.as_context("PostToolUse"));
             }
             _ => return answer.with_system_message(answer.as_decision("block")),
         };
@@ -56,6 +67,6 @@ impl Adapt for Adapter {
             // The client replaces the whole input.
             output["updatedInput"] = vocabulary::rewritten(client, &call.tool, call.input.clone(), changes);
         }
-        answer.with_system_message(reply::specific("PreToolUse", output))
+        answer.with_system_message(reply::specific("PreToolUse", answer.with_advice(output)))
     }
 }

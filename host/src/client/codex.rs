@@ -35,6 +35,10 @@ impl Adapt for Adapter {
         })
     }
 
+    fn advises_before_a_call(&self) -> bool {
+        true
+    }
+
     fn reply(&self, client: Client, answer: &Answer) -> String {
         match answer.event.body {
             EventBody::BeforeTool(_) => {}
@@ -51,6 +55,6 @@ impl Adapt for Adapter {
             // Codex treats an `allow` without a rewrite as a failed hook, so an approval cannot skip its prompt.
             (None, None) => json!({}),
         };
-        answer.with_system_message(reply::specific("PreToolUse", output))
+        answer.with_system_message(reply::specific("PreToolUse", answer.with_advice(output)))
     }
 }

@@ -64,10 +64,14 @@ impl Adapt for Adapter {
         Some(json!({ "permissionDecision": "deny", "permissionDecisionReason": reason }).to_string())
     }
 
+    fn can_ask(&self, _payload: &Payload) -> bool {
+        true
+    }
+
     fn reply(&self, client: Client, answer: &Answer) -> String {
         match answer.event.body {
             EventBody::BeforeTool(_) => {}
-            EventBody::AfterTool { .. } if answer.decision.stops() => {
+            EventBody::AfterTool { .. } if !answer.message.is_empty() => {
                 return json!({ "additionalContext": answer.message }).to_string();
             }
             _ => return or_notices(answer, &answer.as_decision("block")),

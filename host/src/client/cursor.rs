@@ -58,13 +58,18 @@ impl Adapt for Adapter {
         }
     }
 
+    /// On any other event Cursor lets the call run after an `ask`: always on `preToolUse`, and for an allowed MCP tool.
+    fn can_ask(&self, payload: &Payload) -> bool {
+        payload.get("hook_event_name").is_some_and(|event| event == BEFORE_SHELL)
+    }
+
     fn reply(&self, client: Client, answer: &Answer) -> String {
         let Answer { decision, message, notices, .. } = answer;
         let to_other_event = match (&answer.event.body, decision.stops()) {
             (EventBody::BeforeTool(_), _) => None,
             (EventBody::Prompt(_), true) => Some(json!({ "continue": false, "user_message": message })),
             (EventBody::Prompt(_), false) => Some(json!({ "continue": true })),
-            (EventBody::AfterTool { .. }, true) => Some(json!({ "additional_context": message })),
+            (EventBody::AfterTool { .. }, _) if !message.is_empty() => Some(json!({ "additional_context": message })),
             (_, true) => Some(json!({ "followup_message": message })),
             (_, false) => Some(json!({})),
         };
@@ -73,11 +78,8 @@ impl Adapt for Adapter {
         }
         let event = text(answer.payload, "hook_event_name").ok().flatten().unwrap_or_default();
         let stop = |permission, reason: &str| json!({ "permission": permission, "user_message": reason, "agent_message": reason });
-        // On any other event Cursor lets the call run after an `ask`: always on `preToolUse`, and for an allowed
-        // MCP tool.
-        let can_ask = event == BEFORE_SHELL;
         let mut reply = match (answer.refusal(client), &decision.rewrite) {
-            (Some(_), None) if can_ask && decision.outcome == Outcome::Ask => stop("ask", message),
+            (Some(_), None) if self.can_ask(answer.payload) && decision.outcome == Outcome::Ask => stop("ask", message),
             (Some(reason), _) => stop("deny", &reason),
             (None, Some(changes)) if [BEFORE_SHELL, BEFORE_MCP, BEFORE_READ, BEFORE_SUBAGENT].contains(&event) => {
                 stop("deny", &Answer::refused_rewrite(changes))

@@ -61,6 +61,8 @@ pub struct Description {
     pub home_variable: Option<String>,
     /// The variable in which it tells its hooks its version.
     pub version_variable: Option<String>,
+    /// The variable that it sets for its agents' shell commands, and not in a terminal of the user's.
+    pub shell_variable: String,
     pub managed_folder: ManagedFolder,
     /// The protocol of a model that can stand in for its own.
     pub model_api: Option<ModelApi>,

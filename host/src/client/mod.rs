@@ -86,6 +86,14 @@ trait Adapt: Sync {
         payload.get("tool_use_id")?.as_str().map(str::to_owned)
     }
 
+    fn can_ask(&self, _payload: &Payload) -> bool {
+        false
+    }
+
+    fn advises_before_a_call(&self) -> bool {
+        false
+    }
+
     fn refusal(&self, _reason: &str) -> Option<String> {
         None
     }
@@ -173,6 +181,16 @@ impl Client {
     /// What tells this event from all others of its session, where the payload has such a thing.
     pub fn event_id(self, payload: &Payload) -> Option<String> {
         self.adapter().event_id(payload)
+    }
+
+    /// Whether it would put a question about this event's call to the user, rather than refuse the call.
+    pub fn can_ask(self, payload: &Payload) -> bool {
+        self.adapter().can_ask(payload)
+    }
+
+    /// Whether the reply that lets a call run can also tell the model something.
+    pub fn advises_before_a_call(self) -> bool {
+        self.adapter().advises_before_a_call()
     }
 
     /// What to print beside exit status 2, for a client that shows its model nothing of stderr.

@@ -12,7 +12,7 @@ pub struct Answer<'a> {
     pub payload: &'a Payload,
     pub event: &'a Event,
     pub decision: &'a Decision,
-    /// For the agent, if a policy objects.
+    /// For the agent: why a policy objects, or else what it should know.
     pub message: &'a str,
     /// For the user.
     pub notices: &'a [String],
@@ -24,7 +24,7 @@ impl Answer<'_> {
         match self.decision.outcome {
             Outcome::Deny => Some(self.message.to_owned()),
             Outcome::Ask => Some(format!(
-                "{}\n\n{client} cannot ask the user from a hook, so the call is denied. Ask the user to make it themselves.",
+                "{}\n\n{client} cannot ask the user from a hook, so the call is denied. Show the user this message.",
                 self.message
             )),
             Outcome::Pass | Outcome::Approve => None,
@@ -45,9 +45,17 @@ impl Answer<'_> {
         )
     }
 
-    /// The reply after a tool that gives the model an objection beside the tool's output.
+    /// The reply after a tool that gives the model the message beside the tool's output.
     pub(super) fn as_context(&self, event: &str) -> Value {
-        specific(event, if self.decision.stops() { json!({ "additionalContext": self.message }) } else { json!({}) })
+        specific(event, if self.message.is_empty() { json!({}) } else { json!({ "additionalContext": self.message }) })
+    }
+
+    /// Adds the message to the members of a reply that lets a call run.
+    pub(super) fn with_advice(&self, mut output: Value) -> Value {
+        if !self.decision.stops() && !self.message.is_empty() {
+            output["additionalContext"] = self.message.into();
+        }
+        output
     }
 
     /// The reply to a stop or a prompt, as Claude Code and those modelled on it take it.

@@ -40,6 +40,28 @@ pub struct Policy {
     /// The policy's own settings.
     pub settings: Map<String, Value>,
     pub grant: Grant,
+    /// Commands and paths that the policy does not see.
+    pub exception: Vec<Exception>,
+}
+
+/// Takes the matching commands and accesses out of what one policy sees.
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a table such as [[policy.NAME.exception]]")]
+pub struct Exception {
+    /// The leading words of commands, as in command-rules.
+    #[serde(default)]
+    pub commands: Vec<String>,
+    /// Whether a command must have no further words than those.
+    #[serde(default)]
+    pub exact: bool,
+    /// Path patterns.
+    #[serde(default)]
+    pub paths: Vec<String>,
+    /// The last day on which it holds, in UTC, such as 2027-01-31.
+    #[schemars(with = "Option<String>")]
+    pub until: Option<toml::Value>,
+    /// Why it is safe.
+    pub reason: String,
 }
 
 /// What becomes of the policy's verdicts.

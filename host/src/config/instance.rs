@@ -6,7 +6,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use super::format::{self, Mode};
-use super::{Document, Layer, LayerKind, mistake, parse_duration};
+use super::{Document, Exception, Layer, LayerKind, mistake, parse_duration};
 use crate::component::BUNDLED;
 use crate::event::{Agent, Event, EventBody, Role};
 use crate::fault::Fault;
@@ -30,6 +30,8 @@ pub struct Instance {
     pub except_agents: Vec<AgentPattern>,
     /// As written. Whether they are in force is for [`super::trust`] to say.
     pub grants: Grants,
+    /// Those that have ended too.
+    pub exceptions: Vec<Exception>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -57,7 +59,8 @@ pub struct GrantedCommand {
 impl Instance {
     pub(super) fn new(name: String, table: format::Policy, layer: Rc<Layer>) -> Result<Self, Fault> {
         let (source, grants) = (Source::Bundled(SELF_PROTECT), Grants::default());
-        let mut instance = Self { name, layer, table, source, agents: None, except_agents: Vec::new(), grants };
+        let (except_agents, exceptions) = Default::default();
+        let mut instance = Self { name, layer, table, source, agents: None, except_agents, grants, exceptions };
         instance.check_name()?;
         instance.source = instance.read_source()?;
         instance.agents =
@@ -69,6 +72,9 @@ impl Instance {
         }
         instance.except_agents = instance.read_agents("except-agents", &instance.table.except_agents)?;
         instance.grants = instance.read_grants()?;
+        let exceptions = instance.table.exception.iter().enumerate();
+        instance.exceptions =
+            exceptions.map(|(index, typed)| Exception::read(&instance, index, typed)).collect::<Result<_, _>>()?;
         Ok(instance)
     }
 
@@ -88,7 +94,13 @@ impl Instance {
             agents: None,
             except_agents: Vec::new(),
             grants: Grants::default(),
+            exceptions: Vec::new(),
         }
+    }
+
+    /// Whether the person at this machine may pause it or let a call past it. The system's rules are not theirs.
+    pub fn is_the_users(&self) -> bool {
+        matches!(self.layer.kind, LayerKind::User | LayerKind::Project)
     }
 
     pub fn mode(&self) -> Mode {

@@ -1,6 +1,9 @@
 //! The layers of `denywins.toml`, read as typed and checked once.
 
+pub mod allowance;
+mod deadline;
 mod document;
+mod exception;
 pub mod format;
 mod instance;
 pub mod kept;
@@ -18,6 +21,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 pub use document::Document;
+pub use exception::Exception;
 pub use instance::{GrantedCommand, Grants, Instance, MAX_RUN_TIME, SELF_PROTECT, Source};
 use vetting::Vetting;
 

@@ -1,11 +1,11 @@
 //! Policies that a person has switched off for a while.
 
 use std::path::PathBuf;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Instance, LayerKind};
+use super::{Instance, deadline};
 use crate::fault::Fault;
 use crate::paths::AbsPath;
 use crate::site::{Site, no_home};
@@ -32,29 +32,21 @@ impl Record for Pauses {
     const VERSION: u64 = 1;
 }
 
-pub fn can_be_paused(instance: &Instance) -> bool {
-    matches!(instance.layer.kind, LayerKind::User | LayerKind::Project)
-}
-
 impl Pause {
     pub fn new(site: &Site, project: &AbsPath, policy: Option<String>, length: Duration) -> Self {
-        Self { project: site.disk.real(project), policy, until: (now() + length).as_secs_f64().ceil() as u64 }
+        Self { project: site.disk.real(project), policy, until: deadline::after(length) }
     }
 
     pub fn covers(&self, instance: &Instance) -> bool {
-        can_be_paused(instance) && self.policy.as_ref().is_none_or(|name| *name == instance.name)
+        instance.is_the_users() && self.policy.as_ref().is_none_or(|name| *name == instance.name)
     }
 
-    /// Such as "14m", rounded up.
     pub fn time_left(&self) -> String {
-        let seconds = self.until.saturating_sub(now().as_secs());
-        let rounded = if seconds > 60 { (seconds - 1).div_ceil(60) * 60 } else { seconds };
-        humantime::format_duration(Duration::from_secs(rounded)).to_string()
+        deadline::time_left(self.until)
     }
 
     fn has_ended(&self) -> bool {
-        // One that lies too far ahead was made under a wrong clock.
-        !(now().as_secs() + 1..=(now() + MAX_PAUSE).as_secs() + 1).contains(&self.until)
+        deadline::has_passed(self.until, MAX_PAUSE)
     }
 
     fn holds_at(&self, site: &Site) -> bool {
@@ -86,8 +78,4 @@ pub fn end(site: &Site) -> Result<bool, Fault> {
 
 fn file(site: &Site) -> Option<PathBuf> {
     Some(site.folders.state.as_ref()?.join("pauses.json"))
-}
-
-fn now() -> Duration {
-    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
 }

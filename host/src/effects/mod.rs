@@ -2,6 +2,7 @@
 
 mod contents;
 mod database;
+mod git_steps;
 mod inline;
 mod model;
 mod partial;
@@ -12,10 +13,13 @@ mod shell;
 mod tools;
 
 pub use contents::Contents;
+pub use git_steps::{Cleaning, Extent, GitDeed, GitStep, Pick};
 pub use model::{
     Access, AccessKind, Choice, ChosenBy, Command, CommandId, Dialect, Doubt, Edit, Effects, HeadMove, Manner, Query,
     Unresolved,
 };
+
+pub use shell::limits::ACCESSES as MAX_ACCESSES;
 
 use crate::event::ToolCall;
 use crate::paths::{AbsPath, Disk};

@@ -7,6 +7,7 @@ use std::fmt;
 use std::ops::Range;
 use std::rc::Rc;
 
+use super::GitStep;
 use crate::paths::{AbsPath, Disk, Head, Repository, Target};
 use crate::syntax::command_line::CommandLine;
 use crate::syntax::command_pattern::Candidate;
@@ -20,6 +21,7 @@ pub struct Effects {
     pub queries: Vec<Query>,
     pub unresolved: Vec<Unresolved>,
     pub head_moves: Vec<HeadMove>,
+    pub git_steps: Vec<GitStep>,
 }
 
 /// A command takes a checkout to another branch, if it succeeds.
@@ -48,6 +50,8 @@ pub struct Command {
     pub fed_by: Vec<CommandId>,
     pub parent: Option<CommandId>,
     pub is_wrapper: bool,
+    /// It is a function of the shell, whatever program has that name.
+    pub is_function: bool,
     pub remote: Option<String>,
     pub script: Option<AbsPath>,
     pub spans: Vec<Range<usize>>,
@@ -79,6 +83,8 @@ pub enum Manner {
     CreateFolder,
     /// Git throwing away uncommitted work.
     Discard,
+    /// `denywins undo` bringing a saved file back.
+    Restore,
 }
 
 #[derive(Clone, Debug)]
@@ -168,6 +174,12 @@ impl Effects {
         });
     }
 
+    /// Notes code that could do anything.
+    pub fn doubt(&mut self, reason: &str, origin: &str, command: Option<CommandId>) {
+        let (reason, origin) = (reason.to_owned(), origin.to_owned());
+        self.unresolved.push(Unresolved { doubt: Doubt::Command, reason, origin, command });
+    }
+
     /// Notes that some of the call's own text was not read. That is listed once, before all other doubts.
     pub fn mark_unread(&mut self, reason: &str, origin: &str) {
         if !self.is_unread() {
@@ -185,10 +197,11 @@ impl Effects {
     pub fn checkout_at(&self, disk: &Disk, folder: &AbsPath, command: CommandId) -> Option<(AbsPath, Head)> {
         let earlier = &self.head_moves[..self.head_moves.partition_point(|moved| moved.command < command)];
         let moved = |top: &AbsPath| earlier.iter().rfind(|moved| moved.top == *top).map(|moved| moved.head.clone());
-        if !folder.is_known() {
+        if !folder.is_known() || folder.is_too_long() {
             return Some((folder.clone(), moved(folder).unwrap_or(Head::Unknown)));
         }
-        let head_of = |top: &AbsPath| moved(top).or_else(|| Some(Repository::at(disk, top)?.head()));
+        let on_disk = |top: &AbsPath| Some(disk.is_folder(top).then(|| Repository::at(disk, top))??.head());
+        let head_of = |top: &AbsPath| moved(top).or_else(|| on_disk(top));
         disk.real(folder).ancestors().find_map(|top| Some((top.clone(), head_of(&top)?)))
     }
 
@@ -257,6 +270,15 @@ impl Access {
         }
     }
 
+    /// Whether it takes away what is at its path, by deleting it or by changing its content.
+    pub fn destroys(&self) -> bool {
+        match self.kind {
+            AccessKind::Delete => self.manner != Some(Manner::Move),
+            AccessKind::Write => matches!(self.manner, None | Some(Manner::Copy | Manner::Move | Manner::Discard)),
+            AccessKind::Read | AccessKind::Checkout => false,
+        }
+    }
+
     pub fn chosen_by(&self) -> &'static str {
         match self.choice.as_ref().map(|choice| choice.by) {
             None => "name",
@@ -290,6 +312,7 @@ impl Manner {
             Self::Metadata => "metadata",
             Self::CreateFolder => "create-folder",
             Self::Discard => "discard",
+            Self::Restore => "restore",
         }
     }
 }

@@ -1,9 +1,10 @@
 //! What a reader of one program's command line can learn and report.
 
+use std::ops::Range;
 use std::rc::Rc;
 
 use super::partial::ANYTHING;
-use super::{AccessKind, Dialect, Edit, Manner};
+use super::{AccessKind, CommandId, Dialect, Edit, Manner};
 
 /// Text that a program would read.
 #[derive(Clone, Debug, PartialEq)]
@@ -103,4 +104,8 @@ pub trait Process {
     fn run_line(&mut self, line: &str);
     /// Starts a program with arguments, and no shell.
     fn run(&mut self, words: Vec<String>, stdin: Input);
+    /// The id that the next command will get.
+    fn next_command(&self) -> CommandId;
+    /// Notes that the output of these commands reaches those that have been started since.
+    fn pipe_from(&mut self, producers: Range<CommandId>);
 }

@@ -1,6 +1,7 @@
 //! `denywins hook`: one payload in, one reply out, whatever goes wrong.
 
 mod exit;
+mod next_steps;
 mod registration;
 
 use std::ffi::OsString;
@@ -71,13 +72,13 @@ pub fn run(options: Options) -> ! {
     exit::fail_after(INPUT_DEADLINE, "the client did not finish sending its payload");
     let raw = read_input().unwrap_or_else(|fault| exit::fail(&fault));
     exit::fail_after(DEADLINE, "the call was not judged");
-    journal::received(&raw);
+    let id = journal::received(&raw);
     let mut payload = client::decode(&raw).unwrap_or_else(|fault| exit::fail(&fault));
     // Freed now, so that later allocations reuse its memory, which is quicker than fresh pages.
     drop(raw);
     let client = Client::of_payload(&payload, options.client);
     exit::answer_to(client);
-    let delivery = Delivery::now(client.event_id(&payload));
+    let delivery = Delivery::now(id, client.event_id(&payload), client.can_ask(&payload));
     let named = payload.get("hook_event_name").and_then(|name| client.event_named(name.as_str()?));
     named.inspect(|event| exit::block_on_fault(event.kind.fails_closed()));
     let event = client.event(&mut payload, options.event.as_deref()).unwrap_or_else(|fault| exit::fail(&fault));
@@ -89,20 +90,29 @@ pub fn run(options: Options) -> ! {
     // No input is known to cause a panic, so the tests of debug builds ask for one.
     debug_assert!(std::env::var_os("DENYWINS_DEBUG_PANIC").is_none());
 
-    let reply = |mut judgement: Judgement, guards: &[Guard]| -> ! {
-        if !judgement.is_empty() {
-            journal::record(&mut judgement, guards, &delivery);
+    let reply = |mut judgement: Judgement, guards: &[Guard], site: Option<&Site>| -> ! {
+        if !judgement.is_empty()
+            && let Some(entry) = journal::record(&mut judgement, guards, &delivery)
+        {
+            next_steps::after_a_stop(&mut judgement, &entry);
         }
+        site.into_iter().for_each(|site| next_steps::after_a_save(&mut judgement, site, client));
         let Judgement { facts, decision, message, notices, .. } = &judgement;
         let text = client.reply(&Answer { payload: &payload, event: &facts.event, decision, message, notices });
         exit::reply(&text, decision.stops().then_some(message))
     };
     if let Some(problem) = options.usage_error {
-        reply(Judgement::of_fault(event, &Fault::new(problem, "run `denywins init` to register the hook again")), &[]);
+        reply(
+            Judgement::of_fault(event, &Fault::new(problem, "run `denywins init` to register the hook again")),
+            &[],
+            None,
+        );
     }
     match Site::new(client.directory(&payload).as_deref()) {
-        Ok(site) => judge(&site, client, event, delivery.clone(), |judgement, guards| reply(judgement, guards)),
-        Err(fault) => reply(Judgement::of_fault(event, &fault), &[]),
+        Ok(site) => {
+            judge(&site, client, event, delivery.clone(), |judgement, guards| reply(judgement, guards, Some(&site)))
+        }
+        Err(fault) => reply(Judgement::of_fault(event, &fault), &[], None),
     }
 }
 

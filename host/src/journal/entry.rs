@@ -6,9 +6,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
+use crate::client::Client;
 use crate::config::SELF_PROTECT;
 use crate::config::format::Mode;
-use crate::event::{Agent, Event, ToolCall};
+use crate::event::{Agent, Event, EventBody, EventKind, ToolCall};
 use crate::judge::{Ready, Standing};
 use crate::{component, text};
 
@@ -50,6 +51,18 @@ pub struct Entry {
     pub rewrite: Option<Map<String, Value>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
+    /// The id of the save that was made for the call.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub saved: Option<String>,
+    /// Why none could be made.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unsaved: Option<String>,
+    /// Stands for the exact call, if `denywins allow` can let it through.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fingerprint: Option<String>,
+    /// What a person did, if the event is one of our commands.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
     #[serde(default)]
     pub micros: u64,
     /// Identifies the event, so that a second hook that gets the same one writes no second entry.
@@ -71,6 +84,13 @@ pub struct PolicyEntry {
     pub reason: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub rewritten: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub allowed: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub excepted: bool,
+    /// The file that configures it, if it objects.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub config: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub digest: Option<String>,
     /// See [`settings_mark`].
@@ -128,13 +148,30 @@ impl Entry {
         self.policies().into_iter().filter(|policy| policy.reason.is_some()).collect()
     }
 
+    /// Whether it is about a tool call that a policy or a fault stopped.
+    pub fn is_stopped_call(&self) -> bool {
+        self.event.as_deref() == Some(EventKind::BeforeTool.name()) && matches!(self.verdict.as_str(), "ask" | "deny")
+    }
+
+    /// The call as it came, apart from what was left out.
+    pub fn event_of(&self, call: ToolCall) -> Option<Event> {
+        let client = self.client.as_deref().and_then(Client::named).unwrap_or(Client::DEFAULT).name();
+        Some(Event {
+            body: EventBody::BeforeTool(call),
+            client,
+            agent: self.agent.clone()?,
+            session: None,
+            cwd: self.cwd.clone(),
+        })
+    }
+
     /// The call or the event as one inert line.
     pub fn summary(&self, limit: usize) -> String {
         match self.call() {
             Some(call) => text::line(&call.summary(self.directory.as_deref().unwrap_or_default()), limit),
             None => {
                 let problem = self.error.as_deref().and_then(|error| error.lines().next());
-                text::line(self.event.as_deref().or(problem).unwrap_or_default(), limit)
+                text::line(self.note.as_deref().or(self.event.as_deref()).or(problem).unwrap_or_default(), limit)
             }
         }
     }
@@ -164,9 +201,12 @@ pub fn reason_of(standing: &Standing) -> Option<String> {
     }
 }
 
-/// Tells whether a policy's settings are the same as they were. `None` if it has none.
+/// Tells whether a policy's settings and exceptions are the same as they were. `None` if it has none.
 pub fn settings_mark(ready: &Ready) -> Option<String> {
-    (ready.settings != "{}").then(|| component::digest(ready.settings.as_bytes())["sha256:".len()..][..8].to_owned())
+    let exceptions =
+        ready.context.exceptions.iter().map(|one| format!("{:?}", (&one.commands, one.is_exact, &one.paths)));
+    let all = exceptions.fold(ready.settings.clone(), |all, exception| all + &exception);
+    (all != "{}").then(|| component::digest(all.as_bytes())["sha256:".len()..][..8].to_owned())
 }
 
 /// Whether a policy's verdict may turn on what was left out.

@@ -13,4 +13,4 @@ mod store;
 pub use capture::file as capture_file;
 pub use entry::{Entry, Omission, PolicyEntry, may_read, reason_of, settings_mark};
 pub use read::{Journal, Scope, Skipped, last_calls};
-pub use record::{received, record, record_fault, understood};
+pub use record::{received, record, record_act, record_fault, understood};

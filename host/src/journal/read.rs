@@ -13,9 +13,8 @@ use serde::{Deserialize, Serialize};
 
 use super::entry::{Entry, VERSION};
 use super::store;
-use crate::config::CONFIG_NAME;
 use crate::fault::Fault;
-use crate::paths::{AbsPath, Disk, Style, git_top_level};
+use crate::paths::{AbsPath, Disk, Style};
 use crate::site::{Site, no_home};
 use crate::storage;
 
@@ -190,12 +189,8 @@ impl Skipped {
 }
 
 impl<'a> Scope<'a> {
-    /// The project is the git checkout, else the nearest folder with a config, else this one.
     pub fn of(site: &'a Site) -> Self {
-        let Site { disk, directory, .. } = site;
-        let configured = || directory.ancestors().find(|folder| disk.kind(&folder.child(CONFIG_NAME)).is_some());
-        let folder = git_top_level(disk, directory).or_else(configured).unwrap_or_else(|| directory.clone());
-        Self { disk, folder: disk.real(&folder), known: HashMap::new() }
+        Self { disk: &site.disk, folder: site.checkout_at(&site.directory), known: HashMap::new() }
     }
 
     pub fn holds(&mut self, entry: &Entry) -> bool {

@@ -4,11 +4,11 @@
 //! watchdog can still say which call it was.
 
 use std::cell::LazyCell;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, RandomState};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError, mpsc};
+use std::thread;
 use std::time::{Duration, Instant, SystemTime};
-use std::{process, thread};
 
 use serde_json::value::to_raw_value;
 
@@ -16,11 +16,12 @@ use super::entry::{Entry, Omission, PolicyEntry, VERSION, may_read, reason_of, s
 use super::redact::{self, Originals};
 use super::{capture, store};
 use crate::client::{Client, Payload};
+use crate::config::LayerKind;
 use crate::event::{Agent, Event, EventBody, EventKind};
 use crate::fault::Fault;
-use crate::judge::{Delivery, Guard, Judgement, Report};
+use crate::judge::{Delivery, Guard, Judgement, Report, Saving};
 use crate::site::{Site, proof};
-use crate::text;
+use crate::{storage, text};
 
 const MAX_NAME_BYTES: usize = 200;
 const MAX_PATH_BYTES: usize = 1024;
@@ -37,14 +38,14 @@ struct Draft {
     capture_failed: bool,
 }
 
-/// Starts the clock, and captures the payload if that is asked for.
-pub fn received(raw: &[u8]) {
+/// Starts the clock, captures the payload if that is asked for, and gives the id of the entry.
+pub fn received(raw: &[u8]) -> String {
     let mut draft = Draft::new();
     if capture::is_on() {
         draft.guess_site();
         draft.capture(raw);
     }
-    *slot() = Some(draft);
+    slot().insert(draft).entry.id.clone()
 }
 
 pub fn understood(site: &Site, event: &Event) {
@@ -57,8 +58,9 @@ pub fn understood(site: &Site, event: &Event) {
     *slot() = Some(draft);
 }
 
-/// Writes the entry. Trouble with that becomes a notice, and changes no verdict.
-pub fn record(judgement: &mut Judgement, guards: &[Guard], delivery: &Delivery) {
+/// Writes the entry and gives its id, which is another hook's if that was quicker. Trouble becomes a notice, and
+/// changes no verdict.
+pub fn record(judgement: &mut Judgement, guards: &[Guard], delivery: &Delivery) -> Option<String> {
     let mut draft = take();
     let event = &judgement.facts.event;
     if draft.entry.directory.is_none() {
@@ -69,6 +71,12 @@ pub fn record(judgement: &mut Judgement, guards: &[Guard], delivery: &Delivery) 
     }
     draft.entry.verdict = judgement.decision.name().to_owned();
     draft.entry.rewrite = judgement.decision.rewrite.as_ref().map(|changes| redact::input(changes).0);
+    draft.entry.fingerprint.clone_from(&judgement.fingerprint);
+    match &judgement.saving {
+        Saving::Saved { id, .. } => draft.entry.saved = Some(id.clone()),
+        Saving::Failed(why) => draft.entry.unsaved = Some(redact::message(why)),
+        Saving::Unneeded => {}
+    }
     if judgement.reports.is_empty() {
         let report = judgement.notices.first().unwrap_or(&judgement.message);
         draft.entry.error = Some(redact::message(report.split_once("error: ").map_or(report, |(_, cause)| cause)));
@@ -83,12 +91,20 @@ pub fn record(judgement: &mut Judgement, guards: &[Guard], delivery: &Delivery) 
     if draft.capture_failed || matches!(event.body, EventBody::SessionStart) {
         judgement.notices.extend(draft.capture_notice.take());
     }
-    if let Err(trouble) = draft.write() {
-        judgement.notices.push(format!(
-            "denywins: this decision is not in the journal: {}. Guards still work.",
-            text::line(&trouble, 500)
-        ));
-    }
+    let unwritten = |trouble: String| {
+        let trouble = text::line(&trouble, 500);
+        judgement.notices.push(format!("denywins: this decision is not in the journal: {trouble}. Guards still work."));
+    };
+    draft.write().map_err(unwritten).ok()
+}
+
+/// Notes what a person has done with one of our commands, such as `allow` or `pause`.
+pub fn record_act(site: &Site, command: &str, note: &str) -> Result<(), String> {
+    let mut draft = Draft::new();
+    draft.place(site);
+    (draft.entry.event, draft.entry.verdict) = (Some(command.to_owned()), "pass".to_owned());
+    draft.entry.note = Some(shortened(note, MAX_PATH_BYTES));
+    draft.write().map(drop)
 }
 
 /// For a hook that cannot answer at all. The disk may be the cause, so this does not wait for long.
@@ -119,7 +135,7 @@ fn take() -> Draft {
 impl Draft {
     fn new() -> Self {
         let now = SystemTime::now().max(SystemTime::UNIX_EPOCH);
-        let id = format!("{:010x}", RandomState::new().hash_one((now, process::id())) >> 24);
+        let id = storage::new_id();
         let time = humantime::format_rfc3339_millis(now).to_string();
         Self {
             entry: Entry { version: VERSION, id, time, ..Entry::default() },
@@ -176,13 +192,14 @@ impl Draft {
         }
     }
 
-    fn write(mut self) -> Result<(), String> {
+    fn write(mut self) -> Result<String, String> {
         let state = self.state.ok_or("there is no home folder to keep it in; set HOME")?;
         self.entry.micros = self.began.elapsed().as_micros() as u64;
         let mut line = Vec::with_capacity(2 << 10);
         serde_json::to_writer(&mut line, &self.entry).map_err(|error| error.to_string())?;
         line.push(b'\n');
-        store::append(&state, &line, self.entry.mark.as_deref()).map_err(|error| {
+        let earlier = store::append(&state, &line, self.entry.mark.as_deref());
+        earlier.map(|id| id.unwrap_or(self.entry.id)).map_err(|error| {
             format!("cannot write {}: {error}; check its permissions and free space", store::file(&state, 0).display())
         })
     }
@@ -229,6 +246,10 @@ fn policy_entry(
         mode: report.mode,
         reason: reason_of(&report.standing).map(cleaned),
         rewritten: report.rewritten,
+        allowed: report.is_allowed,
+        excepted: report.is_excepted,
+        config: (report.objects() && guard.instance.layer.kind != LayerKind::BuiltIn)
+            .then(|| guard.instance.layer.document.file.to_string_lossy().into_owned()),
         digest: report.digest.clone(),
         settings: ready.and_then(settings_mark),
         micros: report.time.as_micros() as u64,

@@ -25,10 +25,10 @@ pub(super) fn file(state: &Path, age: usize) -> PathBuf {
 }
 
 /// Adds a line with one write, which the system keeps whole among those of other processes.
-/// With a `mark`, it does not if another hook has just recorded the same event.
-pub(super) fn append(state: &Path, line: &[u8], mark: Option<&str>) -> io::Result<()> {
+/// With a `mark`, it does not if another hook has just recorded the same event, and gives the id of that entry.
+pub(super) fn append(state: &Path, line: &[u8], mark: Option<&str>) -> io::Result<Option<String>> {
     if let Some(proof) = proof::file(state) {
-        return OpenOptions::new().append(true).open(proof)?.write_all(line);
+        return OpenOptions::new().append(true).open(proof)?.write_all(line).map(|()| None);
     }
     let path = file(state, 0);
     let mut journal = match open(&path) {
@@ -50,16 +50,16 @@ pub(super) fn append(state: &Path, line: &[u8], mark: Option<&str>) -> io::Resul
     }
     let _turn = mark.and_then(|_| take_turn(state));
     if let Some(mark) = mark
-        && is_recorded(&mut journal, mark, line.len())?
+        && let Some(id) = recorded_id(&mut journal, mark, line.len())?
     {
-        return Ok(());
+        return Ok(Some(id));
     }
     if ends_torn(&mut journal, metadata.len())? {
         journal.write_all(&[b"\n", line].concat())?;
     } else {
         journal.write_all(line)?;
     }
-    if metadata.len() >= MAX_FILE_BYTES { rotate(state) } else { Ok(()) }
+    if metadata.len() >= MAX_FILE_BYTES { rotate(state).map(|()| None) } else { Ok(None) }
 }
 
 /// Holds other hooks off until the result is dropped. A stuck one is not waited for.
@@ -74,15 +74,19 @@ fn take_turn(state: &Path) -> Option<File> {
     Some(turn)
 }
 
-fn is_recorded(journal: &mut File, mark: &str, line_bytes: usize) -> io::Result<bool> {
+fn recorded_id(journal: &mut File, mark: &str, line_bytes: usize) -> io::Result<Option<String>> {
     let length = journal.seek(SeekFrom::End(0))?;
     let mut recent = vec![0; (RECENT_BYTES + line_bytes).min(length as usize)];
     journal.seek(SeekFrom::Start(length - recent.len() as u64))?;
     journal.read_exact(&mut recent)?;
     let (event, receiver) = mark.split_at(mark.find('.').unwrap_or(mark.len()));
     let recent = String::from_utf8_lossy(&recent);
-    let last = recent.split(&format!(r#","mark":"{event}"#)).skip(1).last();
-    Ok(last.is_some_and(|rest| receiver.is_empty() || !rest.starts_with(receiver)))
+    let last = recent.rsplit_once(&format!(r#","mark":"{event}"#));
+    let same = last.filter(|(_, rest)| receiver.is_empty() || !rest.starts_with(receiver));
+    // The id is a line's first text.
+    Ok(same.and_then(|(before, _)| {
+        Some(before.rsplit('\n').next()?.split_once(r#","id":""#)?.1.split('"').next()?.to_owned())
+    }))
 }
 
 fn open(path: &Path) -> io::Result<File> {

@@ -72,7 +72,8 @@ impl Ready {
         if component.is_bundled() {
             grants.read.extend_from_slice(&policy.summary.capabilities.read);
         }
-        let context = Rc::new(Context { anchor: instance.layer.anchor.clone(), grants, machine });
+        let exceptions = instance.exceptions.iter().filter(|exception| !exception.has_ended()).cloned().collect();
+        let context = Rc::new(Context { anchor: instance.layer.anchor.clone(), grants, exceptions, machine });
         Ok(Self {
             policy,
             narrowed,

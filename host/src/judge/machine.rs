@@ -84,6 +84,11 @@ impl LocalMachine {
         }
     }
 
+    /// How the event came, if it is a real one.
+    pub fn delivery(&self) -> Option<&Delivery> {
+        if let Runs::Real(delivery) = &self.runs { Some(delivery) } else { None }
+    }
+
     /// Counts a stop, and returns how many before it were refused in a row. After `most` refusals, only a stop that
     /// is not `repeated` resets the count, so a wrong count cannot hold an agent for ever.
     pub fn count_stop(&self, event: &Event, repeated: bool, refused: bool, most: u32) -> Option<u32> {
@@ -108,7 +113,7 @@ impl LocalMachine {
 
     /// Works on what the hooks of this event share. `None` if they cannot.
     fn share<T>(&self, work: impl FnOnce(&mut Shared) -> T) -> Option<T> {
-        let Runs::Real(delivery) = &self.runs else { return None };
+        let delivery = self.delivery()?;
         let mut occasion = self.occasion.borrow_mut();
         if occasion.is_none() {
             let file = Occasion::file(self.cache_folder.as_ref()?, &self.facts.borrow().as_ref()?.event, delivery);
@@ -148,6 +153,10 @@ impl LocalMachine {
 impl Machine for LocalMachine {
     fn place(&self, name: &str, anchor: &Anchor) -> Vec<String> {
         self.places.patterns(name, anchor)
+    }
+
+    fn saved_folder(&self) -> Option<AbsPath> {
+        self.places.saved()
     }
 
     fn run(&self, name: &str, context: &Context) -> Result<RunOutcome, String> {

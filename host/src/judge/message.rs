@@ -2,15 +2,19 @@
 
 use super::Guard;
 use crate::client::Client;
-use crate::config::Config;
+use crate::config::allowance::Allowance;
 use crate::config::format::Mode;
+use crate::config::{Config, Instance, LayerKind};
 use crate::decision::{Decision, Outcome};
-use crate::event::{Event, EventBody};
+use crate::event::{Event, EventBody, EventKind};
 use crate::fault::Fault;
 use crate::text;
 
-/// Each objection under the name of the policy that made it.
-pub(super) fn objections(event: &Event, decision: &Decision) -> String {
+/// Starts the last paragraph of a stop. No policy can start a line so.
+pub const FOR_THE_USER: &str = "denywins: for the user:";
+
+/// Each objection under the name of the policy that made it, and then where the `objectors` are configured.
+pub(super) fn objections(event: &Event, decision: &Decision, objectors: &[&Instance]) -> String {
     let act = match (&event.body, decision.outcome) {
         (EventBody::Stop { .. }, _) => "does not let you finish yet",
         (EventBody::AfterTool { .. }, _) => "objects to this call, which has already run",
@@ -30,7 +34,30 @@ pub(super) fn objections(event: &Event, decision: &Decision) -> String {
             "The client sent no identity, so the caller was treated as the main agent. {client} identifies subagents from version {version}: if this was one, upgrade it."
         ));
     }
+    if event.is(EventKind::BeforeTool) && decision.stops() {
+        let mut places: Vec<_> = objectors.iter().map(|instance| whereabouts(instance)).collect();
+        places.sort();
+        places.dedup();
+        parts.extend((!places.is_empty()).then(|| format!("{FOR_THE_USER} {}.", places.join("; "))));
+    }
     parts.join("\n\n")
+}
+
+fn whereabouts(instance: &Instance) -> String {
+    let (name, place) = (&instance.name, || text::line(&instance.place(&[]), 1000));
+    match instance.layer.kind {
+        LayerKind::BuiltIn => format!("{name} is built in"),
+        LayerKind::System => format!("{name} is a rule of this machine, set in {}", place()),
+        LayerKind::User | LayerKind::Project => format!("{name} is set in {}", place()),
+    }
+}
+
+pub(super) fn allowed(allowance: &Allowance) -> String {
+    format!(
+        "denywins: this call passes because you allowed it {} (entry {}).",
+        allowance.extent(),
+        text::line(&allowance.entry, 16)
+    )
 }
 
 /// The host's own lines start with "denywins:" or "denywins blocked".

@@ -1,22 +1,28 @@
 //! Takes an event through the configured policies to a decision.
 
 mod guard;
+mod leave;
 mod machine;
 pub mod message;
 mod occasion;
 mod places;
+mod report;
 mod run;
+mod saving;
 mod session;
 mod tree;
 
 use std::rc::Rc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 pub use guard::{Guard, Ready};
+use leave::Leave;
 use machine::LocalMachine;
 pub use machine::Runs;
 pub use occasion::Delivery;
-use serde_json::{Map, Value};
+pub use report::{Report, Standing};
+pub use saving::Saving;
+use serde_json::Value;
 
 use crate::client::Client;
 use crate::config::format::Mode;
@@ -24,11 +30,12 @@ use crate::config::pause::{self, Pause};
 use crate::config::{Config, Instance};
 use crate::decision::{self, Decision, Opinion, Outcome, Verdict};
 use crate::effects::{self, Effects, Surroundings};
-use crate::event::{Agent, Event, EventBody, EventKind, ToolCall};
+use crate::event::{Agent, Event, EventBody, EventKind};
 use crate::fault::Fault;
 use crate::paths::AbsPath;
+use crate::protect;
 use crate::sandbox::{Facts, Sandbox};
-use crate::site::Site;
+use crate::site::{Site, proof};
 use crate::text;
 
 /// Some clients would send an agent back for ever.
@@ -39,6 +46,7 @@ pub struct Judge<'a> {
     config: &'a Config,
     sandbox: &'a Sandbox,
     machine: Rc<LocalMachine>,
+    heeds_allowances: bool,
     pub guards: Vec<Guard<'a>>,
 }
 
@@ -46,36 +54,15 @@ pub struct Judge<'a> {
 pub struct Judgement {
     pub facts: Rc<Facts>,
     pub decision: Decision,
-    /// For the agent, if the call is stopped.
+    /// For the agent: why the call is stopped, or else what it should know.
     pub message: String,
     /// For the user.
     pub notices: Vec<String>,
     /// One for each configured policy, and another for each that judged a rewritten call.
     pub reports: Vec<Report>,
-}
-
-/// What one policy made of one call.
-#[derive(Clone, Debug)]
-pub struct Report {
-    pub policy: String,
-    pub digest: Option<String>,
-    pub mode: Mode,
-    pub standing: Standing,
-    /// Whether this is about the call as it was rewritten.
-    pub rewritten: bool,
-    pub time: Duration,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Standing {
-    /// The policy's own verdict, before its mode and grants are applied.
-    Judged(Verdict),
-    Failed(Fault),
-    /// It wants no such event or effects.
-    Uninterested,
-    /// It does not concern this agent.
-    OutOfScope,
-    Paused,
+    pub saving: Saving,
+    /// Stands for the exact call, if it is stopped and `denywins allow` can let it through.
+    pub fingerprint: Option<String>,
 }
 
 impl<'a> Judge<'a> {
@@ -84,10 +71,15 @@ impl<'a> Judge<'a> {
         Self::with_pauses(site, config, sandbox, runs, &pause::in_force(site))
     }
 
-    pub fn with_pauses(site: &'a Site, config: &'a Config, sandbox: &'a Sandbox, runs: Runs, pauses: &[Pause]) -> Self {
+    /// A judge of the config alone: nothing is paused, allowed, run or stored.
+    pub fn of_config(site: &'a Site, config: &'a Config, sandbox: &'a Sandbox) -> Self {
+        Self { heeds_allowances: false, ..Self::with_pauses(site, config, sandbox, Runs::NONE, &[]) }
+    }
+
+    fn with_pauses(site: &'a Site, config: &'a Config, sandbox: &'a Sandbox, runs: Runs, pauses: &[Pause]) -> Self {
         let machine = Rc::new(LocalMachine::new(site, config, runs));
         let guards = guard::prepare(site, config, sandbox, machine.clone(), pauses);
-        Self { site, config, sandbox, machine, guards }
+        Self { site, config, sandbox, machine, heeds_allowances: true, guards }
     }
 
     /// A judge of guards that were made by hand, such as one for a policy's example case.
@@ -99,7 +91,7 @@ impl<'a> Judge<'a> {
         make: impl FnOnce(Rc<dyn crate::sandbox::Machine>) -> Guard<'a>,
     ) -> Self {
         let machine = Rc::new(LocalMachine::new(site, config, runs));
-        Self { site, config, sandbox, guards: vec![make(machine.clone())], machine }
+        Self { site, config, sandbox, guards: vec![make(machine.clone())], machine, heeds_allowances: false }
     }
 
     pub fn judge(&self, event: Event) -> Judgement {
@@ -109,12 +101,21 @@ impl<'a> Judge<'a> {
         }
         let facts = Rc::new(self.analyse(event));
         self.machine.begin(&facts, &self.guards);
-        let mut reports = Vec::new();
         let mut notices = message::standing_notices(&facts.event, self.config, &self.guards);
-        let opinions = self.round(&facts, false, &mut reports, &mut notices);
-        let mut decision = decision::combine(&opinions, |changes| {
-            self.round(&Rc::new(self.analyse(rewritten(&facts.event, changes))), true, &mut reports, &mut notices)
-        });
+        // A canary must meet the rules as they are, and leave nothing behind.
+        let is_proof = self.site.folders.state.as_deref().and_then(proof::file).is_some();
+        let is_call = facts.event.is(EventKind::BeforeTool);
+        let delivery = self.machine.delivery().filter(|_| is_call && !is_proof);
+        let leave = Leave::new(self.site, &facts, delivery, self.heeds_allowances && is_call && !is_proof);
+        let (mut decision, mut reports, mut saving) = self.decide(&facts, &leave, delivery, &mut notices);
+        if !decision.stops() && reports.iter().any(|report| report.is_allowed) {
+            if leave.take() {
+                notices.extend(leave.allowance().map(message::allowed));
+            } else {
+                let unheeded = Leave::new(self.site, &facts, None, false);
+                (decision, reports, saving) = self.decide(&facts, &unheeded, None, &mut notices);
+            }
+        }
         if let EventBody::Stop { repeated } = facts.event.body {
             self.limit_refusals(&facts.event, repeated, &mut decision, &mut notices);
         }
@@ -125,8 +126,45 @@ impl<'a> Judge<'a> {
         }));
         let mut seen = std::collections::HashSet::new();
         notices.retain(|notice| seen.insert(notice.clone()));
-        let message = message::objections(&facts.event, &decision);
-        Judgement { facts, decision, message, notices, reports }
+        let objectors: Vec<_> =
+            reports.iter().zip(self.guards.iter().cycle()).filter(|(report, _)| report.objects()).collect();
+        let instances: Vec<_> = objectors.iter().map(|(_, guard)| guard.instance).collect();
+        let message = message::objections(&facts.event, &decision, &instances);
+        let is_allowable = decision.stops()
+            && !objectors.is_empty()
+            && objectors
+                .iter()
+                .all(|(report, guard)| guard.instance.is_the_users() && matches!(report.standing, Standing::Judged(_)));
+        let fingerprint =
+            (is_allowable && delivery.is_some()).then(|| leave.fingerprint().map(str::to_owned)).flatten();
+        Judgement { facts: facts.clone(), decision, message, notices, reports, saving, fingerprint }
+    }
+
+    fn decide(
+        &self,
+        facts: &Rc<Facts>,
+        leave: &Leave,
+        delivery: Option<&Delivery>,
+        notices: &mut Vec<String>,
+    ) -> (Decision, Vec<Report>, Saving) {
+        let mut reports = Vec::new();
+        let opinions = self.round(facts, false, leave, &mut reports, notices);
+        let mut decision = decision::combine(&opinions, |changes| {
+            let body = facts
+                .event
+                .call()
+                .map_or_else(|| facts.event.body.clone(), |call| EventBody::BeforeTool(call.rewritten(changes)));
+            self.round(
+                &Rc::new(self.analyse(Event { body, ..facts.event.clone() })),
+                true,
+                leave,
+                &mut reports,
+                notices,
+            )
+        });
+        let last_round = reports.len() - self.guards.len();
+        let saving = self.save(&mut reports[last_round..], &mut decision, leave, delivery);
+        (decision, reports, saving)
     }
 
     /// The canaries of one guard for one agent.
@@ -158,10 +196,11 @@ impl<'a> Judge<'a> {
             }
             Some(cwd) => directory.join(cwd, disk.style),
         };
-        let effects = event.call().map_or_else(Effects::default, |call| {
+        let mut effects = event.call().map_or_else(Effects::default, |call| {
             let (cwd, project) = (cwd.clone(), directory.clone());
             effects::analyse(call, &Surroundings { disk, cwd, project, temp: self.site.temp() })
         });
+        protect::add_writes_of_undo(&mut effects, self.site);
         Facts::new(event, effects, cwd)
     }
 
@@ -170,6 +209,7 @@ impl<'a> Judge<'a> {
         &self,
         facts: &Rc<Facts>,
         rewritten: bool,
+        leave: &Leave,
         reports: &mut Vec<Report>,
         notices: &mut Vec<String>,
     ) -> Vec<Opinion> {
@@ -177,23 +217,34 @@ impl<'a> Judge<'a> {
         self.sandbox.prefetch(asked.iter().flatten().map(|ready| &*ready.policy));
         let opine = |(guard, asked): (&Guard, Result<&Ready, Standing>)| {
             let started = Instant::now();
-            let standing = asked.map_or_else(|standing| standing, |ready| self.consult(guard, ready, facts, notices));
-            let (policy, mode) = (guard.instance.name.clone(), guard.instance.mode());
-            let verdict = guard.effective(&standing, &facts.event, notices);
-            let digest = guard.ready.as_ref().ok().map(|ready| ready.policy.component.digest.clone());
-            reports.push(Report { policy: policy.clone(), digest, mode, standing, rewritten, time: started.elapsed() });
-            Opinion { policy, verdict }
+            let mut report = Report::of(guard, rewritten);
+            match asked {
+                Ok(ready) => self.consult(guard, ready, facts, &mut report, notices),
+                Err(standing) => report.standing = standing,
+            }
+            let verdict = guard.effective(&report.standing, &facts.event, notices);
+            // A fault is never allowed away.
+            report.is_allowed = verdict.reason().is_some()
+                && matches!(report.standing, Standing::Judged(_))
+                && leave.frees(guard.instance);
+            let verdict = if report.is_allowed { Verdict::Pass } else { verdict };
+            reports.push(Report { time: started.elapsed(), ..report });
+            Opinion { policy: guard.instance.name.clone(), verdict }
         };
         self.guards.iter().zip(asked).map(opine).collect()
     }
 
-    fn consult(&self, guard: &Guard, ready: &Ready, facts: &Rc<Facts>, notices: &mut Vec<String>) -> Standing {
+    fn consult(&self, guard: &Guard, ready: &Ready, facts: &Rc<Facts>, report: &mut Report, notices: &mut Vec<String>) {
         let Ready { policy, settings, context, .. } = ready;
-        match self.sandbox.judge(policy, settings, facts.clone(), context.clone()) {
+        report.standing = match self.sandbox.judge(policy, settings, facts.clone(), context.clone()) {
             Ok(answer) => {
                 notices.extend(
                     answer.notices.iter().map(|notice| format!("denywins: {} says: {notice}", guard.instance.name)),
                 );
+                report.is_excepted = answer.is_excepted;
+                if facts.event.is(EventKind::BeforeTool) && report.mode != Mode::Observe {
+                    report.saves = answer.saves;
+                }
                 Standing::Judged(answer.verdict)
             }
             Err(fault) => Standing::Failed(fault.at(guard.instance.place(&[]))),
@@ -235,32 +286,12 @@ impl Judgement {
 
     fn without_policies(event: Event, outcome: Outcome, message: String, notices: Vec<String>) -> Self {
         let facts = Rc::new(Facts::bare(event));
-        Self { facts, decision: Decision { outcome, ..Decision::default() }, message, notices, reports: Vec::new() }
+        let (decision, saving) = (Decision { outcome, ..Decision::default() }, Saving::Unneeded);
+        Self { facts, decision, message, notices, reports: Vec::new(), saving, fingerprint: None }
     }
 
     /// No policy asks for such events, and nothing went wrong.
     pub fn is_empty(&self) -> bool {
         self.reports.is_empty() && self.message.is_empty() && self.notices.is_empty()
-    }
-}
-
-fn rewritten(event: &Event, changes: &Map<String, Value>) -> Event {
-    let mut event = event.clone();
-    if let EventBody::BeforeTool(ToolCall { input, .. }) = &mut event.body {
-        input.extend(changes.clone());
-    }
-    event
-}
-
-impl Standing {
-    /// A verdict's name, or why there is none.
-    pub fn name(&self) -> &'static str {
-        match self {
-            Self::Judged(verdict) => verdict.name(),
-            Self::Failed(_) => "error",
-            Self::Uninterested => "pass",
-            Self::OutOfScope => "other-agents",
-            Self::Paused => "paused",
-        }
     }
 }

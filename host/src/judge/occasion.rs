@@ -23,6 +23,10 @@ const KEPT: Duration = Duration::from_secs(2 * 3600);
 /// How an event came to this process.
 #[derive(Clone, Debug)]
 pub struct Delivery {
+    /// Names the event's journal entry, and what is saved for it.
+    pub id: String,
+    /// Whether the client would put a question to the user, rather than refuse the call.
+    pub can_ask: bool,
     /// What tells the event from all others of its session, where the client gives that.
     pub event_id: Option<String>,
     /// Tells one registration of the hook from another.
@@ -31,10 +35,10 @@ pub struct Delivery {
 }
 
 impl Delivery {
-    pub fn now(event_id: Option<String>) -> Self {
+    pub fn now(id: String, event_id: Option<String>, can_ask: bool) -> Self {
         // `init` registers the bare name, and `init --user` a path.
         let receiver = BuildHasherDefault::<DefaultHasher>::default().hash_one(Vec::from_iter(std::env::args_os()));
-        Self { event_id, receiver, started: SystemTime::now() }
+        Self { id, can_ask, event_id, receiver, started: SystemTime::now() }
     }
 }
 

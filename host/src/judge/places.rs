@@ -29,6 +29,10 @@ impl Places {
         }
     }
 
+    pub fn saved(&self) -> Option<AbsPath> {
+        AbsPath::from_os(&self.folders.saved()?)
+    }
+
     fn temp(&self, anchor: &Anchor) -> Vec<String> {
         let disk = &anchor.disk;
         let mut folders: Vec<AbsPath> = [Path::new("/tmp"), Path::new("/var/tmp"), &self.folders.temp]

@@ -2,12 +2,14 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::time::Duration;
 
 use crate::component::digest;
+use crate::process::git;
 use crate::storage;
 
 const MAX_FILES: usize = 300_000;
+const LISTING_TIME: Duration = Duration::from_secs(10);
 
 /// Covers the files that git does not ignore or, outside a repository, all of them. `None` if that
 /// is too many to know.
@@ -34,13 +36,7 @@ pub(super) fn fingerprint(folder: &Path) -> Option<String> {
 }
 
 fn listed_by_git(folder: &Path) -> Option<Vec<PathBuf>> {
-    // A repository's own config could name a program as its file monitor.
-    let listing = Command::new("git")
-        .args(["-c", "core.fsmonitor=false", "ls-files", "-z", "--cached", "--others", "--exclude-standard"])
-        .current_dir(folder)
-        .stdin(Stdio::null())
-        .output()
-        .ok()
-        .filter(|output| output.status.success() && !output.stdout.is_empty())?;
-    Some(String::from_utf8(listing.stdout).ok()?.split_terminator('\0').map(|name| folder.join(name)).collect())
+    let arguments = ["ls-files", "-z", "--cached", "--others", "--exclude-standard"];
+    let listing = git::run(folder, &arguments, b"", LISTING_TIME).ok().filter(|listing| !listing.is_empty())?;
+    Some(String::from_utf8(listing).ok()?.split_terminator('\0').map(|name| folder.join(name)).collect())
 }

@@ -10,10 +10,10 @@ use crate::config::format::Mode;
 use crate::config::{self, Config, Document, LayerKind, SELF_PROTECT, Slot};
 use crate::decision::Outcome;
 use crate::effects::{Command, Effects};
-use crate::event::{Event, EventBody, ToolCall};
+use crate::event::ToolCall;
 use crate::fault::Fault;
 use crate::journal::{Entry, Omission, PolicyEntry, capture_file, may_read, reason_of, settings_mark};
-use crate::judge::{Guard, Judge, Judgement, Ready, Report, Runs, Standing};
+use crate::judge::{Guard, Judge, Judgement, Ready, Report, Standing};
 use crate::paths::Disk;
 use crate::sandbox::Sandbox;
 use crate::site::Site;
@@ -88,7 +88,7 @@ impl Trial {
     fn with_judge<T>(&self, site: &Site, work: impl FnOnce(&Judge) -> T) -> Result<T, Fault> {
         let config = self.config(site)?;
         let sandbox = Sandbox::new(site.folders.cache.as_deref());
-        let judge = Judge::with_pauses(site, &config, &sandbox, Runs::NONE, &[]);
+        let judge = Judge::of_config(site, &config, &sandbox);
         for guard in &judge.guards {
             guard.ready.as_ref().map_err(Fault::clone)?;
         }
@@ -118,11 +118,9 @@ impl Trial {
 fn judge_again(site: &Site, judge: &Judge, entry: &Entry) -> Replayed {
     let captured = (!entry.omitted.is_empty()).then(|| captured_call(site, entry)).flatten();
     let omitted = if captured.is_some() { &[][..] } else { &entry.omitted };
-    let (Some(call), Some(agent)) = (captured.or_else(|| entry.call()), entry.agent.clone()) else {
+    let Some(event) = captured.or_else(|| entry.call()).and_then(|call| entry.event_of(call)) else {
         return Replayed::Lacking(judge.guards.iter().map(|guard| guard.instance.name.clone()).collect());
     };
-    let client = entry.client.as_deref().and_then(Client::named).unwrap_or(Client::DEFAULT).name();
-    let event = Event { body: EventBody::BeforeTool(call), client, agent, session: None, cwd: entry.cwd.clone() };
     let judgement = judge.judge(event);
     if omitted.is_empty() {
         let objections = judgement.decision.objections.iter().cloned();

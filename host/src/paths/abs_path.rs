@@ -173,6 +173,11 @@ impl AbsPath {
         std::iter::successors(Some(self.clone()), Self::parent)
     }
 
+    /// Whether it is longer than Linux takes. Going through each folder of such a path would take too long.
+    pub fn is_too_long(&self) -> bool {
+        self.0.len() > 4096
+    }
+
     pub fn root(&self) -> &str {
         let length = if drive(&self.0).is_some() { 3 } else { 1 + usize::from(self.0.starts_with("//")) };
         self.0.get(..length).unwrap_or(&self.0)

@@ -35,6 +35,15 @@ impl Anchor {
         }
     }
 
+    /// The path through only those symlinks that the user chose: any above this folder or the home, and all of a
+    /// path that lies in neither.
+    pub fn without_own_links(&self, path: &AbsPath) -> AbsPath {
+        let disk = &self.disk;
+        let mut starts = [Some(&self.folder), disk.home.as_ref()].into_iter().flatten();
+        let below = starts.find_map(|start| Some(disk.real(start).child(path.below(start, disk.style)?)));
+        below.unwrap_or_else(|| disk.real(path))
+    }
+
     /// The path from this folder, or from its counterpart in another worktree, if it lies there.
     pub fn relative(&self, path: &AbsPath) -> Option<String> {
         let style = self.disk.style;

@@ -7,16 +7,17 @@ use std::rc::Rc;
 use gix_ignore::Search;
 use gix_ignore::glob::pattern::Case;
 
-use super::{AbsPath, Disk, FileKind, Repository};
+use super::{AbsPath, Disk, FileKind, Repository, Style};
 
 const MAX_FILE_BYTES: u64 = 256 << 10;
 /// How often one rule may be tried on one path.
 const MAX_TRIES: usize = 4_000_000;
 
 /// Reads each folder's `.gitignore` when a path below it is first asked about.
-pub struct Ignored<'d> {
-    disk: &'d Disk,
+pub struct Ignored {
+    style: Style,
     top: AbsPath,
+    exclude_files: Vec<AbsPath>,
     folders: RefCell<HashMap<AbsPath, Rc<Folder>>>,
     tries_left: Cell<usize>,
 }
@@ -27,14 +28,15 @@ struct Folder {
     rules: Vec<Rc<(AbsPath, Search)>>,
 }
 
-impl<'d> Ignored<'d> {
-    pub fn new(disk: &'d Disk, top: AbsPath) -> Self {
-        Self { disk, top, folders: RefCell::default(), tries_left: Cell::new(MAX_TRIES) }
+impl Ignored {
+    pub fn new(disk: &Disk, top: AbsPath) -> Self {
+        let exclude_files = Repository::at(disk, &top).map(|found| found.exclude_files(disk)).unwrap_or_default();
+        Self { style: disk.style, top, exclude_files, folders: RefCell::default(), tries_left: Cell::new(MAX_TRIES) }
     }
 
     /// Whether a rule matches the path or a folder above it. `None` once that has cost too much.
     pub fn holds(&self, real: &AbsPath, kind: FileKind) -> Option<bool> {
-        if real.below(&self.top, self.disk.style).is_none_or(str::is_empty) {
+        if real.below(&self.top, self.style).is_none_or(str::is_empty) {
             return Some(false);
         }
         let parent = self.folder(&real.parent()?)?;
@@ -42,11 +44,11 @@ impl<'d> Ignored<'d> {
     }
 
     fn matches(&self, parent: &Folder, real: &AbsPath, is_folder: bool) -> Option<bool> {
-        let case = if self.disk.style.folds_case() { Case::Fold } else { Case::Sensitive };
+        let case = if self.style.folds_case() { Case::Fold } else { Case::Sensitive };
         for (start, search) in parent.rules.iter().map(|rules| &**rules) {
             let count = search.patterns.iter().map(|list| list.patterns.len()).sum();
             self.tries_left.set(self.tries_left.get().checked_sub(count)?);
-            let path = real.below(start, self.disk.style)?;
+            let path = real.below(start, self.style)?;
             if let Some(found) = search.pattern_matching_relative_path(path.into(), Some(is_folder), case) {
                 return Some(!found.pattern.is_negative());
             }
@@ -62,8 +64,7 @@ impl<'d> Ignored<'d> {
             let parent = self.folder(&folder.parent()?)?;
             (parent.is_ignored || self.matches(&parent, folder, true)?, parent.rules.clone())
         } else {
-            let files = Repository::at(self.disk, folder).map(|repository| repository.exclude_files(self.disk));
-            (false, files.iter().flatten().filter_map(|file| read(folder, file)).collect())
+            (false, self.exclude_files.iter().filter_map(|file| read(folder, file)).collect())
         };
         let rules = read(folder, &folder.child(".gitignore")).into_iter().chain(inherited).collect();
         let known = Rc::new(Folder { is_ignored, rules });

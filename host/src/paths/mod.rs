@@ -10,13 +10,15 @@ mod frontier;
 mod ignored;
 mod repository;
 mod set;
+mod tracked;
 
 pub use abs_path::{AbsPath, Style};
 pub use anchor::Anchor;
 pub use disk::{Disk, Entry, FileKind};
 pub use frontier::Frontier;
 pub use ignored::Ignored;
-pub use repository::{Head, Repository, Tracked, git_top_level};
+pub use repository::{Head, Repository, git_top_level};
 pub use set::{Hit, PathSet, SearchAllowance, Target};
+pub use tracked::Tracked;
 
 pub use crate::syntax::path_pattern::{Pattern, escape};

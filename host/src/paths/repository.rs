@@ -1,10 +1,6 @@
 //! A git repository, read without running git or anything that it configures.
 
-use std::path::Path;
-
-use gix_index::hash::Kind;
-
-use super::{AbsPath, Disk, FileKind};
+use super::{AbsPath, Disk, FileKind, Tracked};
 
 const MAX_WORKTREES: usize = 1000;
 const MAX_POINTER_BYTES: u64 = 8 << 10;
@@ -25,13 +21,6 @@ pub enum Head {
     Branch(String),
     Detached,
     Unknown,
-}
-
-/// The files in a checkout's index.
-pub struct Tracked {
-    top: AbsPath,
-    index: gix_index::File,
-    pub bytes: u64,
 }
 
 /// The nearest folder at or above `folder` that is the top of a checkout.
@@ -94,28 +83,36 @@ impl Repository {
         remotes
     }
 
+    /// The folder that holds the commits.
+    pub fn store(&self) -> &AbsPath {
+        &self.shared
+    }
+
     /// `None` if the index cannot be read, or is larger than `limit` bytes.
     pub fn tracked(&self, limit: u64) -> Option<Tracked> {
-        let file = self.own.child("index");
-        let bytes = Disk::open(&file).ok()?.metadata().ok().map(|found| found.len()).filter(|bytes| *bytes <= limit)?;
-        let format =
-            read_config(&self.shared.child("config")).and_then(|config| config.string("extensions.objectFormat"));
-        let hash = if format.is_some_and(|format| format == "sha256") { Kind::Sha256 } else { Kind::Sha1 };
-        let options = gix_index::decode::Options {
-            thread_limit: Some(1),
-            alloc_limit_bytes: Some(4 * limit as usize),
-            ..Default::default()
-        };
-        let index = gix_index::File::at(Path::new(file.as_str()), hash, true, options).ok()?;
-        Some(Tracked { top: self.top.clone(), index, bytes })
+        let config = read_config(&self.shared.child("config"));
+        let setting = |key| config.as_ref()?.string(key);
+        let is_sha256 = setting("extensions.objectFormat").is_some_and(|format| format == "sha256");
+        let heeds_modes = setting("core.fileMode").is_none_or(|value| value != "false");
+        Tracked::read(&self.top, &self.own.child("index"), limit, is_sha256, heeds_modes)
+    }
+
+    /// Whether commands that reset files also do so in submodules, unasked.
+    pub fn recurses(&self, disk: &Disk) -> bool {
+        self.setting(disk, "submodule.recurse").is_some_and(|value| value != "false")
+    }
+
+    /// The repository's value, or else the user's.
+    fn setting(&self, disk: &Disk, key: &str) -> Option<String> {
+        let in_home = |path: &str| Some(disk.home.as_ref()?.join(path, disk.style));
+        let configs = [Some(self.shared.child("config")), in_home(".gitconfig"), in_home(".config/git/config")];
+        configs.iter().flatten().find_map(|file| Some(read_config(file)?.string(key)?.to_string()))
     }
 
     /// The files of ignore rules that hold in the whole repository, the strongest first.
     pub(super) fn exclude_files(&self, disk: &Disk) -> Vec<AbsPath> {
         let in_home = |path: &str| Some(disk.home.as_ref()?.join(path, disk.style));
-        let configs = [Some(self.shared.child("config")), in_home(".gitconfig"), in_home(".config/git/config")];
-        let named = configs.iter().flatten().find_map(|file| read_config(file)?.string("core.excludesFile"));
-        let named = named.map_or_else(|| "~/.config/git/ignore".to_owned(), |path| path.to_string());
+        let named = self.setting(disk, "core.excludesFile").unwrap_or_else(|| "~/.config/git/ignore".to_owned());
         let users = named.strip_prefix("~/").map_or_else(|| Some(self.top.join(&named, disk.style)), in_home);
         std::iter::once(self.shared.child("info/exclude")).chain(users).collect()
     }
@@ -125,18 +122,6 @@ impl Repository {
         let Some(config) = read_config(&top.child(".gitmodules")) else { return Vec::new() };
         let sections = config.sections_by_name("submodule").into_iter().flatten();
         sections.filter_map(|section| Some(section.value("path")?.to_string())).collect()
-    }
-}
-
-impl Tracked {
-    pub fn has_file(&self, disk: &Disk, real: &AbsPath) -> bool {
-        real.below(&self.top, disk.style).is_some_and(|path| self.index.entry_index_by_path(path.into()).is_ok())
-    }
-
-    /// Whether the path is a tracked file, or a folder with one below it.
-    pub fn reaches(&self, disk: &Disk, real: &AbsPath) -> bool {
-        let is_parent = |path: &str| self.index.prefixed_entries_range(format!("{path}/").as_str().into()).is_some();
-        self.has_file(disk, real) || real.below(&self.top, disk.style).is_some_and(is_parent)
     }
 }
 

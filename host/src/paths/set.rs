@@ -49,6 +49,13 @@ pub struct PathSet {
     style: Style,
 }
 
+impl Target {
+    /// One file, by a path that has no symlinks.
+    pub fn file(real: AbsPath) -> Self {
+        Self { path: real.clone(), real, tree: false, names: Vec::new(), skipped: Vec::new(), members: Vec::new() }
+    }
+}
+
 impl PathSet {
     pub fn new<T: AsRef<str>>(anchor: Rc<Anchor>, patterns: &[T]) -> Result<Self, String> {
         let parsed: Result<Vec<_>, _> = patterns.iter().map(|typed| Pattern::parse(typed.as_ref())).collect();
@@ -83,18 +90,18 @@ impl PathSet {
         self.progress(&self.included, path) == Progress::Covered && !self.excludes(path)
     }
 
+    /// Like [`PathSet::contains`], in any worktree of the project.
+    pub fn covers(&self, real: &AbsPath) -> bool {
+        self.contains(real) || self.anchor.in_own_checkout(real).is_some_and(|own| self.contains(&own))
+    }
+
     /// Like [`PathSet::contains`], for a path without symlinks. If a pattern names a symlink, its target is not
     /// covered.
     pub fn really_contains(&self, real: &AbsPath) -> bool {
-        let Anchor { disk, folder, .. } = &*self.anchor;
+        let style = self.anchor.disk.style;
         let covers = |placed: &Placed| {
-            // Only the folders that the user chose, the project and the home, may be symlinks.
-            let chosen = [Some(folder), disk.home.as_ref()].into_iter().flatten();
-            let mut starts =
-                chosen.filter_map(|start| Some(disk.real(start).child(placed.folder.below(start, disk.style)?)));
-            let start = starts.next().unwrap_or_else(|| disk.real(&placed.folder));
-            real.below(&start, disk.style)
-                .is_some_and(|below| placed.pattern.progress(below, disk.style.case()) == Progress::Covered)
+            real.below(&self.anchor.without_own_links(&placed.folder), style)
+                .is_some_and(|below| placed.pattern.progress(below, style.case()) == Progress::Covered)
         };
         self.included.iter().any(covers) && !self.excludes(real)
     }

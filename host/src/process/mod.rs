@@ -1,5 +1,6 @@
 //! Runs other programs for a limited time, and leaves none of their children behind.
 
+pub mod git;
 mod group;
 
 use std::fs::File;

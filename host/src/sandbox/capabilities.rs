@@ -1,11 +1,12 @@
-//! The `host` interface: notices, and reading and running as far as they are granted.
+//! The `host` interface: notices and saving, and reading and running as far as they are granted.
 
 use wasmtime::component::Resource;
 use wasmtime::{Result, format_err};
 
 use super::limits::{CALL_COST, DISK_COST, bytes_to_follow};
+use super::runtime::denywins::policy::facts::Loss;
 use super::runtime::denywins::policy::host as wit;
-use super::state::{RunOutcome, State};
+use super::state::{RunOutcome, State, unknown_handle};
 use super::{answer, interest};
 use crate::paths::Disk;
 use crate::{storage, text};
@@ -36,6 +37,12 @@ impl wit::Host for State {
         // A list that we do not understand is ignored. That only costs time, while following it could lose a
         // verdict.
         self.narrowed = interest::check(&effects).is_ok().then_some(effects);
+        Ok(())
+    }
+
+    fn save(&mut self, loss: Resource<Loss>) -> Result<()> {
+        self.limits.charge(CALL_COST)?;
+        self.losses.get_mut(loss.rep() as usize).ok_or_else(unknown_handle)?.1 = true;
         Ok(())
     }
 

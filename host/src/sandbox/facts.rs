@@ -3,10 +3,11 @@
 use wasmtime::Result;
 use wasmtime::component::Resource;
 
+use super::exceptions::Excepted;
 use super::limits::CALL_COST;
 use super::runtime::denywins::policy::facts as wit;
 use super::state::{Context, Facts, State, unknown_handle};
-use crate::effects::{Access, Choice, Command, Query, Unresolved};
+use crate::effects::{Access, Choice, Command, Effects, Query, Unresolved};
 use crate::event::{Agent, Event, EventBody};
 use crate::paths::{Pattern, escape};
 use crate::syntax::agent_pattern::AgentPattern;
@@ -16,8 +17,20 @@ fn handle<T: 'static>(index: usize) -> Resource<T> {
     Resource::new_own(index as u32)
 }
 
-fn handles<T: 'static, Item>(items: &[Item]) -> Vec<Resource<T>> {
-    (0..items.len()).map(handle).collect()
+impl State {
+    /// The handles of the items that the policy's exceptions leave to it.
+    fn unexcepted<T: 'static>(
+        &mut self,
+        list: impl FnOnce(&Facts, &Excepted) -> Option<Vec<usize>>,
+    ) -> Result<Vec<Resource<T>>> {
+        let (facts, _) = self.enter()?;
+        let indexes = list(&facts, &self.excepted);
+        self.answer(|_, _| Some(indexes?.into_iter().map(handle).collect()))
+    }
+}
+
+fn all_but<Item>(items: &[Item], is_hidden: impl Fn(usize) -> bool) -> Option<Vec<usize>> {
+    Some((0..items.len()).filter(|index| !is_hidden(*index)).collect())
 }
 
 impl Facts {
@@ -79,14 +92,30 @@ impl wit::HostEvent for State {
         input -> String = event.call().and_then(|call| serde_json::to_string(&call.input).ok()).unwrap_or_else(|| "{}".into());
         command_line -> Option<String> = event.call().and_then(|call| call.command_line()).map(str::to_owned);
         delegate -> Option<String> = event.call().and_then(|call| call.delegate()).map(str::to_owned);
-        commands -> Vec<Resource<wit::Command>> = handles(&facts.effects.commands);
-        accesses -> Vec<Resource<wit::Access>> = handles(&facts.effects.accesses);
-        queries -> Vec<Resource<wit::Query>> = handles(&facts.effects.queries);
-        unresolved -> Vec<Resource<wit::Unresolved>> = handles(&facts.effects.unresolved);
         prompt -> Option<String> = if let EventBody::Prompt(text) = &event.body { Some(text.clone()) } else { None };
         output -> Option<String> = if let EventBody::AfterTool { output, .. } = &event.body { Some(output.clone()) } else { None };
         has_failed -> bool = matches!(event.body, EventBody::AfterTool { has_failed: true, .. });
     });
+
+    fn commands(&mut self, _: Resource<wit::Event>) -> Result<Vec<Resource<wit::Command>>> {
+        self.unexcepted(|Facts { effects, .. }, excepted| all_but(&effects.commands, |id| excepted.hides_command(id)))
+    }
+
+    fn accesses(&mut self, _: Resource<wit::Event>) -> Result<Vec<Resource<wit::Access>>> {
+        self.unexcepted(|Facts { effects, .. }, excepted| all_but(&effects.accesses, |at| excepted.hides_access(at)))
+    }
+
+    fn queries(&mut self, _: Resource<wit::Event>) -> Result<Vec<Resource<wit::Query>>> {
+        self.unexcepted(|Facts { effects: Effects { queries, .. }, .. }, excepted| {
+            all_but(queries, |at| queries[at].command.is_some_and(|id| excepted.hides_command(id)))
+        })
+    }
+
+    fn unresolved(&mut self, _: Resource<wit::Event>) -> Result<Vec<Resource<wit::Unresolved>>> {
+        self.unexcepted(|Facts { effects, .. }, excepted| {
+            all_but(&effects.unresolved, |at| excepted.hides_unresolved(at))
+        })
+    }
 
     fn repository(&mut self, _: Resource<wit::Event>) -> Result<Option<Resource<wit::Repository>>> {
         let (facts, _) = self.enter()?;
@@ -126,7 +155,6 @@ impl wit::HostCommand for State {
         environment -> Vec<(String, String)> = command.environment.to_vec();
         directory -> String = command.directory.as_str().to_owned();
         stdin -> Option<String> = command.stdin.as_deref().map(str::to_owned);
-        fed_by -> Vec<Resource<wit::Command>> = command.fed_by.iter().copied().map(handle).collect();
         parent -> Option<Resource<wit::Command>> = command.parent.map(handle);
         is_wrapper -> bool = command.is_wrapper;
         remote -> Option<String> = command.remote.clone();
@@ -138,6 +166,22 @@ impl wit::HostCommand for State {
         operands -> Vec<String> = command.line().operands.iter().map(|index| command.arguments[*index].clone()).collect();
         works_in -> String = command.works_in.as_str().to_owned();
     });
+
+    fn fed_by(&mut self, this: Resource<wit::Command>) -> Result<Vec<Resource<wit::Command>>> {
+        self.unexcepted(|facts, excepted| {
+            let feeders = facts.command(this.rep() as usize)?.fed_by.iter().copied();
+            Some(feeders.filter(|id| !excepted.hides_command(*id)).collect())
+        })
+    }
+
+    fn loss(
+        &mut self,
+        this: Resource<wit::Command>,
+        disposable: Resource<wit::PathSet>,
+        if_ignored: Resource<wit::PathSet>,
+    ) -> Result<Resource<wit::Loss>> {
+        self.loss_of_command(this.rep() as usize, [&disposable, &if_ignored])
+    }
 
     fn has_option(&mut self, this: Resource<wit::Command>, names: Vec<String>) -> Result<bool> {
         let (facts, _) = self.enter()?;
@@ -175,6 +219,19 @@ impl wit::HostAccess for State {
     fn choice(&mut self, this: Resource<wit::Access>) -> Result<Option<Resource<wit::Choice>>> {
         let index = this.rep() as usize;
         self.answer(|facts, _| Some(facts.choice(index).map(|_| handle(index))))
+    }
+
+    fn is_ignored(&mut self, this: Resource<wit::Access>) -> Result<bool> {
+        self.is_ignored_by_git(this.rep() as usize)
+    }
+
+    fn loss(
+        &mut self,
+        this: Resource<wit::Access>,
+        disposable: Resource<wit::PathSet>,
+        if_ignored: Resource<wit::PathSet>,
+    ) -> Result<Resource<wit::Loss>> {
+        self.loss_of_access(this.rep() as usize, [&disposable, &if_ignored])
     }
 
     fn added(&mut self, this: Resource<wit::Access>) -> Result<Option<Vec<wit::Passage>>> {
@@ -254,6 +311,7 @@ impl wit::Host for State {
             Some(match name.as_str() {
                 "project" => vec![escape(anchor.folder.as_str())],
                 "home" => anchor.disk.home.iter().map(|home| escape(home.as_str())).collect(),
+                "saved" => machine.saved_folder().iter().map(|saved| escape(saved.as_str())).collect(),
                 _ => machine.place(&name, anchor),
             })
         })

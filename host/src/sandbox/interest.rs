@@ -1,11 +1,14 @@
 //! Whether a call has one of the effects that a policy names. If we cannot tell, assume that it has:
 //! loading a policy for nothing only costs time, but leaving one out loses a verdict.
 
+use std::cell::LazyCell;
+
 use super::Context;
 use crate::effects::{Access, AccessKind, Command, Doubt, Effects, Manner};
 use crate::event::ToolCall;
-use crate::paths::{PathSet, Pattern};
+use crate::paths::{AbsPath, PathSet, Pattern};
 use crate::syntax::command_pattern::{CommandPattern, Match};
+use crate::syntax::options::lists;
 use crate::text::{self, UNKNOWN};
 
 // No fuel pays for this work, so past these sizes the policy is simply loaded.
@@ -20,16 +23,16 @@ const MAX_MATCHED_PATH_BYTES: usize = 512;
 const OWN_FILES: &str = "@denywins";
 
 pub(super) fn check(wanted: &[String]) -> Result<(), String> {
-    const PLAIN: [&str; 9] =
-        ["read", "write", "delete", "checkout", "command", "sql", "mcp", "unresolved-command", "unresolved-query"];
+    const PLAIN: &str =
+        "read write overwrite delete checkout command sql mcp unresolved-command unresolved-query read-saved drop";
     if wanted.iter().map(|effect| effect.len() + 1).sum::<usize>() > MAX_LIST_BYTES {
         return Err(format!("its effects are longer than {MAX_LIST_BYTES} bytes in all"));
     }
     wanted.iter().try_for_each(|effect| match effect.split_once(':') {
-        Some(("read" | "write", pattern)) => Pattern::parse(pattern).map(drop),
+        Some(("read" | "write" | "delete", pattern)) => Pattern::parse(pattern).map(drop),
         Some(("runs", pattern)) => CommandPattern::parse(pattern).map(drop),
-        Some(("command" | "tool", _)) => Ok(()),
-        None if PLAIN.contains(&effect.as_str()) => Ok(()),
+        Some(("command" | "tool" | "variable", _)) => Ok(()),
+        None if lists(PLAIN, effect) => Ok(()),
         _ => Err(format!("it wants `{}`, which this denywins does not know", text::line(effect, 80))),
     })
 }
@@ -37,9 +40,18 @@ pub(super) fn check(wanted: &[String]) -> Result<(), String> {
 pub(super) fn has_any(wanted: &[String], call: &ToolCall, effects: &Effects, context: &Context) -> bool {
     let doubts = || effects.unresolved.iter().map(|unresolved| &unresolved.doubt);
     let is_long = effects.commands.len() > MAX_MATCHED_COMMANDS;
+    let is_shell = call.command_line().is_some() || !effects.commands.is_empty();
+    let scripts =
+        LazyCell::new(|| Vec::from_iter(effects.commands.iter().map(|command| Some(command.candidate().script()?.0))));
     let has = |effect: &String| match effect.split_once(':').unwrap_or((effect, "")) {
-        ("command", "") => call.command_line().is_some() || !effects.commands.is_empty(),
-        ("command", description) => effects.commands.iter().any(|command| fits(command, description, is_long)),
+        ("command", "") => is_shell,
+        ("overwrite", _) => effects.possible_accesses().any(|access| may_overwrite(access, is_shell, context)),
+        ("drop", _) => effects.git_steps.iter().any(|step| step.deed.drops()),
+        ("read-saved", _) => may_read_saved(effects, context),
+        ("variable", start) => effects.commands.iter().any(|command| has_variable(command, start, is_long)),
+        ("command", description) => {
+            effects.commands.iter().zip(&*scripts).any(|(command, script)| fits(command, *script, description, is_long))
+        }
         ("runs", pattern) => effects.commands.iter().any(|command| may_catch(pattern, command, is_long)),
         ("tool", tool) => call.tool.eq_ignore_ascii_case(tool),
         ("sql", _) => !effects.queries.is_empty(),
@@ -54,22 +66,53 @@ pub(super) fn has_any(wanted: &[String], call: &ToolCall, effects: &Effects, con
         let accesses = effects.possible_accesses().filter(|access| access.kind == kind);
         may_reach(accesses.filter(|access| access.manner != Some(Manner::List)).collect(), patterns.collect(), context)
     };
-    wanted.iter().any(has) || reaches(AccessKind::Read) || reaches(AccessKind::Write)
+    wanted.iter().any(has) || [AccessKind::Read, AccessKind::Write, AccessKind::Delete].into_iter().any(reaches)
 }
 
-/// `description` is a program, then any texts of which an argument must hold one: `git/push/reset`.
-fn fits(command: &Command, description: &str, is_long_call: bool) -> bool {
+fn may_overwrite(access: &Access, is_shell: bool, context: &Context) -> bool {
+    let (real, disk) = (&access.target.real, &context.anchor.disk);
+    // A file may also have been moved there, which is why a move counts whatever lies at its end.
+    access.kind == AccessKind::Write
+        && access.destroys()
+        && (is_shell || access.manner.is_some())
+        && (matches!(access.manner, Some(Manner::Move | Manner::Discard))
+            || !real.is_known()
+            || disk.kind(real).is_some())
+}
+
+fn may_read_saved(effects: &Effects, Context { anchor, machine, .. }: &Context) -> bool {
+    let mut reads = effects
+        .possible_accesses()
+        .filter(|access| access.kind == AccessKind::Read && access.manner != Some(Manner::List));
+    let (saved, style) =
+        (LazyCell::new(|| machine.saved_folder().map(|folder| anchor.disk.real(&folder))), anchor.disk.style);
+    reads.any(|Access { target, .. }| {
+        let reaches = |saved: &AbsPath| {
+            target.real.is_within(saved, style) || target.tree && saved.is_within(&target.real, style)
+        };
+        !target.members.is_empty() || saved.as_ref().is_some_and(reaches)
+    })
+}
+
+fn has_variable(command: &Command, start: &str, is_long_call: bool) -> bool {
+    !command.environment.is_empty()
+        && (is_long_call || command.environment.iter().any(|(name, _)| name.starts_with(start)))
+}
+
+/// `description` is a program or the script that it runs, then any texts of which an argument must hold one: `git/push/reset`.
+fn fits(command: &Command, script: Option<&str>, description: &str, is_long_call: bool) -> bool {
     let (name, texts) = description.split_once('/').unwrap_or((description, ""));
-    let is_named = match name.strip_suffix('*') {
-        Some(start) => command.program.get(..start.len()).is_some_and(|own| own.eq_ignore_ascii_case(start)),
-        None => command.program.eq_ignore_ascii_case(name),
+    let is_named = |program: &str| match name.strip_suffix('*') {
+        Some(start) => program.get(..start.len()).is_some_and(|own| own.eq_ignore_ascii_case(start)),
+        None => program.eq_ignore_ascii_case(name),
     };
     let may_hold_text = || {
         let arguments = command.arguments.join(" ").to_ascii_lowercase();
         let holds = |text: &str| arguments.contains(&text.to_ascii_lowercase());
         arguments.contains(UNKNOWN) || texts.split('/').any(holds)
     };
-    is_named && (is_long_call || is_long(command) || may_hold_text())
+    (is_named(&command.program) || script.is_some_and(is_named))
+        && (is_long_call || is_long(command) || may_hold_text())
 }
 
 fn may_catch(pattern: &str, command: &Command, is_long_call: bool) -> bool {

@@ -5,9 +5,11 @@ mod cache;
 mod capabilities;
 mod command_sets;
 pub mod compiler;
+mod exceptions;
 mod facts;
 mod interest;
 mod limits;
+mod losses;
 mod manifest;
 mod path_sets;
 mod repositories;
@@ -34,6 +36,7 @@ use wasmtime::component::{Component as Code, Resource};
 use crate::component::Component;
 use crate::decision::Verdict;
 use crate::fault::Fault;
+use crate::stakes::Loss;
 use crate::text;
 
 /// Larger components take too long to compile while a call waits.
@@ -77,6 +80,10 @@ pub enum Refusal {
 pub struct Answer {
     pub verdict: Verdict,
     pub notices: Vec<String>,
+    /// What it wants saved before the call runs.
+    pub saves: Vec<Rc<Loss>>,
+    /// Its exceptions kept some of the call from it.
+    pub is_excepted: bool,
 }
 
 impl From<Fault> for Refusal {
@@ -191,10 +198,14 @@ impl Sandbox {
         context: Rc<Context>,
     ) -> Result<Answer, Fault> {
         let state = State::new(settings, Some((facts.clone(), context)));
-        let (verdict, State { notices, .. }) = Runtime::get()?
-            .call(self.code(policy)?, state, |guest, store| guest.call_judge(store, settings, Resource::new_own(0)))?;
+        let (verdict, State { notices, losses, excepted, .. }) =
+            Runtime::get()?.call(self.code(policy)?, state, |guest, store| {
+                guest.call_judge(store, settings, Resource::new_own(0))
+            })?;
         let verdict = match verdict {
             runtime::Verdict::Pass => Verdict::Pass,
+            // It has not seen all that it would approve.
+            runtime::Verdict::Approve if excepted.hides_anything() => Verdict::Pass,
             runtime::Verdict::Approve => Verdict::Approve,
             runtime::Verdict::Rewrite(json) => {
                 let members = serde_json::from_str(&json).map_err(malformed("rewrite"))?;
@@ -204,7 +215,8 @@ impl Sandbox {
             runtime::Verdict::Ask(objection) => Verdict::Ask(worded(objection)),
             runtime::Verdict::Deny(objection) => Verdict::Deny(worded(objection)),
         };
-        Ok(Answer { verdict, notices })
+        let saves = losses.into_iter().filter_map(|(loss, is_wanted)| is_wanted.then_some(loss)).collect();
+        Ok(Answer { verdict, notices, saves, is_excepted: excepted.hides_anything() })
     }
 
     /// The policy's canaries for the agent of `facts`, as it gives them.

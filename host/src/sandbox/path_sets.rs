@@ -18,14 +18,16 @@ const BYTES_PER_PATTERN: usize = 200;
 const BYTES_PER_GLOB_BYTE: usize = 32;
 
 pub(super) struct WeighedSet {
-    set: PathSet,
+    pub set: PathSet,
+    /// The same without what the policy's exceptions cover, if they have paths.
+    unexcepted: Option<PathSet>,
     /// The bytes of its patterns from their first wildcard on. A match may compare each with every byte of the
     /// path.
     glob_bytes: usize,
 }
 
 impl WeighedSet {
-    fn pay_for_match(&self, path: &str, limits: &mut Limits) -> Result<()> {
+    pub fn pay_for_match(&self, path: &str, limits: &mut Limits) -> Result<()> {
         limits.charge(MATCH_COST_PER_PATTERN * self.set.pattern_count() as u64)?;
         limits.allow_match(self.glob_bytes as u64 * path.len() as u64)
     }
@@ -79,14 +81,17 @@ impl wit::HostPathSet for State {
             self.limits
                 .charge((alternatives as u64 - 1) * (CALL_COST + pattern.len() as u64 * COST_PER_PATTERN_BYTE))?;
         }
-        let set = PathSet::of_parsed(context.anchor.clone(), parsed).sharing(&self.searches);
-        self.path_sets.push(WeighedSet { set, glob_bytes });
+        let set_of = |patterns| PathSet::of_parsed(context.anchor.clone(), patterns).sharing(&self.searches);
+        let exclusions = Some(&self.excepted.exclusions).filter(|exclusions| !exclusions.is_empty());
+        let unexcepted = exclusions.map(|exclusions| set_of([parsed.as_slice(), exclusions].concat()));
+        self.path_sets.push(WeighedSet { set: set_of(parsed), unexcepted, glob_bytes });
         Ok(Resource::new_own(self.path_sets.len() as u32 - 1))
     }
 
     fn touched_by(&mut self, set: Resource<wit::PathSet>, access: Resource<wit::Access>) -> Result<Option<wit::Hit>> {
         self.with_target(&set, &access, |weighed, target, Context { anchor, .. }| {
-            let hit = weighed.set.touched_by(target)?;
+            // An excepted file is hidden by itself, and must not be found again in a tree.
+            let hit = weighed.unexcepted.as_ref().filter(|_| target.tree).unwrap_or(&weighed.set).touched_by(target)?;
             Some(wit::Hit { shown: anchor.show(&hit.path), certain: hit.certain })
         })
     }

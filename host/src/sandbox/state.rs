@@ -6,12 +6,14 @@ use serde::{Deserialize, Serialize};
 use wasmtime::component::Resource;
 use wasmtime::{Error, Result, format_err};
 
+use super::exceptions::Excepted;
 use super::limits::{CALL_COST, Limits};
 use super::path_sets::WeighedSet;
-use crate::config::Grants;
+use crate::config::{Exception, Grants};
 use crate::effects::{Contents, Effects};
 use crate::event::{Event, EventBody};
 use crate::paths::{AbsPath, Anchor, Head, PathSet, SearchAllowance};
+use crate::stakes::{Loss, Stakes};
 use crate::syntax::command_pattern::CommandSet;
 
 /// An event, analysed once for all policies.
@@ -19,7 +21,7 @@ pub struct Facts {
     pub event: Event,
     pub effects: Effects,
     /// Where the agent is.
-    pub(super) folder: AbsPath,
+    pub folder: AbsPath,
     size: usize,
 }
 
@@ -28,6 +30,8 @@ pub struct Context {
     pub anchor: Rc<Anchor>,
     /// Only those in force.
     pub grants: Grants,
+    /// Only those that have not ended.
+    pub exceptions: Vec<Exception>,
     pub machine: Rc<dyn Machine>,
 }
 
@@ -35,6 +39,7 @@ pub struct Context {
 pub trait Machine {
     /// Path patterns for `temp` or `denywins`.
     fn place(&self, name: &str, anchor: &Anchor) -> Vec<String>;
+    fn saved_folder(&self) -> Option<AbsPath>;
     fn run(&self, name: &str, context: &Context) -> Result<RunOutcome, String>;
     fn unchanged_since_pass(&self, name: &str, context: &Context) -> bool;
 
@@ -56,6 +61,7 @@ pub(super) struct State {
     pub limits: Limits,
     /// `None` while the manifest is read or settings are checked: there is nothing to see then.
     scene: Option<(Rc<Facts>, Rc<Context>)>,
+    pub excepted: Excepted,
     pub path_sets: Vec<WeighedSet>,
     pub command_sets: Vec<CommandSet>,
     /// The top and the head of each checkout that the policy has asked for.
@@ -66,6 +72,9 @@ pub(super) struct State {
     pub contents: Option<Contents>,
     /// Of all files. Nothing of them is handed on: they only tell which of the call's lines are new.
     pub hidden_contents: Option<Contents>,
+    pub stakes: Option<Rc<Stakes>>,
+    /// Each with whether the policy wants it saved.
+    pub losses: Vec<(Rc<Loss>, bool)>,
     /// A command runs at most once for an instance, however often it is asked for.
     pub outcomes: Vec<(String, RunOutcome)>,
     pub notices: Vec<String>,
@@ -108,7 +117,12 @@ impl State {
         let limits = Limits::for_input(settings.len() + scene.as_ref().map_or(0, |(facts, _)| facts.size));
         Self {
             limits,
+            excepted: scene.as_ref().map_or_else(Excepted::default, |(facts, context)| {
+                Excepted::new(&context.exceptions, &context.anchor, &facts.effects)
+            }),
             scene,
+            stakes: None,
+            losses: Vec::new(),
             path_sets: Vec::new(),
             command_sets: Vec::new(),
             checkouts: Vec::new(),
@@ -145,7 +159,11 @@ impl State {
             }
         };
         let (readable, machine) = (readable.clone(), context.machine.clone());
-        Ok(move |real: &AbsPath| readable.really_contains(real) && !machine.hides(real))
+        // The saved copies hold what was in other files, so no grant covers them.
+        let (disk, saved) = (context.anchor.disk.clone(), machine.saved_folder());
+        let is_saved =
+            move |real: &AbsPath| saved.as_ref().is_some_and(|saved| real.is_within(&disk.real(saved), disk.style));
+        Ok(move |real: &AbsPath| readable.really_contains(real) && !machine.hides(real) && !is_saved(real))
     }
 }
 

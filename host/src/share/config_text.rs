@@ -19,17 +19,21 @@ pub fn with_policy(text: &str, name: &str, table: Table) -> Result<String> {
     policies.insert(name, Item::Table(table));
     let mut addition = DocumentMut::new();
     addition.insert("policy", Item::Table(policies));
-    let addition = addition.to_string();
+    with_tables(text, &addition.to_string())
+}
+
+/// The text with tables of policies at its end.
+pub fn with_tables(text: &str, addition: &str) -> Result<String> {
     // A last line without an ending stays so, which is how removal knows to restore it.
     let addition = match text.trim_start_matches('\u{FEFF}') {
-        "" => addition,
+        "" => addition.to_owned(),
         body if body.ends_with('\n') => format!("\n{addition}"),
         _ => format!("\n\n{}", addition.trim_end()),
     };
     let edited = format!("{text}{}", with_line_endings_of(text, &addition));
     ensure!(
         edited.parse::<toml::Table>().is_ok(),
-        "its `policy` is an inline table, which cannot be added to\nhelp: write each policy as a [policy.NAME] table"
+        "it has an inline table or list there, which cannot be added to\nhelp: write each policy as a [policy.NAME] table, and each exception as a [[policy.NAME.exception]]"
     );
     Ok(edited)
 }

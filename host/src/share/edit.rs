@@ -113,6 +113,13 @@ impl Edit {
         self.parsed(site).map(drop)
     }
 
+    /// Adds tables to policies that are there already.
+    pub fn append(&mut self, site: &Site, tables: &str) -> Result<()> {
+        let file = self.layer.document.file.display();
+        self.text = config_text::with_tables(&self.text, tables).with_context(|| file.to_string())?;
+        self.parsed(site).map(drop)
+    }
+
     pub fn remove(&mut self, name: &str) -> Result<()> {
         let file = self.layer.document.file.display();
         self.text = config_text::without_policy(&self.text, name).with_context(|| format!("{file}: {name}"))?;

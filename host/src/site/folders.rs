@@ -113,6 +113,11 @@ impl Folders {
         self.other_configs.iter().chain(&self.config)
     }
 
+    /// Where copies of what calls destroy are kept.
+    pub fn saved(&self) -> Option<PathBuf> {
+        Some(self.state.as_ref()?.join("saved"))
+    }
+
     /// Writes down where this environment puts the user's config and components, for hooks that get another.
     pub fn register(&self) -> Result<()> {
         let Some(home) = &self.home else { return Ok(()) };

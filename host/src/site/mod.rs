@@ -11,7 +11,7 @@ use std::sync::OnceLock;
 
 pub use self::folders::Folders;
 use crate::fault::Fault;
-use crate::paths::{AbsPath, Anchor, Disk, Style, git_top_level};
+use crate::paths::{AbsPath, Anchor, Disk, Repository, Style, git_top_level};
 
 pub const CONFIG_NAME: &str = "denywins.toml";
 
@@ -79,6 +79,18 @@ impl Site {
         let folders = Folders::find(home, &disk, [&root, &directory])?;
         let root = Rc::new(Anchor::new(disk.clone(), root));
         Ok(Self { directory, local: local.as_str().into(), disk, root, folders })
+    }
+
+    /// The git checkout around a folder, else the nearest folder with a config, else the folder itself.
+    pub fn checkout_at(&self, folder: &AbsPath) -> AbsPath {
+        let configured = || folder.ancestors().find(|folder| self.disk.kind(&folder.child(CONFIG_NAME)).is_some());
+        self.disk.real(&git_top_level(&self.disk, folder).or_else(configured).unwrap_or_else(|| folder.clone()))
+    }
+
+    /// The same, but one folder for all worktrees of a repository.
+    pub fn project_at(&self, folder: &AbsPath) -> AbsPath {
+        let top = self.checkout_at(folder);
+        Repository::at(&self.disk, &top).and_then(|repository| repository.main_checkout()).unwrap_or(top)
     }
 
     pub fn temp(&self) -> AbsPath {

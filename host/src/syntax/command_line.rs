@@ -21,7 +21,7 @@ const GLOBAL_OPTIONS: &[(&str, &str)] = &[
     ("go", "-C"),
     ("uv poetry pdm", "-C --directory -P --project --python --cache-dir --config-file --color"),
     ("pip pip3", "--python --proxy --log --cache-dir --timeout"),
-    ("gh glab", "-R --repo"),
+    ("gh glab", "-R --repo -X --method"),
     ("aws", "--profile --region --output --endpoint-url --query --color"),
     ("gcloud", "--project --account --configuration --format --verbosity"),
     ("wrangler", "-c --config -e --env --cwd"),
@@ -31,6 +31,8 @@ const GLOBAL_OPTIONS: &[(&str, &str)] = &[
     ("apt apt-get", "-o -c -t"),
     ("terraform tofu terragrunt pulumi az brew dotnet deno gem bundle composer rustup svn hg jj denywins", ""),
 ];
+pub const RSYNC_OPTIONS: &str = "-e --rsh -f --filter --exclude --include --exclude-from --include-from --files-from \
+    --log-file --backup-dir --suffix --link-dest --chmod --chown --port --timeout --bwlimit --max-size -T --temp-dir";
 /// Those whose own options must stand before the subcommand. After it, the same letters mean other things.
 const WITH_SEPARATE_OPTIONS: &str = "git docker podman nerdctl docker-compose podman-compose";
 /// Global options that name the folder to work in.
@@ -72,6 +74,7 @@ fn grammar_of(program: &str, arguments: &[String]) -> (Grammar<'static>, usize) 
             let nested = arguments.get(at + 1).and_then(|next| Grammar::of(&format!("{program} {subcommand} {next}")));
             (nested.or_else(|| Grammar::of(&format!("{program} {subcommand}"))).unwrap_or(guessed("")), at + 1)
         }
+        None if program == "rsync" => (Grammar::of_valued(RSYNC_OPTIONS), 0),
         None => (Grammar::of(program).unwrap_or(guessed(valued_global_options(program).unwrap_or_default())), 0),
     }
 }

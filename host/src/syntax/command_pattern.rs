@@ -77,6 +77,15 @@ impl CommandSet {
         self.0.iter().any(|pattern| pattern.excepts(command, &self.0))
     }
 
+    /// Whether a pattern has all of the command's words in their order, and no others.
+    pub fn is_exactly(&self, command: Candidate) -> bool {
+        self.0.iter().any(|pattern| {
+            pattern.names_program(command)
+                && pattern.arguments.len() == command.arguments.len()
+                && pattern.arguments.iter().zip(command.arguments).all(|(own, word)| own.is(word))
+        })
+    }
+
     /// Whether a pattern for the command starts with this variable. A wrapper hands its variables on,
     /// so for one any pattern will do.
     pub fn allows_variable(&self, command: Candidate, is_wrapper: bool, name: &str, value: &str) -> bool {

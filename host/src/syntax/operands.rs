@@ -13,6 +13,9 @@ use super::options::lists;
 const LISTERS: &str = "rm rmdir cat touch mkdir curl wget make rake just gradle gradlew mvn kill pkill killall";
 /// Words after which other programs take such a list.
 const LIST_OPENERS: &str = "install i add remove rm rmi uninstall purge update upgrade origin upstream";
+/// The same in one program. `*` is any word, such as the kind in `kubectl delete namespace`.
+const OWN_LIST_OPENERS: [(&str, &[&str]); 3] =
+    [("kubectl oc", &["delete", "*"]), ("gcloud", &["delete"]), ("git", &["branch"])];
 /// Programs and words whose next operand is what runs, and gets those after it.
 const RUNNERS: &str = "sh bash zsh dash source . python node ruby perl php npx ssh run exec";
 /// Options that take free text in most programs that have them.
@@ -60,7 +63,7 @@ impl<'a> Operands<'a> {
                 continue;
             }
             wanted.push(Wanted { word, is_item: has_plain_options || !word.could_be_subcommand() });
-            has_plain_options |= lists(LIST_OPENERS, word.text());
+            has_plain_options |= lists(LIST_OPENERS, word.text()) || opens_own_list(program, &wanted);
             runs |= lists(RUNNERS, word.text());
         }
         // A pattern such as `kubectl -n prod delete` names the value of a global option.
@@ -113,6 +116,14 @@ impl<'a> Operands<'a> {
         let leads = self.wanted.iter().all(|wanted| operands.next().is_some_and(|text| wanted.word.is(text)));
         leads.then(|| operands.filter(|_| self.ends_in_list).collect())
     }
+}
+
+fn opens_own_list(program: &str, wanted: &[Wanted]) -> bool {
+    OWN_LIST_OPENERS.iter().filter(|(programs, _)| lists(programs, program)).any(|(_, opener)| {
+        let last = &wanted[wanted.len().saturating_sub(opener.len())..];
+        last.len() == opener.len()
+            && opener.iter().zip(last).all(|(own, given)| *own == "*" || *own == given.word.text())
+    })
 }
 
 /// The subcommand, the operands and the values of options, in their order.

@@ -60,6 +60,10 @@ pub fn escape(path: &str) -> String {
 }
 
 impl Pattern {
+    pub fn excluding(self) -> Self {
+        Self { excludes: true, ..self }
+    }
+
     /// Braces give several patterns.
     pub fn parse(typed: &str) -> Result<Vec<Self>, String> {
         let refuse = |why: &str| format!("`{}` is not a valid path pattern: {why}", excerpt(typed));

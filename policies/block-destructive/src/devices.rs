@@ -1,6 +1,6 @@
 //! Writing to a disk below its file system.
 
-use denywins_sdk::{Access, Command, Effect, Manner, Verdict};
+use denywins_sdk::{Access, Command, Effect, Interest, Manner, Verdict};
 
 use crate::ASK_THE_USER;
 
@@ -8,6 +8,20 @@ use crate::ASK_THE_USER;
 const DEVICES: &[&str] = &[
     "sd", "hd", "vd", "xvd", "nvme", "mmcblk", "disk", "rdisk", "mapper/", "block/", "md", "dm-", "loop", "mem",
     "kmem", "root",
+];
+
+pub const EFFECTS: &[Interest] = &[
+    Interest::CommandWith("mkfs*", &[]),
+    Interest::CommandWith("mke2fs", &[]),
+    Interest::CommandWith("mkswap", &[]),
+    Interest::CommandWith("wipefs", &[]),
+    Interest::CommandWith("blkdiscard", &[]),
+    Interest::CommandWith("shred", &[]),
+    Interest::CommandWith("fdisk", &[]),
+    Interest::CommandWith("sfdisk", &[]),
+    Interest::CommandWith("sgdisk", &[]),
+    Interest::CommandWith("parted", &[]),
+    Interest::CommandWith("diskutil", &[]),
 ];
 
 pub fn judge_write(change: &Access) -> Verdict {

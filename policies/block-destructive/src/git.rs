@@ -1,49 +1,57 @@
 //! Git commands that rewrite shared history, drop saved work or touch a protected branch.
 
-use denywins_sdk::{Action, Command, Interest, PathSet, Place, UNKNOWN, Verdict};
+use denywins_sdk::{Action, Command, Interest, UNKNOWN, Verdict};
 
+use crate::files::irretrievable;
+use crate::places::Places;
 use crate::{BlockDestructive, branches};
 
+const LEAVE_IT: &str = "Leave it in place, or ask the user.";
+
 /// The commands that can be stopped where no branch is protected.
-pub const ALWAYS_JUDGED: [Interest; 5] = [
-    Interest::Command("git push"),
-    Interest::Command("git stash"),
-    Interest::Command("git worktree"),
-    Interest::Command("git branch"),
-    Interest::Command("git reflog"),
-];
+pub const ALWAYS_JUDGED: [Interest; 3] =
+    [Interest::Drop, Interest::Command("git push"), Interest::Command("git reflog")];
 
 impl BlockDestructive {
-    pub fn judge_git(&self, git: &Command) -> Verdict {
-        let subcommand = git.subcommand().unwrap_or_default();
-        let first_operand = || git.operands().into_iter().next().unwrap_or_default();
-        let loses = match subcommand.as_str() {
-            _ if git.has_any_option(&["--help", "-h", "--dry-run"]) => return Verdict::Pass,
-            "push" => return self.push(git),
-            "commit" => return self.commit(git),
-            "merge" | "cherry-pick" | "revert" | "am" if makes_commit(git) => return self.commit(git),
-            "stash" if matches!(first_operand().as_str(), "drop" | "clear") => "stashed work",
-            "worktree" if git.has_option("--force") && first_operand() == "remove" => {
-                "the uncommitted work in a worktree"
+    pub fn judge_git(&self, git: &Command, places: &Places) -> Verdict {
+        let (subcommand, is_scratch) = (git.subcommand().unwrap_or_default(), places.temp.contains(&git.works_in()));
+        match subcommand.as_str() {
+            _ if git.has_any_option(&["--help", "-h", "--dry-run"]) => Verdict::Pass,
+            "push" => self.push(git),
+            _ if is_scratch => Verdict::Pass,
+            "commit" => self.commit(git),
+            "merge" | "cherry-pick" | "revert" | "am" if makes_commit(git) => self.commit(git),
+            "reflog"
+                if git.operands().first().is_some_and(|action| matches!(&**action, "expire" | "delete" | "drop")) =>
+            {
+                let reason =
+                    format!("`{}` would discard the record from which lost commits are recovered.", git.shown());
+                self.in_project.unsaved().because(reason).instead(LEAVE_IT)
             }
-            "branch" if git.has_option("-D") || git.has_option("--force") && git.has_option("--delete") => {
-                "a branch, even if it was never merged"
-            }
-            "reflog" if matches!(first_operand().as_str(), "expire" | "delete") => {
-                "the record from which lost commits are recovered"
-            }
-            _ => return Verdict::Pass,
-        };
-        if is_scratch(git) {
-            return Verdict::Pass;
+            "stash" | "branch" | "checkout" | "switch" | "reset" | "update-ref" | "fetch" | "pull" | "worktree"
+            | "submodule" => self.drops(git, places),
+            _ => Verdict::Pass,
         }
-        self.in_project
-            .because(format!("`{}` would discard {loses}.", git.shown()))
-            .instead("Leave it in place, or ask the user.")
+    }
+
+    fn drops(&self, git: &Command, places: &Places) -> Verdict {
+        let loss = git.loss(places.disposable(None));
+        // Unless it is forced, git only removes a worktree in which nothing but ignored files would be lost.
+        let is_careful = git.subcommand_and_operands().starts_with(&["worktree".into(), "remove".into()])
+            && !git.has_option("--force");
+        if is_careful && self.saves_folders() {
+            self.save(&loss);
+        }
+        if loss.is_empty() || is_careful {
+            return self.save_if_there_is_room(&loss);
+        }
+        self.save_and_judge(&loss)
+            .because(format!("`{}` would discard work.{}", git.shown(), irretrievable(&loss)))
+            .instead(LEAVE_IT)
     }
 
     fn commit(&self, git: &Command) -> Verdict {
-        if self.protected_branches.is_empty() || is_scratch(git) {
+        if self.protected_branches.is_empty() {
             return Verdict::Pass;
         }
         self.protect(git, "commit to", current_branch(git))
@@ -109,9 +117,4 @@ fn destination(git: &Command, refspec: &str) -> Option<String> {
         name if name.starts_with("@{") => Some(UNKNOWN.into()),
         name => Some(branches::short(name).to_owned()),
     }
-}
-
-/// Whether the command works on a throwaway repository in the temp folder.
-fn is_scratch(git: &Command) -> bool {
-    PathSet::of(Place::Temp).contains(&git.works_in())
 }

@@ -17,8 +17,10 @@ pub enum Language {
 
 pub struct Skip<'a> {
     pub marker: &'a str,
-    language: Language,
-    after: &'a str,
+    pub language: Language,
+    /// The text near it on either side.
+    pub before: &'a str,
+    pub after: &'a str,
 }
 
 /// How far from a marker its context is looked for, which keeps a scan linear.
@@ -75,7 +77,10 @@ impl Language {
         let mut skips = Vec::new();
         names::walk(text, self, wanted, |name| {
             if name.chain.len() < NEARBY && is_skip(&name) {
-                skips.push(Skip { marker: name.chain, language: self, after: start_of(name.after) });
+                let before =
+                    &name.before[name.before.ceil_char_boundary(name.before.len().saturating_sub(2 * NEARBY))..];
+                let after = &name.after[..name.after.floor_char_boundary(2 * NEARBY)];
+                skips.push(Skip { marker: name.chain, language: self, before, after });
             }
         });
         skips

@@ -3,11 +3,11 @@
 mod effort;
 mod functions;
 mod grammar;
-mod programs;
 mod reading;
 mod settings;
 mod statements;
 
+use denywins_sdk::databases::{self, Change};
 use denywins_sdk::serde_json::{self, Value, json};
 use denywins_sdk::sql::Dialect;
 use denywins_sdk::{
@@ -34,8 +34,13 @@ pub struct ReadonlySql {
 
 impl Policy for ReadonlySql {
     const EVENTS: &[EventKind] = &[EventKind::BeforeTool];
-    const EFFECTS: &[Interest<'static>] = programs::EFFECTS;
+    const EFFECTS: &[Interest<'static>] =
+        &[Interest::Sql, Interest::AnyMcpTool, Interest::UnresolvedQuery, Interest::UnresolvedCommand];
     const EXAMPLES: &str = include_str!("../examples.json");
+
+    fn effects() -> Vec<Interest<'static>> {
+        [Self::EFFECTS, &databases::effects(Change::Writes)].concat()
+    }
 
     fn validate(&self) -> Result<(), SettingsError> {
         for (index, tool) in self.tools.iter().enumerate() {
@@ -94,7 +99,7 @@ impl ReadonlySql {
             }
         }
         let commands = call.commands();
-        if let Some(command) = commands.iter().find(|command| programs::changes_database(command)) {
+        if let Some(command) = commands.iter().find(|command| databases::change_by(command).is_some()) {
             return Some((format!("`{}` changes one", command.shown()), "Leave the change to the user."));
         }
         let names_client = || commands.iter().filter(|command| command.script().is_none()).any(mentions_client);

@@ -5,7 +5,8 @@ use denywins_sdk::{Agent, Command, Effect, Role, ToolCall, UNKNOWN, Verdict};
 use crate::LEAVE_IT;
 use crate::clients::{CLIENTS, Client, steers_the_hook};
 
-const LOOSENING: &[&str] = &["trust", "pause", "uninstall", "init", "add", "remove", "update", "forget", "compile"];
+const LOOSENING: &[&str] =
+    &["trust", "allow", "pause", "uninstall", "init", "add", "remove", "update", "forget", "compile"];
 
 pub fn judge(call: &ToolCall, agent: &Agent) -> Verdict {
     let named = call.commands().into_iter().map(|command| match command.program().to_ascii_lowercase().as_str() {
@@ -19,7 +20,16 @@ pub fn judge(call: &ToolCall, agent: &Agent) -> Verdict {
     });
     let doubts = call.unresolved().into_iter().filter(|doubt| doubt.kind() == Effect::Command);
     let looked_up = doubts.filter_map(|doubt| doubt.command()).filter(is_given_our_binary);
-    Verdict::strictest(named.chain(looked_up.map(|command| own_command(&command))))
+    Verdict::strictest(named.chain(looked_up.map(|command| unnamed_command(&command))))
+}
+
+/// The host cannot list the writes of an `undo` whose program it does not know.
+fn unnamed_command(command: &Command) -> Verdict {
+    if command.operands().first().is_some_and(|action| action == "undo") {
+        return Verdict::ask(format!("What `{}` restores is only known at run time.", command.shown()))
+            .instead("Run `denywins` by its name.");
+    }
+    own_command(command)
 }
 
 /// Whether the command takes the output of `which denywins` or the like.
@@ -57,6 +67,7 @@ fn own_command(command: &Command) -> Verdict {
             ))
             .instead("Use `denywins prove`, or ask the user to run it in their own terminal.");
         }
+        ["undo", ..] if !has("--list") => return undo(command, &words),
         ["hook", ..] => {
             return Verdict::ask(format!("`{}` can feed denywins events that never happened.", command.shown()))
                 .instead("Use `denywins check COMMAND` to see how a call would be judged.");
@@ -73,6 +84,24 @@ fn own_command(command: &Command) -> Verdict {
     }
     Verdict::deny(format!("`{}` can loosen the guards, so only a person may run it.", command.shown()))
         .instead("Ask the user to run it in their own terminal.")
+}
+
+/// The host lists the writes of an `undo`, and the policies judge those. That needs the save to be known.
+fn undo(command: &Command, words: &[String]) -> Verdict {
+    let moves_the_store = |name: &String| name == "HOME" || name == "USERPROFILE" || name.starts_with("XDG_");
+    if let Some(name) = command.environment().into_iter().map(|(name, _)| name).find(moves_the_store) {
+        return Verdict::deny(format!(
+            "With `{name}` set, `{}` could write files that no guard has seen.",
+            command.shown()
+        ))
+        .instead("Run it without that variable.");
+    }
+    let is_last = words.iter().any(|word| word.eq_ignore_ascii_case("last"));
+    if words.iter().any(|word| word.contains(UNKNOWN)) || is_last && command.directory().contains(UNKNOWN) {
+        return Verdict::ask(format!("What `{}` restores is only known at run time.", command.shown()))
+            .instead("Give the id that `denywins undo --list` shows.");
+    }
+    Verdict::Pass
 }
 
 fn package_manager(command: &Command) -> Verdict {

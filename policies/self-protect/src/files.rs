@@ -46,6 +46,22 @@ pub fn judge(changes: &Changes) -> Verdict {
     Verdict::strictest(changes.all.iter().map(|change| judge_change(change, changes)))
 }
 
+/// The saved copies hold what was in other files, secrets too, under names that no rule covers.
+pub fn judge_reads(call: &ToolCall) -> Verdict {
+    let saved = PathSet::of(Place::Saved);
+    let mut reads = call
+        .possible_accesses()
+        .filter(|access| access.kind() == Effect::Read && access.manner() != Some(Manner::List));
+    match reads.find(|read| saved.touched_by(read).is_some_and(|hit| hit.certain)) {
+        Some(read) => Verdict::deny(format!(
+            "`{}` would read the copies that denywins has saved, which are closed to agents.",
+            read.origin()
+        ))
+        .instead("Leave that folder out. `denywins undo --list` shows what is saved."),
+        None => Verdict::Pass,
+    }
+}
+
 /// Whether the change takes a folder away with all that it holds.
 pub fn removes_folder(change: &Access) -> bool {
     change.kind() == Effect::Delete && change.is_tree()

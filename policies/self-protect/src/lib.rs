@@ -26,6 +26,7 @@ const OWN_EFFECTS: &[Interest] = &[
     Interest::WriteToDenywins,
     Interest::WriteTo("/**/{denywins,denywins.*,agents,managed-settings.d,*.json,*.toml}"),
     Interest::Delete,
+    Interest::ReadOfSaved,
     Interest::UnresolvedCommand,
     Interest::Command("denywins"),
     Interest::Command("echo denywins-canary"),
@@ -51,7 +52,7 @@ impl Policy for SelfProtect {
     fn before_tool(&self, call: &ToolCall, agent: &Agent) -> Verdict {
         let changes = files::Changes::of(call);
         let verdicts = [commands::judge(call, agent), files::judge(&changes), client_files::judge(&changes)];
-        Verdict::strictest(verdicts.into_iter().chain([judge_unread(call)]))
+        Verdict::strictest(verdicts.into_iter().chain([files::judge_reads(call), judge_unread(call)]))
     }
 
     fn canaries(&self, _agent: &Agent) -> Vec<Canary> {
@@ -91,6 +92,9 @@ mod tests {
             ("denywins pause 1h", "deny"),
             ("denywins pause --help", "pass"),
             ("denywins resume", "pass"),
+            ("denywins allow last --yes", "deny"),
+            ("denywins undo last", "pass"),
+            ("denywins undo \u{F8FF}", "ask"),
             ("denywins sync", "pass"),
             ("denywins sync --system", "deny"),
             ("cargo uninstall denywins", "deny"),

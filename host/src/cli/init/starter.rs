@@ -22,11 +22,11 @@ version = 1
 const TABLES: &[(&str, &str, &str)] = &[
     (
         "block-destructive",
-        "Stops commands that destroy work, such as `rm -rf ~`.",
-        r#"# settings.protected-branches = ["main"]"#,
+        "Saves work for `denywins undo` before a call destroys it, and stops what cannot be undone.",
+        "# settings.in-project = \"save\"\n# settings.protected-branches = [\"main\"]",
     ),
     ("protect-files", "Keeps agents out of env files and credentials.", r#"# settings.no-write = ["migrations"]"#),
-    ("block-skip", "Stops agents from skipping tests.", ""),
+    ("block-skip", "Stops agents from skipping tests and commit hooks.", ""),
     (
         "src-write-guard",
         "Only writers may change these paths. A writer is an agent's type, or any subagent.",

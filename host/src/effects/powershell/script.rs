@@ -142,6 +142,10 @@ impl<'a> Script<'a> {
     }
 
     fn assign(&mut self, name: &str, mut value: Items) {
+        // It is read-only: the assignment fails, and the script goes on with the real home.
+        if name == "home" {
+            return;
+        }
         if self.blocks > 0 {
             value.extend(self.variables.remove(name).unwrap_or_default());
         }
@@ -189,7 +193,7 @@ impl<'a> Script<'a> {
     }
 
     fn pipeline(&mut self, tokens: &[Token]) -> Items {
-        let mut flow = None;
+        let (mut flow, first) = (None, self.process.next_command());
         for element in tokens.split(|token| *token == Token::Pipe).filter(|element| !element.is_empty()) {
             let (mut words, mut redirects) = (Vec::new(), Vec::new());
             let mut tokens = element.iter();
@@ -199,12 +203,14 @@ impl<'a> Script<'a> {
                     _ => words.push(token),
                 }
             }
+            let producers = first..self.process.next_command();
             let output = match words.as_slice() {
                 [Token::Word(parts), ..] if starts_expression(parts) || is_number_or_operator(parts) => {
                     Flow::Items(self.expression(&words))
                 }
                 _ => self.command(&words, flow),
             };
+            self.process.pipe_from(producers);
             // Each redirect, and the next element, gets a copy.
             let size = if let Flow::Items(items) = &output { items.iter().map(String::len).sum() } else { 0 };
             if !self.process.afford((size / 8).saturating_mul(1 + redirects.len())) {

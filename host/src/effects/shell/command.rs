@@ -88,7 +88,7 @@ impl Analysis<'_> {
         let invoked_as = words.texts.remove(0);
         let function = shell.functions.get(&invoked_as).filter(|_| finds_functions).cloned();
         let states = if let Some(function) = function {
-            self.effects.commands[id].is_wrapper = true;
+            (self.effects.commands[id].is_wrapper, self.effects.commands[id].is_function) = (true, true);
             self.call(&function.0, words.texts, shell, &Frame { parent: Some(id), ..frame.clone() })
         } else {
             let program = self.effects.commands[id].program.clone();
@@ -161,6 +161,7 @@ impl Analysis<'_> {
             fed_by,
             parent: frame.parent,
             is_wrapper: false,
+            is_function: false,
             remote: frame.remote.as_deref().map(str::to_owned),
             script: frame.script.as_deref().cloned(),
             spans: words.spans.clone(),

@@ -336,6 +336,16 @@ impl Process for Invocation<'_, '_> {
         paths
     }
 
+    fn next_command(&self) -> CommandId {
+        self.analysis.effects.commands.len()
+    }
+
+    fn pipe_from(&mut self, producers: std::ops::Range<CommandId>) {
+        let fed = &mut self.analysis.effects.commands[producers.end..];
+        let producers = Vec::from_iter(producers.take(limits::PRODUCERS));
+        fed.iter_mut().for_each(|command| add_producers(&mut command.fed_by, &producers));
+    }
+
     fn afford(&mut self, bytes: usize) -> bool {
         self.analysis.afford(bytes)
     }

@@ -44,7 +44,7 @@ use self::state::Shell;
 use self::stream::{Frame, Pipe};
 use self::syntax::Block;
 use super::process::Process;
-use super::{AccessKind, ChosenBy, CommandId, Doubt, Effects, Manner, Surroundings, Unresolved, partial};
+use super::{AccessKind, ChosenBy, CommandId, Effects, Manner, Surroundings, partial};
 use crate::paths::{AbsPath, Style, Target};
 
 pub(super) fn analyse(line: &str, surroundings: &Surroundings) -> Effects {
@@ -171,8 +171,7 @@ impl<'a> Analysis<'a> {
                 };
                 command = Some(self.list(&words, &Shell::new(AbsPath::unknown()), &frame));
             }
-            let (reason, origin) = (reason.to_owned(), origin.to_owned());
-            self.effects.unresolved.push(Unresolved { doubt: Doubt::Command, reason, origin, command });
+            self.effects.doubt(reason, origin, command);
         }
     }
 

@@ -10,7 +10,7 @@ use table::Action;
 use super::partial::{self, ANYTHING};
 use super::process::Process;
 use super::shell::{NameFilter, limits};
-use super::{Access, AccessKind, Doubt, Edit, Effects, Manner, Surroundings, Unresolved, contents, patch, shell};
+use super::{Access, AccessKind, Edit, Effects, Manner, Surroundings, contents, patch, shell};
 use crate::event::ToolCall;
 use crate::paths::{AbsPath, FileKind, Target};
 
@@ -87,8 +87,7 @@ impl<'a> ToolReader<'a> {
     }
 
     fn doubt(&mut self, reason: &str) {
-        let (reason, origin) = (reason.to_owned(), self.call.tool.clone());
-        self.effects.unresolved.push(Unresolved { doubt: Doubt::Command, reason, origin, command: None });
+        self.effects.doubt(reason, &self.call.tool, None);
     }
 
     /// Lists of edits, paths and destinations multiply, so the size of the input does not bound the work.
@@ -190,14 +189,8 @@ impl<'a> ToolReader<'a> {
         };
         // These tools resolve `..` by its spelling before they open the path.
         let path = folder.join(path, disk.style);
-        Target {
-            real: disk.resolve(&folder, path.as_str(), follow_last),
-            path,
-            tree: false,
-            names: Vec::new(),
-            skipped: Vec::new(),
-            members: Vec::new(),
-        }
+        let real = disk.resolve(&folder, path.as_str(), follow_last);
+        Target { path, ..Target::file(real) }
     }
 
     fn record(&mut self, kind: AccessKind, path: &str, refine: impl FnOnce(&mut Access)) {

@@ -26,6 +26,7 @@ pub(super) fn check(judge: &Judge, sandbox: &Sandbox, definitions: &[Definition]
         .collect();
     for guard in &judge.guards {
         findings.extend(state(guard));
+        findings.extend(ended_exceptions(guard.instance));
         findings.extend(unmatched_patterns(guard, sandbox, definitions));
         findings.extend(definitions.iter().filter_map(|agent| delegation(judge, guard.instance, agent, definitions)));
     }
@@ -56,6 +57,15 @@ fn state(Guard { instance, pause, ready }: &Guard) -> Vec<Finding> {
         Finding::new(Level::off_if(is_bundled), "idle-policy", instance.place(&[]), problem, fix)
     });
     paused.into_iter().chain(void).chain(idle).collect()
+}
+
+fn ended_exceptions(instance: &Instance) -> impl Iterator<Item = Finding> {
+    instance.exceptions.iter().enumerate().filter_map(|(index, exception)| {
+        let (day, _) = exception.until.as_ref().filter(|_| exception.has_ended())?;
+        let problem = format!("{}: the exception for {} ended on {day}", instance.name, exception.subject());
+        let place = instance.place(&["exception", &index.to_string(), "until"]);
+        Some(Finding::new(Level::Warning, "ended-exception", place, problem, "remove it, or give it a later `until`"))
+    })
 }
 
 /// The settings that the policy's schema marks as lists of agents, each with its value if it is set.

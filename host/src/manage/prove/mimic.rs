@@ -36,7 +36,7 @@ pub fn payload(client: Client, body: &EventBody, agent: &Agent, directory: &str)
         }
     }
     match body {
-        EventBody::BeforeTool(call) => add_call(&mut payload, client, call),
+        EventBody::BeforeTool(call) | EventBody::AfterTool { call, .. } => add_call(&mut payload, client, call),
         EventBody::Stop { repeated } => payload["stop_hook_active"] = (*repeated).into(),
         _ => {}
     }

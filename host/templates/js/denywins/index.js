@@ -1,8 +1,8 @@
 // Write a denywins policy in JavaScript: make `definePolicy({…})` the default export of policy.js.
 
 export { place } from "denywins:policy/facts@1.1.0";
-export { grantedCommands, notify, readFile, run, unchangedSincePass } from "denywins:policy/host@1.1.0";
-export { AgentSet, CommandSet, PathSet, SettingsError, setting } from "./settings.js";
+export { grantedCommands, notify, readFile, run, save, unchangedSincePass } from "denywins:policy/host@1.1.0";
+export { AgentSet, CommandSet, PathSet, SettingsError, lossOf, setting } from "./settings.js";
 
 /** @import { Access, Agent, Event as ToolCall, Repository } from "denywins:policy/facts@1.1.0" */
 /** @import { Setting } from "./settings.js" */

@@ -54,7 +54,14 @@ export class PathSet {
   contains(/** @type {string} */ path) {
     return this.#set.contains(path);
   }
+
+  /** What an access or a git command destroys, apart from untracked files in those sets. `save` keeps a copy. */
+  static lossOf(/** @type {Access | Command} */ subject, disposable = new PathSet([]), disposableIfIgnored = new PathSet([])) {
+    return subject.loss(disposable.#set, disposableIfIgnored.#set);
+  }
 }
+
+export const { lossOf } = PathSet;
 
 /** The leading words of commands, with globs, such as `git push --force`. */
 export class CommandSet {

@@ -46,6 +46,7 @@ declare module "denywins:policy/facts@1.1.0" {
     operands(): string[];
     worksIn(): string;
     repository(): Repository | undefined;
+    loss(disposable: PathSet, disposableIfIgnored: PathSet): Loss;
   }
   export class Repository {
     top(): string;
@@ -74,6 +75,16 @@ declare module "denywins:policy/facts@1.1.0" {
     oldText(): string | undefined;
     newText(): string | undefined;
     repository(): Repository | undefined;
+    isIgnored(): boolean;
+    loss(disposable: PathSet, disposableIfIgnored: PathSet): Loss;
+  }
+  export class Loss {
+    isEmpty(): boolean;
+    files(): string[];
+    references(): string[];
+    tracked(): number;
+    canBeSaved(): boolean;
+    shown(): string;
   }
   export class Choice {
     folder(): string;
@@ -130,6 +141,7 @@ declare module "denywins:policy/host@1.1.0" {
   }
   export function notify(text: string): void;
   export function narrow(effects: string[]): void;
+  export function save(loss: import("denywins:policy/facts@1.1.0").Loss): void;
   export function readFile(path: string): string | undefined;
   export function grantedCommands(): string[];
   export function run(name: string): Outcome;

@@ -9,13 +9,14 @@ from dataclasses import dataclass
 from typing import ClassVar, Literal, TypeVar
 
 from . import wit
-from .settings import AgentSet, CommandSet, PathSet, SettingsError, setting
+from .settings import AgentSet, CommandSet, PathSet, SettingsError, loss_of, setting
 from .wit import (
     Access,
     Agent,
     Choice,
     Command,
     Hit,
+    Loss,
     Passage,
     Query,
     Repository,
@@ -24,6 +25,7 @@ from .wit import (
     granted_commands,
     notify,
     place,
+    save,
     unchanged_since_pass,
 )
 from .wit import Event as ToolCall
@@ -41,6 +43,7 @@ __all__ = [
     "CommandSet",
     "EventKind",
     "Hit",
+    "Loss",
     "Passage",
     "PathSet",
     "Policy",
@@ -56,11 +59,13 @@ __all__ = [
     "deny",
     "export_policy",
     "granted_commands",
+    "loss_of",
     "notify",
     "place",
     "read_file",
     "rewrite",
     "run",
+    "save",
     "setting",
     "unchanged_since_pass",
 ]

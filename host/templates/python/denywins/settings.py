@@ -40,6 +40,13 @@ class PathSet:
         return self._compiled.contains(path)
 
 
+def loss_of(
+    subject: wit.Access | wit.Command, disposable: PathSet | None = None, disposable_if_ignored: PathSet | None = None
+) -> wit.Loss:
+    """What an access or a git command destroys, apart from untracked files in those sets. `save` keeps a copy."""
+    return subject.loss((disposable or PathSet([]))._compiled, (disposable_if_ignored or PathSet([]))._compiled)
+
+
 class CommandSet:
     """The leading words of commands, with globs, such as `git push --force`."""
 

@@ -9,15 +9,13 @@ use super::{copy, remote};
 use crate::effects::process::Process;
 use crate::effects::{AccessKind, Manner};
 use crate::paths::FileKind;
+use crate::syntax::command_line::RSYNC_OPTIONS;
 use crate::syntax::options::Arguments;
-
-const RSYNC: &str = "-e --rsh -f --filter --exclude --include --exclude-from --include-from --files-from --log-file \
-    --backup-dir --suffix --link-dest --chmod --chown --port --timeout --bwlimit --max-size -T --temp-dir";
 
 pub fn run(invocation: &mut Invocation) {
     let arguments = invocation.arguments.clone();
     let is_scp = invocation.program == "scp";
-    let parsed = Arguments::parse(&arguments, if is_scp { "-c -F -i -J -l -o -P -S" } else { RSYNC });
+    let parsed = Arguments::parse(&arguments, if is_scp { "-c -F -i -J -l -o -P -S" } else { RSYNC_OPTIONS });
     parsed.values("--log-file").for_each(|path| invocation.writes(path));
     let [sources @ .., destination] = parsed.operands.as_slice() else { return };
     // Another kind of rule could take a file back in.

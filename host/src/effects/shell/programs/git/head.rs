@@ -7,7 +7,7 @@ use crate::paths::{AbsPath, Head, Repository};
 
 impl Git<'_, '_, '_> {
     /// The top and the head of the checkout that the command works on.
-    fn checkout_and_head(&self) -> Option<(AbsPath, Head)> {
+    pub(super) fn checkout_and_head(&self) -> Option<(AbsPath, Head)> {
         let (effects, id) = (&self.invocation.analysis.effects, self.invocation.id?);
         effects.checkout_at(self.invocation.analysis.place.disk, &effects.commands[id].checkout_folder(), id)
     }

@@ -2,6 +2,7 @@
 
 mod head;
 mod listing;
+mod steps;
 mod submodules;
 mod unlisted;
 
@@ -17,7 +18,7 @@ use super::{copy, patch};
 use crate::effects::AccessKind::{self, Checkout, Delete, Write};
 use crate::effects::process::{Input, Process, Touch};
 use crate::effects::{ChosenBy, Manner};
-use crate::paths::{FileKind, Ignored, Tracked, git_top_level};
+use crate::paths::{AbsPath, FileKind, Ignored, Tracked, git_top_level};
 use crate::syntax::command_line::valued_global_options;
 use crate::syntax::options::{self, Arguments, lists};
 
@@ -73,7 +74,9 @@ pub fn run(invocation: &mut Invocation) {
         invocation.change_directory(folder);
     }
     if !parsed.has("--help") {
-        let mut git = Git { invocation, parsed, work_tree, passed_over: None, listed: Listed::UnlessIgnored };
+        let recurses = global.values("-c").any(|setting| setting.to_ascii_lowercase().starts_with("submodule.recurse"));
+        let mut git = Git { invocation, parsed, work_tree, recurses, passed_over: None, listed: Listed::UnlessIgnored };
+        git.note_steps(name);
         git.run(name, rest);
         git.move_head(name);
     }
@@ -98,6 +101,8 @@ struct Git<'g, 'i, 'a> {
     invocation: &'g mut Invocation<'i, 'a>,
     parsed: Arguments<'g>,
     work_tree: Option<String>,
+    /// It is told to work in submodules too.
+    recurses: bool,
     /// The tracked files, while only the others are wanted.
     passed_over: Option<Tracked>,
     listed: Listed,
@@ -232,13 +237,17 @@ impl Git<'_, '_, '_> {
         }
     }
 
-    fn checkout(&mut self, is_switch: bool) {
-        let operands = self.parsed.operands.clone();
-        let revisions = match self.parsed.before_dashes {
-            _ if is_switch => operands.len(),
+    /// How many of the operands of `checkout` or `switch` come before the paths.
+    fn revision_count(&self, is_switch: bool) -> usize {
+        match self.parsed.before_dashes {
+            _ if is_switch => self.parsed.operands.len(),
             Some(count) => count,
-            None => usize::from(!operands.first().is_none_or(|name| self.is_path(name))),
-        };
+            None => usize::from(!self.parsed.operands.first().is_none_or(|name| self.is_path(name))),
+        }
+    }
+
+    fn checkout(&mut self, is_switch: bool) {
+        let (operands, revisions) = (self.parsed.operands.clone(), self.revision_count(is_switch));
         let stays =
             operands.first().is_none_or(|first| lists("HEAD @", first) || self.branch().as_deref() == Some(first));
         if operands.len() > revisions || self.parsed.has("--pathspec-from-file") {
@@ -267,17 +276,33 @@ impl Git<'_, '_, '_> {
 
     fn clean(&mut self) {
         let specs = self.parsed.operands_or(".");
-        self.listed = if self.parsed.has("-x") { Listed::All } else { Listed::UnlessIgnored };
+        self.listed = if self.parsed.has("-x -X") { Listed::All } else { Listed::UnlessIgnored };
         let kept: Vec<_> =
             self.parsed.values("-e --exclude").map(|spec| format!(":!{}", spec.trim_start_matches('/'))).collect();
+        let rules = self.invocation.locate(&partial::inside(&self.top(), ".gitignore"));
         if !self.parsed.has("-X") {
             let specs: Vec<_> = specs.into_iter().chain(kept.iter().map(String::as_str)).collect();
+            return self.paths(&specs, Delete, Some(Manner::Discard), true);
+        } else if !kept.is_empty() || self.invocation.analysis.files.planned(&rules).is_some() {
+            // Under rules that the call adds, any untracked file may be ignored.
             return self.paths(&specs, Delete, Some(Manner::Discard), true);
         }
         // `-X` removes only what is ignored.
         let ignored = Ignored::new(self.invocation.analysis.place.disk, self.invocation.locate(&self.top()));
         for spec in specs {
+            // It takes an ignored folder whole, whatever a pathspec names or matches in it.
+            let spec = if spec.contains(['*', '?', ':']) { "." } else { spec };
             let (removed, real) = (RefCell::new(Vec::new()), self.invocation.locate(spec));
+            let is_ignored = |folder: &AbsPath| ignored.holds(folder, FileKind::Folder) == Some(true);
+            if let Some(folder) = real.ancestors().filter(|_| real.is_known()).take_while(is_ignored).last() {
+                self.invocation.access(Delete, folder.as_str(), Some(Manner::Discard), true);
+                continue;
+            } else if self.invocation.kind(spec).is_some_and(|kind| kind != FileKind::Folder) {
+                if ignored.holds(&real, FileKind::File) != Some(false) {
+                    self.paths(&[spec], Delete, Some(Manner::Discard), true);
+                }
+                continue;
+            }
             let keeps = |found: &Found| {
                 let is_ignored = ignored.holds(&real.child(&found.path), found.kind) != Some(false);
                 removed.borrow_mut().extend(is_ignored.then(|| found.path.clone()));

@@ -11,7 +11,7 @@ const LEAVE_THE_INDEX: &str = "status diff log show ls-files grep rev-parse bran
 
 pub struct Unlisted<'d> {
     disk: &'d Disk,
-    ignored: Ignored<'d>,
+    ignored: Ignored,
     /// `None` where any file may be tracked.
     tracked: Option<Tracked>,
     /// Untracked files are listed too, unless they are ignored.

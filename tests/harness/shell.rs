@@ -5,7 +5,7 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use crate::harness::Project;
+use super::Project;
 
 #[derive(Debug)]
 pub struct Run {

@@ -1,0 +1,90 @@
+//! What one policy made of one call.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use super::Guard;
+use crate::config::format::Mode;
+use crate::decision::Verdict;
+use crate::fault::Fault;
+use crate::protect::Plan;
+use crate::stakes::Loss;
+
+#[derive(Clone, Debug)]
+pub struct Report {
+    pub policy: String,
+    pub digest: Option<String>,
+    pub mode: Mode,
+    pub standing: Standing,
+    /// Whether this is about the call as it was rewritten.
+    pub rewritten: bool,
+    /// A person has let the call past it.
+    pub is_allowed: bool,
+    /// Its exceptions kept some of the call from it.
+    pub is_excepted: bool,
+    pub time: Duration,
+    pub(super) saves: Vec<Rc<Loss>>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Standing {
+    /// The policy's own verdict, before its mode and grants are applied.
+    Judged(Verdict),
+    Failed(Fault),
+    /// It wants no such event or effects.
+    Uninterested,
+    /// It does not concern this agent.
+    OutOfScope,
+    Paused,
+}
+
+impl Report {
+    pub(super) fn of(guard: &Guard, rewritten: bool) -> Self {
+        Self {
+            policy: guard.instance.name.clone(),
+            digest: guard.ready.as_ref().ok().map(|ready| ready.policy.component.digest.clone()),
+            mode: guard.instance.mode(),
+            standing: Standing::Uninterested,
+            rewritten,
+            is_allowed: false,
+            is_excepted: false,
+            time: Duration::ZERO,
+            saves: Vec::new(),
+        }
+    }
+
+    /// Whether it asks, denies or has failed, in a mode in which that counts.
+    pub fn objects(&self) -> bool {
+        self.mode != Mode::Observe
+            && matches!(self.standing, Standing::Judged(Verdict::Ask(_) | Verdict::Deny(_)) | Standing::Failed(_))
+    }
+
+    /// Whether a copy would be made for it, if the call were to run.
+    pub fn saves_something(&self) -> bool {
+        matches!(Plan::of(&Vec::from_iter(self.saves.iter().map(Rc::as_ref))), Ok(Some(_)))
+    }
+
+    /// Notes a question that the host asks in the policy's name.
+    pub(super) fn object(&mut self, question: &str) {
+        self.is_allowed = false;
+        match &mut self.standing {
+            Standing::Judged(Verdict::Ask(said) | Verdict::Deny(said)) => {
+                *said = format!("{said}\n{}", question.lines().next().unwrap_or_default())
+            }
+            other => *other = Standing::Judged(Verdict::Ask(question.to_owned())),
+        }
+    }
+}
+
+impl Standing {
+    /// A verdict's name, or why there is none.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Judged(verdict) => verdict.name(),
+            Self::Failed(_) => "error",
+            Self::Uninterested => "pass",
+            Self::OutOfScope => "other-agents",
+            Self::Paused => "paused",
+        }
+    }
+}

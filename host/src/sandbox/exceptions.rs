@@ -1,0 +1,105 @@
+//! What a policy's exceptions take out of the facts that it sees.
+
+use std::rc::Rc;
+
+use crate::config::Exception;
+use crate::effects::{Access, Command, CommandId, Doubt, Effects};
+use crate::paths::{Anchor, PathSet, Pattern};
+use crate::syntax::command_pattern::{CommandPattern, CommandSet};
+
+/// The exceptions of one policy, and which of a call's facts they cover.
+#[derive(Default)]
+pub(super) struct Excepted {
+    /// One set for each exception that has paths.
+    pub paths: Vec<PathSet>,
+    /// Those paths, to be left out when a tree is searched.
+    pub exclusions: Vec<Pattern>,
+    commands: Vec<bool>,
+    accesses: Vec<bool>,
+    unresolved: Vec<bool>,
+}
+
+impl Excepted {
+    pub fn new(exceptions: &[Exception], anchor: &Rc<Anchor>, effects: &Effects) -> Self {
+        if exceptions.is_empty() {
+            return Self::default();
+        }
+        let mut excepted = Self { commands: commands(exceptions, effects), ..Self::default() };
+        for exception in exceptions.iter().filter(|exception| !exception.paths.is_empty()) {
+            // An agent could point an excepted name at another file, so a pattern that names a symlink frees nothing.
+            let is_direct = |pattern: &Pattern| {
+                let folder = anchor.locate(&pattern.literal);
+                pattern.excludes || anchor.disk.real(&folder) == anchor.without_own_links(&folder)
+            };
+            let patterns = exception.paths.iter().flat_map(|typed| Pattern::parse(typed).unwrap_or_default());
+            let patterns: Vec<_> = patterns.filter(is_direct).collect();
+            if patterns.iter().all(|pattern| !pattern.excludes) {
+                excepted.exclusions.extend(patterns.iter().cloned().map(Pattern::excluding));
+            }
+            excepted.paths.push(PathSet::of_parsed(anchor.clone(), patterns));
+        }
+        let covers = |access: &Access| {
+            let command = access.command.filter(|id| excepted.hides_command(*id)).map(|id| &effects.commands[id]);
+            // The same words mean other files elsewhere, and a redirect is a deed of its own.
+            let is_its_own = |command: &Command| {
+                anchor.relative(&command.works_in).is_some() && (!access.is_redirect || command.script.is_some())
+            };
+            command.is_some_and(is_its_own) || excepted.paths.iter().any(|set| set.holds(&access.target))
+        };
+        let accesses = effects.accesses.iter().map(covers).collect();
+        let unresolved = effects.unresolved.iter().map(|unresolved| match &unresolved.doubt {
+            Doubt::Access(access) => covers(access),
+            Doubt::Unread => false,
+            Doubt::Command | Doubt::Query => unresolved.command.is_some_and(|id| excepted.hides_command(id)),
+        });
+        let unresolved = unresolved.collect();
+        Self { accesses, unresolved, ..excepted }
+    }
+
+    pub fn hides_command(&self, id: CommandId) -> bool {
+        self.commands.get(id) == Some(&true)
+    }
+
+    pub fn hides_access(&self, index: usize) -> bool {
+        self.accesses.get(index) == Some(&true)
+    }
+
+    pub fn hides_unresolved(&self, index: usize) -> bool {
+        self.unresolved.get(index) == Some(&true)
+    }
+
+    pub fn hides_anything(&self) -> bool {
+        self.commands.iter().chain(&self.accesses).chain(&self.unresolved).any(|is_hidden| *is_hidden)
+    }
+}
+
+/// For each command, whether it is excepted. A command comes after the one that starts it.
+fn commands(exceptions: &[Exception], effects: &Effects) -> Vec<bool> {
+    let set_of = |exception: &Exception| {
+        CommandSet(exception.commands.iter().flat_map(|typed| CommandPattern::parse(typed)).collect())
+    };
+    let sets: Vec<_> = exceptions.iter().map(|exception| (exception, set_of(exception))).collect();
+    let is_named = |command: &Command| {
+        let climbs = || command.arguments.iter().any(|word| word.split(['/', '\\']).any(|name| name == ".."));
+        // The same words are another deed on another machine, so there the pattern must start with the way to it.
+        command.remote.as_deref().is_none_or(|remote| remote == "docker")
+            && !command.is_function
+            && sets.iter().any(|(exception, set)| {
+                let fits = if exception.is_exact {
+                    set.is_exactly(command.candidate())
+                } else {
+                    set.excepts(command.candidate())
+                };
+                // `build/*` must not stand for `build/../src`.
+                fits && !(climbs() && exception.commands.iter().any(|typed| typed.contains('*')))
+            })
+    };
+    let mut hidden: Vec<bool> = Vec::with_capacity(effects.commands.len());
+    for command in &effects.commands {
+        let parent = command.parent.filter(|parent| hidden.get(*parent) == Some(&true)).map(|id| &effects.commands[id]);
+        // What a script or a wrapper runs is its own doing, while `find -exec` can be given any further command.
+        let is_run_by = |parent: &Command| command.script.is_some() || parent.is_wrapper;
+        hidden.push(parent.is_some_and(is_run_by) || is_named(command));
+    }
+    hidden
+}
