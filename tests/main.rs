@@ -14,4 +14,5 @@ mod sandbox;
 mod share;
 mod shell;
 mod sql;
+mod stakes;
 mod structure;
