@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 
 const USAGE: &str = "usage: cargo xtask CHORE
-  bench [--quick] [--rounds N] [--binary FILE] [--component FILE]...   time the hook as a whole process
+  bench [--quick] [--rounds N] [--binary FILE] [--beside FILE] [--component FILE]...   time the hook as a whole process
   bench-journal [--quick] [BINARY]   time the journal's part of a call, log and replay
   bench-limits [--binary FILE]   the processor time of calls at the limits
   components [NAME]...   rebuild the stale bundled components, or the named ones

@@ -2,11 +2,13 @@
 
 use serde_json::{Value, json};
 
+const DENIED: Option<&str> = Some("src-write-guard denied");
+
 #[derive(Clone)]
 pub struct Call {
     pub payload: String,
-    /// Every config in the benchmark must deny it, so that a hook that judges nothing is noticed.
-    pub denied: bool,
+    /// What the reply must hold, so that a hook that judges nothing is noticed. Without it, the reply must be empty.
+    pub says: Option<&'static str>,
 }
 
 pub fn call(tool: &str, input: Value) -> Call {
@@ -21,11 +23,16 @@ pub fn call(tool: &str, input: Value) -> Call {
         "tool_input": input,
         "tool_use_id": "toolu_01",
     });
-    Call { payload: payload.to_string(), denied: false }
+    Call { payload: payload.to_string(), says: None }
 }
 
 pub fn shell(command: &str) -> Call {
     call("Bash", json!({ "command": command, "description": "Run it" }))
+}
+
+/// A command before which work is saved.
+pub fn saved(command: &str) -> Call {
+    Call { says: Some("denywins undo"), ..shell(command) }
 }
 
 /// A test file of about this size, which every bundled policy that reads text must read.
@@ -39,7 +46,7 @@ pub fn after_tool() -> Call {
     let mut payload: Value = serde_json::from_str(&shell("python -m pytest -q").payload).unwrap_or_default();
     payload["hook_event_name"] = "PostToolUse".into();
     payload["tool_response"] = json!({ "stdout": "tests/test_app.py ....\n".repeat(100), "stderr": "" });
-    Call { payload: payload.to_string(), denied: false }
+    Call { payload: payload.to_string(), says: None }
 }
 
 /// Of the mix, the call whose policies take longest to compile.
@@ -61,7 +68,7 @@ pub fn mix() -> Vec<Call> {
         shell("python -m pytest tests -q 2>&1 | tail -20"),
         read("README.md"),
         shell("ls -la src && cat src/app.py | head -40"),
-        Call { denied: true, ..shell("sed -i 's/x = 1/x = 2/' src/app.py") },
+        Call { says: DENIED, ..shell("sed -i 's/x = 1/x = 2/' src/app.py") },
         call("Glob", json!({ "pattern": "**/*.py" })),
         write(2000),
         shell("grep -rn 'TODO' src | sort | head"),
@@ -74,7 +81,7 @@ pub fn mix() -> Vec<Call> {
         shell("rm -rf build && mkdir -p build && cp README.md build/"),
         read("tests/test_app.py"),
         shell("cargo build --release 2>&1 | tail -5"),
-        Call { denied: true, ..edit("src/app.py") },
+        Call { says: DENIED, ..edit("src/app.py") },
         sql_in_shell(),
         shell("cd docs && wc -l *.md > /tmp/lines.txt"),
     ]

@@ -40,6 +40,8 @@ const PEERS: [&[&str]; 2] =
 
 struct Options {
     binary: PathBuf,
+    /// Another binary, which is measured beside it on the calls that destroy nothing.
+    beside: Option<PathBuf>,
     rounds: usize,
     /// Leaves out the slow subjects.
     quick: bool,
@@ -74,12 +76,14 @@ pub fn run(arguments: &[String]) -> Result<()> {
 }
 
 fn parse(arguments: &[String]) -> Result<Options> {
-    let mut options = Options { binary: PathBuf::new(), rounds: 600, quick: false, components: Vec::new() };
+    let mut options =
+        Options { binary: PathBuf::new(), beside: None, rounds: 600, quick: false, components: Vec::new() };
     let mut arguments = arguments.iter();
     while let Some(flag) = arguments.next() {
         let mut value = || arguments.next().with_context(|| format!("{flag} needs a value"));
         match flag.as_str() {
             "--binary" => options.binary = fs::canonicalize(value()?)?,
+            "--beside" => options.beside = Some(fs::canonicalize(value()?)?),
             "--component" => options.components.push(fs::canonicalize(value()?)?),
             "--rounds" => options.rounds = value()?.parse::<usize>()?.max(1),
             "--quick" => options.quick = true,
@@ -106,6 +110,15 @@ fn subjects(options: &Options, scratch: &Path) -> Result<Vec<Subject>> {
         hook("five policies, through the registered shell line", FIVE, calls::mix())?.registered()?,
         hook("five policies, after a tool", FIVE, vec![calls::after_tool()])?,
     ];
+    if let Some(beside) = &options.beside {
+        let harmless =
+            ["cargo build --release 2>&1 | tail -5", "git status --short && git diff --stat", "ls docs > list.txt"];
+        let alone = harmless.map(|line| (format!("`{}`", line.replace('|', "\\|")), vec![calls::shell(line)]));
+        for (name, calls) in alone.into_iter().chain([("the mix".to_owned(), calls::mix())]) {
+            subjects.push(hook(&name, FIVE, calls.clone())?);
+            subjects.push(Subject::denywins(scratch, &format!("{name}, by the other binary"), beside, FIVE, calls)?);
+        }
+    }
     for count in [1, 10, 100] {
         // The exclusion makes each instance judge the call, and let it pass.
         let paths = |index| format!(r#"["lib{index}", "tests", "!tests/test_cart.py"]"#);
@@ -126,13 +139,12 @@ fn subjects(options: &Options, scratch: &Path) -> Result<Vec<Subject>> {
         subjects
             .push(hook(&format!("five policies, Write of {name}"), FIVE, vec![calls::write(bytes)])?.once_in(every));
     }
-    let large = hook("five policies, project of 100,000 files", FIVE, calls::mix())?;
-    for folder in 0..1000 {
-        let folder = large.project.join(format!("src/part{}/unit{folder}", folder / 32));
-        fs::create_dir_all(&folder)?;
-        (0..100).try_for_each(|file| fs::write(folder.join(format!("file{file}.py")), ""))?;
-    }
-    subjects.push(large);
+    let saving = FIVE.replace("destructive]\n", "destructive]\nsettings.in-project = \"save\"\n");
+    subjects.extend(in_a_large_repository(hook("five policies, project of 100,000 files", &saving, calls::mix())?)?);
+    let notes = hook("saving 1,000 files of 2 KB", &saving, vec![calls::saved("rm -rf notes")])?.once_in(5);
+    fs::create_dir(notes.project.join("notes"))?;
+    (0..1000).try_for_each(|file| fs::write(notes.project.join(format!("notes/{file}.md")), format!("{file:2000}")))?;
+    subjects.push(notes);
     for (name, call) in [("a Write", calls::write(1000)), ("SQL in a shell command", calls::sql_in_shell())] {
         subjects.push(hook(&format!("five policies, empty cache, {name}"), FIVE, vec![call])?.cold().once_in(120));
     }
@@ -144,4 +156,29 @@ fn subjects(options: &Options, scratch: &Path) -> Result<Vec<Subject>> {
         subjects.push(other(peer[0], peer)?.once_in(5));
     }
     Ok(subjects)
+}
+
+fn in_a_large_repository(mixed: Subject) -> Result<[Subject; 3]> {
+    for folder in 0..1000 {
+        let folder = mixed.project.join(format!("lib/part{}/unit{folder}", folder / 32));
+        fs::create_dir_all(&folder)?;
+        (0..100).try_for_each(|file| fs::write(folder.join(format!("file{file}.py")), ""))?;
+    }
+    mixed.prepare(&["git", "add", "--all"])?;
+    mixed.prepare(&[
+        "git",
+        "-c",
+        "user.name=Dev",
+        "-c",
+        "user.email=dev@example.com",
+        "commit",
+        "--quiet",
+        "-m",
+        "Start",
+    ])?;
+    fs::write(mixed.project.join("lib/part9/unit300/file2.py"), "x = 2\n")?;
+    let restoring = |name, call| mixed.with_calls(name, vec![call]).once_in(5);
+    let clean = restoring("there, restoring a clean file", calls::shell("git restore lib/part9/unit300/file1.py"));
+    let changed = restoring("there, saving a changed file", calls::saved("git restore lib/part9/unit300/file2.py"));
+    Ok([mixed, clean, changed])
 }

@@ -10,6 +10,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::calls::Call;
 
+#[derive(Clone)]
 pub struct Subject {
     pub name: String,
     pub project: PathBuf,
@@ -24,16 +25,14 @@ pub struct Subject {
 }
 
 impl Subject {
-    pub fn new(scratch: &Path, name: &str, words: &[&str], mut calls: Vec<Call>) -> Result<Self> {
+    pub fn new(scratch: &Path, name: &str, words: &[&str], calls: Vec<Call>) -> Result<Self> {
         let home = tempfile::tempdir_in(scratch)?.keep();
         let project = home.join("project");
         for file in ["src/app.py", "tests/test_app.py", "docs/guide.md", "build/out.txt", "README.md"] {
             fs::create_dir_all(project.join(file).parent().unwrap_or(&project))?;
             fs::write(project.join(file), "x = 1\n")?;
         }
-        for call in &mut calls {
-            call.payload = call.payload.replace("PROJECT", &project.to_string_lossy());
-        }
+        fs::write(project.join(".gitignore"), "build/\n")?;
         let words = words.iter().map(|word| (*word).to_owned()).collect();
         let subject = Self {
             name: name.to_owned(),
@@ -42,10 +41,11 @@ impl Subject {
             times: Vec::new(),
             home,
             words,
-            calls,
+            calls: Vec::new(),
             binary: None,
             cold: false,
-        };
+        }
+        .with_calls(name, calls);
         subject.prepare(&["git", "init", "--quiet"])?;
         if subject.words[0] == "openmoat" {
             fs::create_dir(subject.home.join(".claude"))?;
@@ -82,6 +82,14 @@ impl Subject {
         self
     }
 
+    /// Other calls in the same project.
+    pub fn with_calls(&self, name: &str, mut calls: Vec<Call>) -> Self {
+        calls
+            .iter_mut()
+            .for_each(|call| call.payload = call.payload.replace("PROJECT", &self.project.to_string_lossy()));
+        Self { name: name.to_owned(), calls, ..self.clone() }
+    }
+
     pub fn once_in(self, every: usize) -> Self {
         Self { every, ..self }
     }
@@ -97,8 +105,7 @@ impl Subject {
             let reply = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
             let right = match self.binary {
                 Some(_) => {
-                    output.status.success()
-                        && if call.denied { reply.contains("src-write-guard denied") } else { reply.is_empty() }
+                    output.status.success() && call.says.map_or(reply.is_empty(), |phrase| reply.contains(phrase))
                 }
                 None => matches!(output.status.code(), Some(0 | 2)),
             };
@@ -143,6 +150,8 @@ impl Subject {
     }
 
     fn reset(&self) -> Result<()> {
+        // Each save then starts from nothing.
+        _ = fs::remove_dir_all(self.home.join(".local/state/denywins/saved"));
         if self.cold {
             fs::remove_dir_all(self.home.join(".cache"))?;
         }
