@@ -40,6 +40,7 @@ fn a_single_file_is_saved_without_a_word_and_a_committed_one_not_at_all() {
     let reply = project.call("main", "Bash", "rm docs/draft.md");
     assert_eq!((reply.verdict, &*reply.text, &*reply.notice), ("pass", "", ""));
     project.denywins(&["undo", "--list"]).expect(0, &["docs/draft.md"]);
+    project.denywins(&["undo"]).expect(0, &["docs/draft.md", "`denywins undo ID`"]);
     project.denywins(&["log"]).expect(0, &["saved"]);
 }
 

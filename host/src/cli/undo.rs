@@ -17,8 +17,7 @@ const NAMED_FILES: usize = 20;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The save to bring back. The start of its id is enough, and `last` is this project's newest
-    #[arg(required_unless_present = "list")]
+    /// The save to bring back. The start of its id is enough, and `last` is this project's newest. Without it, the saves are listed
     id: Option<String>,
     /// Only show this project's saves, or with an id all that one save holds
     #[arg(long)]
@@ -79,6 +78,7 @@ fn list(args: &Args, site: &Site, store: &Store, shared: Shared) -> Result<Statu
         };
         let header = ["ID", "TIME", "SIZE", "BEFORE", "HOLDS"].map(str::to_owned).to_vec();
         print_table(&std::iter::once(header).chain(saves.iter().map(row)).collect::<Vec<_>>());
+        (!args.list).then(|| note("`denywins undo ID` brings one back."));
     }
     if has_more {
         note(format!("These are the newest {LISTED_SAVES}. --all shows the rest."));

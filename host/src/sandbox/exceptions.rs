@@ -94,12 +94,19 @@ fn commands(exceptions: &[Exception], effects: &Effects) -> Vec<bool> {
                 fits && !(climbs() && exception.commands.iter().any(|typed| typed.contains('*')))
             })
     };
+    let mut started = vec![0_usize; effects.commands.len()];
+    effects.commands.iter().filter_map(|command| command.parent).for_each(|parent| started[parent] += 1);
+    // Further words can give a wrapper further commands, as in `ssh host EXCEPTED ';' OTHER`.
+    let wraps_no_more = |id: CommandId| {
+        started[id] == 1 || sets.iter().any(|(_, set)| set.is_exactly(effects.commands[id].candidate()))
+    };
     let mut hidden: Vec<bool> = Vec::with_capacity(effects.commands.len());
     for command in &effects.commands {
-        let parent = command.parent.filter(|parent| hidden.get(*parent) == Some(&true)).map(|id| &effects.commands[id]);
         // What a script or a wrapper runs is its own doing, while `find -exec` can be given any further command.
-        let is_run_by = |parent: &Command| command.script.is_some() || parent.is_wrapper;
-        hidden.push(parent.is_some_and(is_run_by) || is_named(command));
+        let is_run_by =
+            |id: CommandId| command.script.is_some() || effects.commands[id].is_wrapper && wraps_no_more(id);
+        hidden
+            .push(command.parent.is_some_and(|id| hidden.get(id) == Some(&true) && is_run_by(id)) || is_named(command));
     }
     hidden
 }

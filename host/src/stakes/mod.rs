@@ -22,8 +22,9 @@ use crate::effects::{Access, AccessKind, CommandId, Effects, Extent, GitDeed, Gi
 use crate::paths::{AbsPath, Disk, FileKind, PathSet, Repository};
 use crate::text::UNKNOWN;
 
-/// How long one policy may have the disk searched. Past that, what would be lost is not known.
+/// How long one policy may have the disk searched, and for how many entries. Past that, what would be lost is not known.
 const TIME: Duration = Duration::from_secs(3);
+const MAX_ENTRIES: usize = 120_000;
 
 /// The untracked files that a policy does not count.
 #[derive(Clone, Copy)]
@@ -50,6 +51,7 @@ pub struct Stakes {
     checkouts: RefCell<HashMap<AbsPath, Option<Rc<Checkout>>>>,
     /// The commits that each `git reset` leaves only in the files.
     uncommitted: RefCell<HashMap<CommandId, commits::Found>>,
+    entries_seen: Cell<usize>,
     time_left: Cell<Duration>,
     deadline: Cell<Instant>,
 }
@@ -70,6 +72,7 @@ impl Stakes {
             folder,
             checkouts: RefCell::default(),
             uncommitted: RefCell::default(),
+            entries_seen: Cell::new(0),
             time_left: Cell::new(TIME),
             deadline: Cell::new(Instant::now()),
         }
@@ -100,6 +103,9 @@ impl Stakes {
             let follows = matches!(reach, Reach::Overwritten) && access.manner != Some(Manner::Move);
             let members = target.members.iter().map(|member| self.disk.resolve(member, member.as_str(), follows));
             for real in target.members.is_empty().then(|| target.real.clone()).into_iter().chain(members) {
+                if walk.is_stopped() {
+                    return;
+                }
                 walk.everything_at(&real, is_tree, index);
             }
             if access.manner == Some(Manner::Discard) {
@@ -178,6 +184,12 @@ impl Stakes {
         self.deadline.set(Instant::now() + self.time_left.get());
         work();
         self.time_left.set(self.remaining());
+    }
+
+    /// Counts one more entry, and says whether there is any allowance left for it.
+    fn may_look(&self) -> bool {
+        self.entries_seen.update(|seen| seen + 1);
+        self.entries_seen.get() <= MAX_ENTRIES && !self.remaining().is_zero()
     }
 
     fn remaining(&self) -> Duration {

@@ -132,10 +132,10 @@ impl<'w> Walk<'w> {
             let (path, is_edit) =
                 (&access.target.real, matches!(access.manner, None | Some(Manner::Append | Manner::Copy)));
             let overlaps = path.is_within(real, disk.style) || access.target.tree && real.is_within(path, disk.style);
-            if self.is_over() {
-                return;
-            } else if access.kind != AccessKind::Write || !is_edit || !overlaps || self.is_excepted(path) {
+            if access.kind != AccessKind::Write || !is_edit || !overlaps || self.is_excepted(path) {
                 continue;
+            } else if self.is_over() {
+                return;
             }
             let path = if path.is_within(real, disk.style) { path } else { real };
             let Some(checkout) = self.stakes.checkout_of(path).filter(|found| found.repository.top == step.top) else {
@@ -152,11 +152,16 @@ impl<'w> Walk<'w> {
         }
     }
 
+    pub fn is_stopped(&self) -> bool {
+        self.loss.obstacle.is_some()
+    }
+
     fn is_over(&mut self) -> bool {
-        if self.stakes.remaining().is_zero() && self.entries_left.is_none() {
+        let is_spent = !self.stakes.may_look();
+        if is_spent && self.entries_left.is_none() {
             self.loss.obstruct("it is too much to look through".to_owned());
         }
-        self.loss.obstacle.is_some() || self.stakes.remaining().is_zero() || self.entries_left == Some(0)
+        self.is_stopped() || is_spent || self.entries_left == Some(0)
     }
 
     fn search(&mut self, real: &AbsPath, moved_to: Option<AbsPath>, is_tree: bool, has_left: bool) {
