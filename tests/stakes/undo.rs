@@ -76,6 +76,19 @@ fn a_stash_and_a_branch_come_back_after_git_has_pruned_them() {
 }
 
 #[test]
+fn a_branch_comes_back_that_was_reset_because_a_switch_failed() {
+    for (command, branch) in [("git reset -q --hard HEAD~1", "main"), ("git checkout -qB feature", "feature")] {
+        let project = Project::with(UNATTENDED);
+        let tip =
+            project.sh(&format!("echo mine >> src/app.py; git commit -qm Work docs; git rev-parse {branch}")).stdout;
+        destroy(&project, &format!("git switch feature || :; {command}"));
+        assert!(!project.sh("git rev-list --branches").stdout.contains(&tip));
+        project.denywins(&["undo", "last", "--yes"]).expect(0, &[&format!("{branch}-saved-")]);
+        assert!(project.sh("git rev-list --branches").stdout.contains(&tip));
+    }
+}
+
+#[test]
 fn no_symlink_leads_an_undo_to_another_place() {
     for (destroying, since, is_restored) in [
         ("rm docs/draft.md", "ln -s ~/other/draft.md docs/draft.md", true),

@@ -71,14 +71,11 @@ impl<'l> Plan<'l> {
             plan.is_worth_telling |=
                 takes_folder || loss.is_sweeping && (!loss.lost.is_empty() || loss.lost_commits().next().is_some());
             plan.files.extend(loss.folders.iter().map(|folder| (folder, false)));
-            for commits in &loss.commits {
-                let is_new = plan
-                    .commits
-                    .iter()
-                    .all(|other| (&other.reference, &other.tip) != (&commits.reference, &commits.tip));
-                plan.commits.extend(is_new.then_some(commits));
-            }
         }
+        let mut commits: Vec<_> = losses.iter().flat_map(|loss| &loss.commits).collect();
+        commits.sort_by_key(|one| one.is_spare);
+        let mut seen = BTreeSet::new();
+        plan.commits = commits.into_iter().filter(|one| seen.insert((&one.reference, &one.tip))).collect();
         Ok(is_needed.then_some(plan))
     }
 

@@ -30,17 +30,18 @@ pub(super) fn dropped_by(stakes: &Stakes, effects: &Effects, step: &GitStep, los
     add(found, loss);
 }
 
-/// In `git switch topic; git reset --hard HEAD~1`, the branch that is checked out now may be the one that is reset.
+/// If the switch fails in `git switch topic; git reset --hard HEAD~1`, `HEAD` is still the branch that it is now.
 fn if_a_switch_fails(stakes: &Stakes, effects: &Effects, step: &GitStep, reference: &str) -> Vec<Commits> {
+    if effects.head_moves.first().is_none_or(|first| first.command >= step.command) {
+        return Vec::new();
+    }
     let git = &effects.commands[step.command];
     let resets = git.line().subcommand.is_some_and(|index| git.arguments[index] == "reset");
-    let of_present = |checkout: &Checkout| match checkout.repository.head() {
-        Head::Branch(name) if resets && reference.strip_prefix("refs/heads/") != Some(&name) => {
-            of_branch(stakes, effects, checkout, step, &format!("refs/heads/{name}"), None)
-        }
-        _ => Ok(Vec::new()),
+    let of_moved = |checkout: &Checkout| match checkout.repository.head() {
+        Head::Branch(name) if resets => of_branch(stakes, effects, checkout, step, &format!("refs/heads/{name}"), None),
+        _ => of_branch(stakes, effects, checkout, step, reference, None),
     };
-    let found = with_checkout(stakes, step, of_present).unwrap_or_default();
+    let found = with_checkout(stakes, step, of_moved).unwrap_or_default();
     found.into_iter().map(|commits| Commits { is_spare: true, ..commits }).collect()
 }
 

@@ -43,6 +43,10 @@ impl Moves {
         moves
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.first_by_source.is_empty()
+    }
+
     /// Whether an access before `index` moves the path away.
     pub fn has_left(&self, real: &AbsPath, index: usize) -> bool {
         real.ancestors().any(|path| self.first_by_source.get(&path).is_some_and(|moved| *moved < index))
@@ -52,7 +56,7 @@ impl Moves {
     pub fn origins(&self, real: &AbsPath, index: usize) -> Option<Vec<Origin>> {
         let mut found: Vec<Origin> = Vec::new();
         let mut pending = vec![(real.clone(), real.clone(), index)];
-        while let Some((path, moved_to, end)) = pending.pop().filter(|_| !self.first_by_source.is_empty()) {
+        while let Some((path, moved_to, end)) = pending.pop().filter(|_| !self.is_empty()) {
             let start = format!("{}/", path.as_str().trim_end_matches('/'));
             let inside =
                 self.sources_by_destination.range(start.clone()..).take_while(|(to, _)| to.starts_with(&start));

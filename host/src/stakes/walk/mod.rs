@@ -1,34 +1,24 @@
 //! Goes through the files that an access reaches, and sorts them by whether git could bring them back.
 
+mod disposable;
+mod reach;
+
 use std::collections::{HashSet, VecDeque};
 use std::fs::{self, Metadata};
 use std::io;
 use std::path::Path;
 use std::rc::Rc;
 
+pub(super) use self::reach::Reach;
 use super::checkout::{Checkout, Standing, is_placeholder};
-use super::earlier::{self, Keeper, Origin, Outlook};
+use super::earlier::{self, Origin};
 use super::{Disposable, Doomed, Loss, MAX_FILES, Stakes, known_ends};
-use crate::effects::{Access, AccessKind, CommandId, Effects, Extent, GitDeed, GitStep, Manner, Pick};
-use crate::paths::{AbsPath, FileKind, PathSet};
+use crate::effects::{Access, AccessKind, Effects, GitStep, Manner, Pick};
+use crate::paths::{AbsPath, FileKind};
 use crate::storage;
 
 /// How many entries are looked at for a path that is mostly unknown.
 const MAX_GUESSED_ENTRIES: usize = 5000;
-
-/// Which of the files at a path are destroyed.
-#[derive(Clone, Copy)]
-pub(super) enum Reach<'e> {
-    Deleted,
-    Overwritten,
-    Picked(&'e Pick),
-    /// The tracked files of a checkout.
-    Reset,
-    /// All that is uncommitted in a checkout that git removes.
-    Cleared,
-    /// What an earlier command has stashed or committed.
-    KeptBy(Keeper),
-}
 
 pub(super) struct Walk<'w> {
     stakes: &'w Stakes,
@@ -43,6 +33,8 @@ pub(super) struct Walk<'w> {
     ends: (&'w str, &'w str),
     /// Globs of which a file's name must match one, if there are any.
     names: Vec<glob::Pattern>,
+    /// The last folder that was found disposable as a whole. A long list of paths has many in one such folder.
+    last_output: Option<AbsPath>,
     /// For a guess, how many more entries it may look at.
     entries_left: Option<usize>,
     loss: &'w mut Loss,
@@ -80,6 +72,7 @@ impl<'w> Walk<'w> {
             changes_ignore_rules,
             ends: ("", ""),
             names: Vec::new(),
+            last_output: None,
             entries_left: None,
             loss,
         }
@@ -94,7 +87,9 @@ impl<'w> Walk<'w> {
     pub fn everything_at(&mut self, real: &AbsPath, is_tree: bool, index: usize) {
         if real.is_too_long() {
             return self.loss.obstruct("a path is too long".to_owned());
-        } else if self.is_over() {
+        }
+        let is_output = self.last_output.as_ref().is_some_and(|folder| real.is_within(folder, self.stakes.disk.style));
+        if is_output && self.stakes.moves.is_empty() || self.is_over() {
             return;
         }
         let has_left = self.stakes.moves.has_left(real, index);
@@ -246,53 +241,6 @@ impl<'w> Walk<'w> {
         }
     }
 
-    /// What is destroyed in a folder, if anything. One that is a checkout of its own is judged by that.
-    fn reach_inside(&self, folder: &mut Pending<'w>) -> Option<Reach<'w>> {
-        let Self { stakes, .. } = self;
-        let (disk, outer, at) =
-            (&stakes.disk, folder.checkout.clone(), folder.moved_to.as_ref().unwrap_or(&folder.path));
-        let is_top = outer.as_ref().is_some_and(|outer| outer.repository.top == folder.path);
-        let is_nested = !is_top && fs::symlink_metadata(folder.path.child(".git")).is_ok();
-        let inner = is_nested.then(|| stakes.checkout_at(&folder.path)).flatten();
-        let Some(outer) =
-            outer.filter(|_| !is_top && !matches!(folder.reach, Reach::Deleted | Reach::Overwritten | Reach::Cleared))
-        else {
-            folder.checkout = inner.or(folder.checkout.take());
-            return Some(folder.reach);
-        };
-        let tracks = outer.tracks(disk, at);
-        let is_ignored = !self.changes_ignore_rules && outer.ignored.holds(at, FileKind::Folder) == Some(true);
-        let takes_untracked = self.earlier.iter().any(|step| match step.deed {
-            GitDeed::Adds { extent, .. } | GitDeed::Stashes(extent) => {
-                extent == Extent::Ignored || extent == Extent::Untracked && !is_ignored
-            }
-            _ => false,
-        });
-        let reach = match folder.reach {
-            Reach::Picked(Pick::Untracked(cleaning)) if is_nested => {
-                // The repository goes with its files, so it brings none of them back.
-                return (cleaning.in_repositories && !tracks).then_some(Reach::Deleted);
-            }
-            Reach::Picked(Pick::Untracked(cleaning)) => {
-                let is_named = self.step.is_some_and(|step| self.effects.commands[step.command].works_in == *at);
-                let is_entered = (cleaning.in_folders || is_named) && (cleaning.ignored || !is_ignored);
-                return (tracks || is_entered).then_some(folder.reach);
-            }
-            Reach::Picked(Pick::Tracked) if is_nested && tracks => Reach::Cleared,
-            Reach::Picked(Pick::Unstaged { in_submodules } | Pick::From { in_submodules, .. })
-                if is_nested && tracks =>
-            {
-                (*in_submodules || outer.repository.recurses(disk)).then_some(Reach::Reset)?
-            }
-            _ if is_nested => return None,
-            Reach::Picked(_) | Reach::Reset if outer.has_file_at(disk, at) => Reach::Deleted,
-            Reach::Picked(Pick::From { revision, .. }) if outer.may_be_in(stakes, revision, at) => folder.reach,
-            reach => (tracks || takes_untracked).then_some(reach)?,
-        };
-        folder.checkout = inner.or(Some(outer));
-        Some(reach)
-    }
-
     fn file(&mut self, file: &Pending, found: &Metadata) {
         let (stakes, checkout) = (self.stakes, file.checkout.as_deref());
         let (disk, at) = (&stakes.disk, file.moved_to.as_ref().unwrap_or(&file.path));
@@ -337,63 +285,6 @@ impl<'w> Walk<'w> {
         } else if is_copied && (takes_committed || !is_committed) {
             self.loss.spare.push(doomed);
         }
-    }
-
-    fn outlook(&self, standing: Standing, real: &AbsPath, since: Option<CommandId>) -> Option<Outlook> {
-        let standing = Standing { is_ignored: standing.is_ignored.filter(|_| !self.changes_ignore_rules), ..standing };
-        Some(earlier::outlook(standing, real, &self.earlier, self.step?, since, self.stakes.disk.style))
-    }
-
-    fn is_reached(
-        &self,
-        reach: Reach,
-        standing: Standing,
-        outlook: Option<Outlook>,
-        checkout: Option<&Checkout>,
-        real: &AbsPath,
-    ) -> bool {
-        // Without a checkout that we can read, git may take any file.
-        let (Some(outlook), Some(checkout)) = (outlook, checkout) else { return true };
-        match reach {
-            Reach::Deleted | Reach::Overwritten | Reach::Cleared => true,
-            Reach::Reset | Reach::Picked(Pick::Tracked) => outlook.may_be_tracked,
-            Reach::Picked(Pick::Unstaged { .. }) => outlook.may_be_tracked && !outlook.is_staged,
-            Reach::Picked(Pick::From { revision, .. }) => {
-                outlook.may_be_tracked || checkout.may_be_in(self.stakes, revision, real)
-            }
-            Reach::Picked(Pick::Untracked(cleaning)) => {
-                let is_ignored =
-                    standing.is_ignored.filter(|_| !self.changes_ignore_rules && standing.is_tracked == Some(false));
-                outlook.may_be_untracked
-                    && is_ignored
-                        .is_none_or(|is_ignored| if is_ignored { cleaning.ignored } else { cleaning.unignored })
-            }
-            Reach::KeptBy(keeper) => outlook.possible_keeper == Some(keeper),
-        }
-    }
-
-    fn is_unkept(&self, reach: Reach, outlook: Option<Outlook>) -> bool {
-        matches!(reach, Reach::KeptBy(_) | Reach::Cleared | Reach::Reset)
-            || outlook.is_none_or(|outlook| outlook.keeper.is_none())
-    }
-
-    fn is_excepted(&self, real: &AbsPath) -> bool {
-        self.disposable.excepted.iter().any(|set| set.covers(real))
-    }
-
-    /// A name makes nothing disposable in a folder that holds tracked files, since that is no output.
-    fn is_disposable(&self, Pending { path, checkout, .. }: &Pending, kind: FileKind) -> bool {
-        let disk = &self.stakes.disk;
-        let is_output_of = |set: &PathSet| {
-            let outermost = path.ancestors().take_while(|folder| set.covers(folder)).last();
-            outermost.is_some_and(|folder| {
-                checkout
-                    .as_ref()
-                    .is_none_or(|checkout| !checkout.tracks(disk, path) && !checkout.tracks_work(disk, &folder))
-            })
-        };
-        let is_ignored = || checkout.as_ref().is_none_or(|checkout| checkout.ignored.holds(path, kind) == Some(true));
-        is_output_of(self.disposable.always) || is_output_of(self.disposable.if_ignored) && is_ignored()
     }
 }
 
