@@ -64,7 +64,7 @@ fn calls() -> Vec<(&'static str, Call)> {
         ("a hundred walks", grown("", "find . -name '*.tmp' -delete; grep -r --include='*.key' x .; ", 3000, "")),
         ("`git clean` and `git stash`", shell("git clean -fdx; git stash -u; git checkout .")),
         ("reading 2,000 keys", shell("find build/keys -type f | xargs grep x")),
-        ("unpacking 4,000 files", grown("", "tar xf build/all.tgz; ", 2200, "")),
+        ("unpacking 4,000 files a hundred times", grown("", "tar xf build/all.tgz; ", 2200, "")),
         ("copying in 2,000 tests of 3 KB", shell("cp ../other/* tests/")),
         ("editing 2,000 tests", shell("sed -i 's/a/b/' tests/many/*")),
         ("10,000 edits of one test", call("MultiEdit", json!({ "file_path": "tests/test_app.py", "edits": edits }))),
