@@ -101,4 +101,11 @@ pub fn assert_all_are_seen(project: &Project) {
 
     let found = seen(project, &Project::payload("main", "Prompt", "Ship it"));
     assert_eq!((&found["prompt"], &found["git"]["branch"]), (&json!("Ship it"), &json!("main")));
+
+    // The probe denies every call, and what it saves is only copied for one that may run.
+    assert_eq!(project.denywins(&["undo", "--list", "--json"]).json()["saves"], json!([]));
+    project.configure(&project.read("denywins.toml").replace(TABLE, &format!("mode = 'ask'\n{TABLE}")));
+    project.call("main", "Bash", "rm note").expect("ask", &[]);
+    project.sh("rm note; denywins undo last");
+    assert_eq!(project.read("note"), "one\r\ntwo\r\n");
 }

@@ -197,7 +197,7 @@ mod tests {
             ("test_a.py", "self.skipTest('x')", "reader.skip(1)"),
             ("test_a.py", "@skip('x')", "skip = 1"),
             ("src/a.rs", "fn f<'a>() {}\n#[ignore = \"x\"]", "let ignore = r##\"\"#[ignore]\"##;"),
-            ("src/a.rs", "#[cfg_attr(unix, ignore)]", "walk(path, ignore)"),
+            ("src/a.rs", "#[cfg_attr(all(), ignore)]", "walk(path, ignore)"),
             ("a_test.go", "t.Skipf(\"x\")", "reader.Skip(1)"),
             ("ATest.java", "@org.junit.Ignore", "stream.skip(1)"),
             ("ATest.java", "@Disabled(\"x\")", "import org.junit.jupiter.api.Disabled;"),
