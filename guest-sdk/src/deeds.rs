@@ -1,6 +1,6 @@
 //! Tables of what programs do, in which a new program is a row.
 
-use crate::{Command, Interest};
+use crate::{Command, Interest, stars};
 
 /// They run the program that their first word names: `python manage.py`, `php artisan`.
 const INTERPRETERS: [&str; 4] = ["python*", "py", "php", "ruby"];
@@ -145,16 +145,8 @@ fn is_word(alternatives: &str, word: &str) -> bool {
         .any(|glob| fits(glob, word) || !word.contains(' ') && word.split(',').any(|item| fits(glob, item)))
 }
 
-/// `*` is any text.
 fn fits(glob: &str, word: &str) -> bool {
-    if glob == WITH_WILDCARD {
-        return word.contains('*');
-    }
-    let mut pieces = glob.split('*');
-    let Some(rest) = word.strip_prefix(pieces.next().unwrap_or_default()) else { return false };
-    let Some(end) = pieces.next_back() else { return rest.is_empty() };
-    let middle = rest.strip_suffix(end);
-    middle.and_then(|middle| pieces.try_fold(middle, |middle, piece| Some(middle.split_once(piece)?.1))).is_some()
+    if glob == WITH_WILDCARD { word.contains('*') } else { stars::fits(glob, word) }
 }
 
 #[cfg(test)]

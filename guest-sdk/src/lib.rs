@@ -48,6 +48,9 @@ mod sets;
 #[cfg(all(feature = "sql", target_arch = "wasm32"))]
 #[path = "syntax/sql.rs"]
 pub mod sql;
+#[cfg(target_arch = "wasm32")]
+#[path = "syntax/stars.rs"]
+mod stars;
 // The host's own readers, so that a native test matches as the host would.
 #[cfg(not(target_arch = "wasm32"))]
 #[allow(dead_code)]
@@ -69,6 +72,8 @@ pub use serde_json;
 pub use sets::{AgentSet, CommandSet, Hit, PathSet, Place};
 #[cfg(all(feature = "sql", not(target_arch = "wasm32")))]
 pub use syntax::sql;
+#[cfg(not(target_arch = "wasm32"))]
+use syntax::stars;
 #[cfg(not(target_arch = "wasm32"))]
 use testing::backend;
 pub use verdict::{Action, Objection, Verdict};

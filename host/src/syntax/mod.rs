@@ -10,6 +10,7 @@ mod operands;
 pub mod options;
 pub mod path_pattern;
 pub mod sql;
+pub mod stars;
 
 /// Stands for a part of a word, path or query that is only known at run time.
 pub const UNKNOWN: char = '\u{F8FF}';

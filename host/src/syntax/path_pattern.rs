@@ -172,12 +172,7 @@ fn stars_match(glob: &str, name: &str, case: Case) -> bool {
     if case == Case::Folded && (may_hold_capitals(glob) || may_hold_capitals(name)) {
         return stars_match(&glob.to_lowercase(), &name.to_lowercase(), Case::Exact);
     }
-    let Some((start, after)) = glob.split_once('*') else { return glob == name };
-    let (middle, end) = after.rsplit_once('*').unwrap_or(("", after));
-    let between = name.strip_prefix(start).and_then(|rest| rest.strip_suffix(end));
-    between
-        .and_then(|between| middle.split('*').try_fold(between, |rest, piece| Some(rest.split_once(piece)?.1)))
-        .is_some()
+    super::stars::fits(glob, name)
 }
 
 /// A glob also matches its own text, since folders such as `[id]` are common in web projects.
