@@ -205,6 +205,11 @@ impl Effects {
         disk.real(folder).ancestors().find_map(|top| Some((top.clone(), head_of(&top)?)))
     }
 
+    /// The steps of the git commands that come before `command`.
+    pub fn git_steps_before(&self, command: CommandId) -> &[GitStep] {
+        &self.git_steps[..self.git_steps.partition_point(|step| step.command < command)]
+    }
+
     pub fn is_unread(&self) -> bool {
         matches!(self.unresolved.first(), Some(Unresolved { doubt: Doubt::Unread, .. }))
     }
@@ -220,6 +225,10 @@ impl Unresolved {
 }
 
 impl Command {
+    pub fn subcommand(&self) -> Option<&str> {
+        Some(&self.arguments[self.line().subcommand?])
+    }
+
     pub fn candidate(&self) -> Candidate<'_> {
         Candidate {
             program: &self.program,

@@ -42,6 +42,6 @@ pub fn add_writes_of_undo(effects: &mut Effects, site: &Site) {
 fn save_named_by(command: &Command) -> Option<&str> {
     let line =
         (command.program.eq_ignore_ascii_case("denywins") && command.remote.is_none()).then(|| command.line())?;
-    let restores = command.arguments[line.subcommand?] == "undo" && !line.has("--list") && !line.has("--help");
+    let restores = command.subcommand()? == "undo" && !line.has("--list") && !line.has("--help");
     restores.then(|| Some(command.arguments[*line.operands.first()?].as_str()))?
 }

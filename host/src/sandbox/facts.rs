@@ -161,7 +161,7 @@ impl wit::HostCommand for State {
         script -> Option<String> = command.script.as_ref().map(|path| path.as_str().to_owned());
         spans -> Vec<(u32, u32)> = command.spans.iter().map(|span| (span.start as u32, span.end as u32)).collect();
         shown -> String = command.shown();
-        subcommand -> Option<String> = command.line().subcommand.map(|index| command.arguments[index].clone());
+        subcommand -> Option<String> = command.subcommand().map(str::to_owned);
         options -> Vec<(String, Option<String>)> = command.line().options.iter().map(|option| (option.name.clone(), option.value.clone())).collect();
         operands -> Vec<String> = command.line().operands.iter().map(|index| command.arguments[*index].clone()).collect();
         works_in -> String = command.works_in.as_str().to_owned();

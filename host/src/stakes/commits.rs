@@ -35,8 +35,7 @@ fn if_a_switch_fails(stakes: &Stakes, effects: &Effects, step: &GitStep, referen
     if effects.head_moves.first().is_none_or(|first| first.command >= step.command) {
         return Vec::new();
     }
-    let git = &effects.commands[step.command];
-    let resets = git.line().subcommand.is_some_and(|index| git.arguments[index] == "reset");
+    let resets = effects.commands[step.command].subcommand() == Some("reset");
     let of_moved = |checkout: &Checkout| match checkout.repository.head() {
         Head::Branch(name) if resets => of_branch(stakes, effects, checkout, step, &format!("refs/heads/{name}"), None),
         _ => of_branch(stakes, effects, checkout, step, reference, None),
@@ -53,8 +52,8 @@ pub(super) fn uncommitted_before(
     real: &AbsPath,
     loss: &mut Loss,
 ) {
-    let earlier = &effects.git_steps[..effects.git_steps.partition_point(|step| step.command < command)];
-    let here = earlier.iter().rev().filter(|step| real.is_within(&step.top, stakes.disk.style));
+    let here =
+        effects.git_steps_before(command).iter().rev().filter(|step| real.is_within(&step.top, stakes.disk.style));
     let since_commit = here.take_while(|step| !matches!(step.deed, GitDeed::Commits { .. }));
     let Some(step) = since_commit.filter(|step| matches!(step.deed, GitDeed::Uncommits { .. })).last() else { return };
     let GitDeed::Uncommits { reference, to } = &step.deed else { return };

@@ -111,8 +111,7 @@ pub(super) fn steps_before<'e>(
     effects: &'e Effects,
     step: &'e GitStep,
 ) -> impl DoubleEndedIterator<Item = &'e GitStep> {
-    let earlier = &effects.git_steps[..effects.git_steps.partition_point(|other| other.command < step.command)];
-    earlier.iter().filter(|other| other.top == step.top)
+    effects.git_steps_before(step.command).iter().filter(|other| other.top == step.top)
 }
 
 /// Follows a file through the `earlier` steps, of which only those after the command `since` can keep it.

@@ -125,7 +125,7 @@ impl Stakes {
     /// What a git command destroys besides its accesses: stashes, branches, and the work in other checkouts.
     pub fn of_command(&self, effects: &Effects, command: CommandId, disposable: Disposable) -> Loss {
         let git = &effects.commands[command];
-        let subcommand = git.line().subcommand.map_or("", |index| &git.arguments[index]);
+        let subcommand = git.subcommand().unwrap_or_default();
         let mut loss = Loss::new(&crate::text::line(&format!("{} {subcommand}", git.program), 60));
         for step in steps_of(effects, command) {
             self.timed(|| {
@@ -204,7 +204,7 @@ impl GitStep {
 }
 
 fn steps_of(effects: &Effects, command: CommandId) -> &[GitStep] {
-    let steps = &effects.git_steps[effects.git_steps.partition_point(|step| step.command < command)..];
+    let steps = &effects.git_steps[effects.git_steps_before(command).len()..];
     &steps[..steps.partition_point(|step| step.command == command)]
 }
 

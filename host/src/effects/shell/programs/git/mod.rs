@@ -279,16 +279,17 @@ impl Git<'_, '_, '_> {
         self.listed = if self.parsed.has("-x -X") { Listed::All } else { Listed::UnlessIgnored };
         let kept: Vec<_> =
             self.parsed.values("-e --exclude").map(|spec| format!(":!{}", spec.trim_start_matches('/'))).collect();
-        let rules = self.invocation.locate(&partial::inside(&self.top(), ".gitignore"));
         if !self.parsed.has("-X") {
             let specs: Vec<_> = specs.into_iter().chain(kept.iter().map(String::as_str)).collect();
             return self.paths(&specs, Delete, Some(Manner::Discard), true);
-        } else if !kept.is_empty() || self.invocation.analysis.files.planned(&rules).is_some() {
+        }
+        let top = self.invocation.locate(&self.top());
+        if !kept.is_empty() || self.invocation.analysis.files.planned(&top.child(".gitignore")).is_some() {
             // Under rules that the call adds, any untracked file may be ignored.
             return self.paths(&specs, Delete, Some(Manner::Discard), true);
         }
         // `-X` removes only what is ignored.
-        let ignored = Ignored::new(self.invocation.analysis.place.disk, self.invocation.locate(&self.top()));
+        let ignored = Ignored::new(self.invocation.analysis.place.disk, top);
         for spec in specs {
             // It takes an ignored folder whole, whatever a pathspec names or matches in it.
             let spec = if spec.contains(['*', '?', ':']) { "." } else { spec };
