@@ -35,6 +35,12 @@ fn past_a_limit_the_call_is_asked_about() {
 
 /// Two parts that are each within the limits, and whose sizes would multiply.
 #[test]
+fn ignore_rules_are_not_followed_down_a_path_that_cannot_exist() {
+    let found = effects(&Project::new(), &format!("git clean -fX {}; rm docs/api.md", "a/".repeat(50_000)));
+    assert!(found.accesses.iter().any(|access| access.target.real.name() == "api.md"));
+}
+
+#[test]
 fn work_that_grows_with_the_product_of_two_lengths_is_given_up() {
     let project = Project::new();
     for (start, first, middle, second, end) in [

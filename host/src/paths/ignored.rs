@@ -38,6 +38,8 @@ impl Ignored {
     pub fn holds(&self, real: &AbsPath, kind: FileKind) -> Option<bool> {
         if real.below(&self.top, self.style).is_none_or(str::is_empty) {
             return Some(false);
+        } else if real.is_too_long() {
+            return None;
         }
         let parent = self.folder(&real.parent()?)?;
         if parent.is_ignored { Some(true) } else { self.matches(&parent, real, kind == FileKind::Folder) }
