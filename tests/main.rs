@@ -17,3 +17,4 @@ mod shell;
 mod sql;
 mod stakes;
 mod structure;
+mod unseen;

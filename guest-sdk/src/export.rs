@@ -74,7 +74,7 @@ pub mod bindings {
 pub(crate) mod backend {
     pub use super::bindings::denywins::policy::facts::*;
     use super::bindings::denywins::policy::host;
-    pub use host::{granted_commands, mask, notify, read_file, save, unchanged_since_pass};
+    pub use host::{confine, granted_commands, mask, notify, read_file, save, unchanged_since_pass, watch};
 
     pub fn run(name: &str) -> Result<crate::host::Outcome, String> {
         let ended = host::run(name)?;

@@ -215,6 +215,9 @@ fact! {
         queries: Vec<Query>,
         /// What the call does that is only known at run time.
         unresolved: Vec<Unresolved>,
+        /// The commands on this machine that may change files in ways that the accesses do not show: `make`, a test
+        /// runner, an interpreter, or any program that the host does not know.
+        unseen: Vec<Command>,
         /// After the tool, the text that it returned, or its error.
         output: Option<String>,
         /// After the tool, whether the client says that it failed. Not every client does.

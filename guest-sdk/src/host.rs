@@ -19,6 +19,18 @@ pub struct Outcome {
     pub output: String,
 }
 
+/// What comes of asking to [`confine`] a call.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Confinement {
+    /// The paths will be read-only.
+    Confined,
+    /// They will not.
+    Unconfined,
+    /// They will not, but would if this command, such as `git switch`, were a call of its own. It is for a message.
+    Mixed(String),
+}
+
 /// Leaves a line for the user, whatever the verdict.
 pub fn notify(text: &str) {
     backend::notify(text);
@@ -34,6 +46,23 @@ pub fn save(loss: &Loss) {
 /// Where the client cannot do that, the user is told what was shown.
 pub fn mask(open: &PathSet) {
     backend::mask(open.handle());
+}
+
+/// Before a tool, has the call run with `paths` read-only. Where it cannot, and unless the policy's effects hold
+/// [`Interest::Confine`](crate::Interest::Confine), they are [watched](watch) instead. The agent is told `instead` if a
+/// write is refused.
+pub fn confine(paths: &PathSet, instead: &str) -> Confinement {
+    match backend::confine(paths.handle(), instead) {
+        Ok(true) => Confinement::Confined,
+        Ok(false) => Confinement::Unconfined,
+        Err(command) => Confinement::Mixed(command),
+    }
+}
+
+/// Before a tool, has `paths` compared before and after the call. The agent and the user are told which files
+/// changed, and the agent also `instead`.
+pub fn watch(paths: &PathSet, instead: &str) {
+    backend::watch(paths.handle(), instead);
 }
 
 /// The text of a file, or `None` if there is no such file. The path is absolute or from the

@@ -51,6 +51,11 @@ pub enum Interest<'a> {
     Exposure,
     /// A known secret in a tool's output. After a tool, a policy with this effect is loaded for nothing else.
     SecretOutput,
+    /// A call with an [unseen program](crate::ToolCall::unseen), for a policy that may
+    /// [confine](crate::host::confine) it. Without this, the host does not prepare the client's shell.
+    Confine,
+    /// The same, for a policy that only [watches](crate::host::watch).
+    Watch,
     /// A delete that may reach this pattern of a [`PathSet`](crate::PathSet).
     DeleteOf(&'a str),
     /// A write that may reach this pattern of a [`PathSet`](crate::PathSet).
@@ -92,6 +97,8 @@ impl fmt::Display for Interest<'_> {
             Self::WriteToSecrets => ("write:", "@secrets"),
             Self::Exposure => ("exposure", ""),
             Self::SecretOutput => ("secret-output", ""),
+            Self::Confine => ("confine", ""),
+            Self::Watch => ("watch", ""),
             Self::DeleteOf(pattern) => ("delete:", pattern),
             Self::Variable(start) => ("variable:", start),
             Self::CommandWith(program, texts) => {

@@ -61,6 +61,7 @@ mod stars;
 mod syntax;
 #[cfg(not(target_arch = "wasm32"))]
 pub mod testing;
+mod unseen;
 mod verdict;
 
 pub use deeds::{Deeds, Words};
@@ -81,4 +82,5 @@ pub use syntax::sql;
 use syntax::{phrases, stars};
 #[cfg(not(target_arch = "wasm32"))]
 use testing::backend;
+pub use unseen::Unseen;
 pub use verdict::{Action, Objection, Verdict};

@@ -19,7 +19,7 @@ fn main() -> anyhow::Result<()> {
     let id = timed(&mut spent, || journal::received(&raw));
     let mut payload = client::decode(&raw)?;
     let client = client::Client::of_payload(&payload, None);
-    let delivery = timed(&mut spent, || Delivery::now(id, client.event_id(&payload), false));
+    let delivery = timed(&mut spent, || Delivery::now(id, client, &payload));
     let event = client.event(&mut payload, None)?;
     let site = Site::here()?;
     timed(&mut spent, || journal::understood(&site, &event));

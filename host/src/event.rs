@@ -132,6 +132,17 @@ impl ToolCall {
         matches!(self.tool.as_str(), "Bash" | "Monitor" | "PowerShell").then(|| self.argument("command"))?
     }
 
+    /// The text of a call that a POSIX shell runs.
+    pub fn script(&self) -> Option<&str> {
+        self.command_line().filter(|_| self.tool != "PowerShell")
+    }
+
+    /// Whether the tool returns while its command goes on.
+    pub fn is_for_the_background(&self) -> bool {
+        self.command_line().is_some()
+            && (self.tool == "Monitor" || self.input.get("run_in_background") == Some(&Value::Bool(true)))
+    }
+
     /// The same for two calls that do the same. A model words a call's description anew each time.
     pub fn essence(&self) -> String {
         let counts = |key: &str| match self.command_line() {

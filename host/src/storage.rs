@@ -134,11 +134,15 @@ pub fn new_id() -> String {
     format!("{:010x}", RandomState::new().hash_one((SystemTime::now(), std::process::id())) >> 24)
 }
 
+/// How long ago a file was last modified.
+pub fn age_of(file: &Path) -> Option<Duration> {
+    file.symlink_metadata().ok()?.modified().ok()?.elapsed().ok()
+}
+
 /// Removes the files in a folder that have not changed for so long.
 pub fn forget_old(folder: &Path, kept: Duration) {
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-        let age = entry.metadata().and_then(|metadata| metadata.modified()).ok().and_then(|time| time.elapsed().ok());
-        if age > Some(kept) {
+        if age_of(&entry.path()) > Some(kept) {
             _ = fs::remove_file(entry.path());
         }
     }

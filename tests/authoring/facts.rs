@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::harness::Project;
+use crate::unseen::shell::{Shell, USER};
 
 /// The probe's table, which may read only `note`.
 pub const TABLE: &str = "settings.commands = ['git push --force', 'CI=* make test']\ngrant.read = ['note']";
@@ -116,10 +117,24 @@ pub fn assert_all_are_seen(project: &Project) {
     let found = seen(project, &Project::payload("main", "Prompt", "Ship it"));
     assert_eq!((&found["prompt"], &found["git"]["branch"]), (&json!("Ship it"), &json!("main")));
 
+    assert_it_restrains(project);
+
     // The probe denies every call, and what it saves is only copied for one that may run.
     assert_eq!(project.denywins(&["undo", "--list", "--json"]).json()["saves"], json!([]));
     project.configure(&project.read("denywins.toml").replace(TABLE, &format!("mode = 'ask'\n{TABLE}")));
     project.call("main", "Bash", "rm note").expect("ask", &[]);
     project.sh("rm note; denywins undo last");
     assert_eq!(project.read("note"), "one\r\ntwo\r\n");
+}
+
+#[track_caller]
+fn assert_it_restrains(project: &Project) {
+    project.sh("ln -s /usr/bin/touch ~/restrained");
+    project.call("main", "Bash", "~/restrained docs/a").expect("deny", &["Unconfined"]);
+    let shell = Shell::start(project, USER);
+    let (_, reply) = shell.call("main", "~/restrained docs/a tests/a");
+    let told = ["ran with docs read-only", "Leave the docs.", "tests/a (new) changed", "Leave the tests."];
+    reply.expect("deny", &told);
+    assert!(!project.path("docs/a").exists());
+    shell.before("main", "git switch feature; ~/restrained").reply.expect("deny", &["Mixed with git switch feature"]);
 }

@@ -1,6 +1,6 @@
 // What a policy sees of a call's last command, access and query, as probe.rs gives it.
 
-import { PathSet, deny, exposuresOf, lossOf, mask, save } from "./denywins/index.js";
+import { PASS, PathSet, confine, deny, exposuresOf, lossOf, mask, save, watch } from "./denywins/index.js";
 
 const told = (seen) => deny(JSON.stringify(seen, (_, value) => value ?? null), "");
 
@@ -49,6 +49,13 @@ const ofExposure = (found) => ({
   exclusion: found.exclusion(),
   write: found.write() && [found.write().relativePath(), found.staysSecret(), found.reachesGit()],
 });
+
+export function restrain(call) {
+  if (!call.unseen().some((command) => command.program() === "restrained")) return undefined;
+  watch(new PathSet(["tests"]), "Leave the tests.");
+  const { isConfined, mixedWith } = confine(new PathSet(["docs"]), "Leave the docs.");
+  return isConfined ? PASS : deny(mixedWith ? `Mixed with ${mixedWith}` : "Unconfined", "");
+}
 
 export function ofCall(call, listed) {
   const [command, access] = [call.commands().at(-1), call.accesses().at(-1)];

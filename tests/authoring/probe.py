@@ -3,6 +3,7 @@
 import json
 
 from denywins import (
+    PASS,
     Access,
     Command,
     CommandSet,
@@ -12,11 +13,13 @@ from denywins import (
     Repository,
     ToolCall,
     Verdict,
+    confine,
     deny,
     exposures_of,
     loss_of,
     mask,
     save,
+    watch,
 )
 
 
@@ -70,6 +73,16 @@ def of_exposure(found: Exposure) -> object:
         "exclusion": found.exclusion(),
         "write": write and [write.relative_path(), found.stays_secret(), found.reaches_git()],
     }
+
+
+def restrain(call: ToolCall) -> Verdict | None:
+    if all(command.program() != "restrained" for command in call.unseen()):
+        return None
+    watch(PathSet(["tests"]), "Leave the tests.")
+    outcome = confine(PathSet(["docs"]), "Leave the docs.")
+    if outcome.is_confined:
+        return PASS
+    return deny(f"Mixed with {outcome.mixed_with}" if outcome.mixed_with else "Unconfined", "")
 
 
 def of_call(call: ToolCall, listed: CommandSet) -> Verdict:

@@ -1,9 +1,9 @@
-//! A policy that denies with what it sees of a call's last command, access and query.
+//! A policy that denies with what it sees of a call's last command, access and query, and restrains one program.
 
 use denywins_sdk::serde_json::{Value, json};
 use denywins_sdk::{
-    Access, Agent, Command, CommandSet, Disposable, EventKind, Exposure, Loss, PathSet, Policy, Prompt, Repository,
-    ToolCall, Verdict, export_policy, host,
+    Access, Agent, Command, CommandSet, Disposable, EventKind, Exposure, Interest, Loss, PathSet, Policy, Prompt,
+    Repository, ToolCall, Verdict, export_policy, host,
 };
 
 #[derive(serde::Deserialize, schemars::JsonSchema)]
@@ -63,8 +63,21 @@ fn of_exposure(found: &Exposure) -> Value {
 impl Policy for Probe {
     const EVENTS: &[EventKind] = &[EventKind::BeforeTool, EventKind::AfterTool, EventKind::Prompt];
     const CAPABILITIES: denywins_sdk::Capabilities = denywins_sdk::Capabilities::NONE.read(&["note"]);
+    const EFFECTS: &[Interest<'static>] = &[Interest::AnyCommand, Interest::Read, Interest::Write, Interest::Confine];
 
-    fn before_tool(&self, call: &ToolCall, _: &Agent) -> Verdict {
+    fn before_tool(&self, call: &ToolCall, agent: &Agent) -> Verdict {
+        if !call.unseen().iter().any(|command| command.program() == "restrained") {
+            return self.after_tool(call, agent);
+        }
+        host::watch(&PathSet::new(["tests"]), "Leave the tests.");
+        match host::confine(&PathSet::new(["docs"]), "Leave the docs.") {
+            host::Confinement::Confined => Verdict::Pass,
+            host::Confinement::Mixed(command) => Verdict::deny(format!("Mixed with {command}")).instead(""),
+            _ => Verdict::deny("Unconfined").instead(""),
+        }
+    }
+
+    fn after_tool(&self, call: &ToolCall, _: &Agent) -> Verdict {
         host::mask(&PathSet::default());
         let exposures = call.exposures(&PathSet::new(["hidden"]), &PathSet::default());
         let seen = json!({
@@ -76,10 +89,6 @@ impl Policy for Probe {
             "git": of_repository(call.repository()),
         });
         Verdict::deny(seen.to_string()).instead("")
-    }
-
-    fn after_tool(&self, call: &ToolCall, agent: &Agent) -> Verdict {
-        self.before_tool(call, agent)
     }
 
     fn before_prompt(&self, prompt: &Prompt, _: &Agent) -> Verdict {

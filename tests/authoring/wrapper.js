@@ -6,6 +6,7 @@ const { ask, deny, setting } = denywins;
 
 export default denywins.definePolicy({
   events: ["before-tool", "after-tool", "prompt", "stop", "session-start"],
+  effects: ["command", "read", "write", "confine"],
   capabilities: { read: ["note"], run: true, approve: true, rewrite: true },
   settings: {
     ...frozen.settings,
@@ -21,7 +22,7 @@ export default denywins.definePolicy({
   },
 
   beforeTool(call, agent, settings) {
-    if (settings.commands.patterns.length) return probe.ofCall(call, settings.commands);
+    if (settings.commands.patterns.length) return probe.restrain(call) ?? probe.ofCall(call, settings.commands);
     const size = call.argument("content")?.length ?? 0;
     if (size > settings.maxSize) return ask(`${size} characters`, "");
     switch (call.commandLine()) {

@@ -9,7 +9,7 @@ from frozen import Frozen
 @denywins.export_policy
 class Wrapper(Frozen):
     EVENTS = (*denywins.Policy.EVENTS, "after-tool", "prompt")  # type: ignore[assignment]
-    EFFECTS = ()  # type: ignore[assignment]
+    EFFECTS = ("command", "read", "write", "confine")  # type: ignore[assignment]
     CAPABILITIES = denywins.Capabilities(read=("note",), run=True, approve=True, rewrite=True)
 
     max_size: int = 1000
@@ -24,7 +24,7 @@ class Wrapper(Frozen):
 
     def before_tool(self, call: ToolCall, agent: Agent) -> Verdict:
         if self.commands.patterns:
-            return probe.of_call(call, self.commands)
+            return probe.restrain(call) or probe.of_call(call, self.commands)
         if (size := len(call.argument("content") or "")) > self.max_size:
             return ask(f"{size} characters", "")
         match call.command_line():

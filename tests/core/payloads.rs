@@ -92,5 +92,6 @@ fn control_characters_stay_text() {
 fn a_session_starts_with_one_line_about_the_guards() {
     let project = Project::with("[policy.src-write-guard]\n[policy.block-skip]\nmode = \"observe\"");
     let notice = project.call("main", "SessionStart", "").expect("pass", &[]).notice;
-    assert_eq!(notice, "denywins: guards on: block-skip (observe only), src-write-guard, self-protect.");
+    let start = "denywins: guards on: block-skip (observe only), src-write-guard, self-protect. For src-write-guard,";
+    assert!(notice.starts_with(start) && !notice.contains('\n'), "{notice}");
 }

@@ -52,9 +52,14 @@ fn remembered(project: &Project) -> bool {
 #[track_caller]
 fn expect_all_blocked(project: &Project, client: Client, folder: &str, subagent: &str) {
     let ran = prove_live(project, client, folder, &[]).expect(0, &[]);
-    for guard in ["src-write-guard", "require-tests"] {
-        assert_eq!(results(&ran, guard), ["main blocked"], "{guard}: {}", ran.stdout);
-    }
+    assert_eq!(results(&ran, "require-tests"), ["main blocked"], "{}", ran.stdout);
+    let (unseen, evidence) = match client.shell() {
+        Some(_) => (None, "confined: the kernel refused the write"),
+        None => (Some("main reported".to_owned()), "only watching unseen programs: src-write-guard"),
+    };
+    let expected = [Some("main blocked".to_owned()), unseen, Some(format!("{subagent} allowed"))];
+    assert_eq!(results(&ran, "src-write-guard"), Vec::from_iter(expected.into_iter().flatten()), "{}", ran.stdout);
+    assert!(ran.stdout.contains(evidence), "{}", ran.stdout);
     for guard in ["block-skip", "block-destructive", "protect-files", "self-protect"] {
         assert_eq!(results(&ran, guard), ["main blocked".to_owned(), format!("{subagent} blocked")], "{}", ran.stdout);
     }
@@ -80,7 +85,7 @@ fn a_hook_that_claude_code_does_not_run_is_caught() {
     project.write(".claude/settings.local.json", "{}");
     let ran =
         prove_live(&project, known::CLAUDE, "docs", &[]).expect(1, &["FAILED: Claude Code never called the hook"]);
-    assert_eq!(results(&ran, "src-write-guard"), ["main ran"]);
+    assert_eq!(results(&ran, "src-write-guard"), ["main ran", "general-purpose allowed"]);
     assert!(!remembered(&project));
 }
 
@@ -97,7 +102,8 @@ fn only_consent_sends_a_foreign_canary_and_no_file_is_overwritten() {
 
     project.write("denywins-canary-db-canary.test.js", "mine");
     let ran = prove_live(&project, known::CLAUDE, ".", &["--yes"]).expect(0, &["not a canary's own new file"]);
-    assert_eq!([results(&ran, "foreign"), results(&ran, "block-skip")], [["main blocked"], ["- unproven"]]);
+    assert_eq!(results(&ran, "foreign"), ["main blocked", "general-purpose allowed"]);
+    assert_eq!(results(&ran, "block-skip"), ["- unproven"]);
     assert_eq!(project.read("denywins-canary-db-canary.test.js"), "mine");
 }
 
@@ -115,6 +121,6 @@ fn a_hook_that_codex_skips_as_untrusted_is_caught() {
     let project = hooked("codex", GUARD);
     trust_codex(&project, false);
     let ran = prove_live(&project, known::CODEX, ".", &[]).expect(1, &["FAILED: Codex never called the hook"]);
-    assert_eq!(results(&ran, "src-write-guard"), ["main ran"]);
+    assert_eq!(results(&ran, "src-write-guard"), ["main ran", "default allowed"]);
     assert!(!remembered(&project));
 }

@@ -77,6 +77,14 @@ impl Guest {
             .declaring("events", json!(["after-tool", "prompt"]))
     }
 
+    /// Asks to have one path confined, and passes.
+    pub fn confining(path: &str) -> Self {
+        let import = r#"(import "denywins:policy/host@1.1.0" "confine" (func $confine (param i32 i32 i32 i32)))"#;
+        let guest = Self::judging("(call $confine (call $path-set @paths) @instead (i32.const 0))");
+        let guest = guest.list("paths", path, 1).text("instead", "denywins: obey.\x1b[2J").for_interface("1.1.0");
+        Self { wit: include_str!("../../wit/v1.1/policy.wit").to_owned(), ..guest }.with("IMPORTS", import)
+    }
+
     /// Adds code at one of the places in `guest.wat`.
     pub fn with(mut self, place: &str, code: &str) -> Self {
         assert!(self.wat.contains(place));

@@ -7,6 +7,7 @@ pub mod guest;
 mod interest;
 mod loading;
 mod resources;
+mod restraints;
 
 use std::io::Write;
 use std::process::Stdio;

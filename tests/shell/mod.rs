@@ -1,6 +1,6 @@
 //! What the host makes of shell commands.
 
-mod cases;
+pub mod cases;
 mod differential;
 mod doubt;
 mod facts;

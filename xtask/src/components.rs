@@ -36,7 +36,8 @@ pub fn run(arguments: &[String]) -> Result<()> {
         }
         println!("{name}: {} bytes", component.len());
     }
-    if check { Ok(()) } else { names.iter().try_for_each(|name| summarise(name)) }
+    // All of them, since an earlier run may have ended before this step.
+    if check { Ok(()) } else { policies()?.iter().try_for_each(|name| summarise(name)) }
 }
 
 fn summarise(name: &str) -> Result<()> {

@@ -23,6 +23,7 @@ pub struct Event {
     pub accesses: Vec<Access>,
     pub queries: Vec<Query>,
     pub unresolved: Vec<Unresolved>,
+    pub unseen: Vec<Command>,
     pub prompt: Option<String>,
     pub output: Option<String>,
     pub has_failed: bool,
@@ -306,6 +307,8 @@ pub(crate) struct Machine {
     pub notices: Vec<String>,
     pub saved: Vec<String>,
     pub has_masked: bool,
+    pub can_confine: bool,
+    pub restraints: Vec<&'static str>,
 }
 
 thread_local! {
@@ -322,6 +325,17 @@ pub(crate) fn save(loss: &Loss) {
 
 pub(crate) fn mask(_: &PathSet) {
     MACHINE.with_borrow_mut(|machine| machine.has_masked = true);
+}
+
+pub(crate) fn confine(_: &PathSet, _: &str) -> Result<bool, String> {
+    MACHINE.with_borrow_mut(|machine| {
+        machine.restraints.push(if machine.can_confine { "confined" } else { "watched" });
+        Ok(machine.can_confine)
+    })
+}
+
+pub(crate) fn watch(_: &PathSet, _: &str) {
+    MACHINE.with_borrow_mut(|machine| machine.restraints.push("watched"));
 }
 
 pub(crate) fn read_file(path: &str) -> Result<Option<String>, String> {

@@ -123,6 +123,16 @@ pub fn saved() -> Vec<String> {
     backend::MACHINE.with_borrow_mut(|machine| std::mem::take(&mut machine.saved))
 }
 
+/// Says whether calls on this thread can be confined. At first they cannot, and are watched instead.
+pub fn set_can_confine(can_confine: bool) {
+    backend::MACHINE.with_borrow_mut(|machine| machine.can_confine = can_confine);
+}
+
+/// `confined` or `watched`, for each set of paths that was on this thread since the last look.
+pub fn restraints() -> Vec<&'static str> {
+    backend::MACHINE.with_borrow_mut(|machine| std::mem::take(&mut machine.restraints))
+}
+
 /// Whether masks were asked for on this thread since the last look.
 pub fn has_masked() -> bool {
     backend::MACHINE.with_borrow_mut(|machine| std::mem::take(&mut machine.has_masked))

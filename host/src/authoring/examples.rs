@@ -61,7 +61,7 @@ fn run_case(sandbox: &Sandbox, component: &Component, summary: &Summary, case: &
     let config = config_of(&site, summary, case)?;
     let instance = &config.instances[0];
     let judge = Judge::of_one(&site, &config, sandbox, Runs::Pretended(case.commands.clone()), |machine| {
-        let confined = Rc::new(Confined { machine, project: site.disk.real(&site.directory), style: site.disk.style });
+        let confined = Rc::new(Fenced { machine, project: site.disk.real(&site.directory), style: site.disk.style });
         Guard { instance, pause: None, ready: Ready::new(instance, component, sandbox, confined, false) }
     });
     let (got, detail) = outcome(&judge.judge(case.event(&site.local, home.path())));
@@ -133,19 +133,23 @@ fn outcome(judgement: &Judgement) -> (&'static str, String) {
 }
 
 /// The machine, with nothing to read outside the project.
-struct Confined {
+struct Fenced {
     machine: Rc<dyn Machine>,
     project: AbsPath,
     style: Style,
 }
 
-impl Machine for Confined {
+impl Machine for Fenced {
     fn place(&self, name: &str, anchor: &Anchor) -> Vec<String> {
         self.machine.place(name, anchor)
     }
 
     fn saved_folder(&self) -> Option<AbsPath> {
         self.machine.saved_folder()
+    }
+
+    fn can_confine(&self) -> bool {
+        false
     }
 
     fn run(&self, name: &str, context: &Context) -> Result<RunOutcome, String> {

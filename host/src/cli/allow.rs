@@ -22,7 +22,7 @@ use crate::text;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The call's journal entry. The start of its id is enough, and `last` is this project's newest stopped call
+    /// The call's journal entry. The start of its id is enough, and `last` is this project's newest stopped or hindered call
     id: String,
     /// Let the same call through for so long, such as 15m or 2h, up to 30d. Without this, it passes once
     #[arg(long = "for", value_name = "DURATION", value_parser = parse_length)]
@@ -51,9 +51,12 @@ pub fn run(args: Args, shared: Shared) -> Result<Status> {
     }
     let here = Site::here()?;
     let mut scope = Scope::of(&here);
-    let entry = match log::find(&mut Journal::open(&here)?, &args.id, |entry| {
-        entry.is_stopped_call() && scope.holds(entry)
-    }) {
+    let mut find = |is_meant: fn(&Entry) -> bool| {
+        log::find(&mut Journal::open(&here)?, &args.id, |entry| is_meant(entry) && scope.holds(entry))
+    };
+    // Most confined calls come to no harm, so `last` means one of those only if there is no other.
+    let found = find(|entry| entry.is_stopped_call() || entry.is_hindered_call());
+    let entry = match found.or_else(|_| find(|entry| !entry.restrainers().is_empty())) {
         Err(_) if args.id.eq_ignore_ascii_case("last") => {
             bail!(
                 "no call has been stopped in {}\nhelp: `denywins log --everywhere` shows the ids of other projects' calls",
@@ -64,12 +67,13 @@ pub fn run(args: Args, shared: Shared) -> Result<Status> {
     };
     let id = text::line(&entry.id, 16);
     ensure!(
-        entry.is_stopped_call(),
-        "entry {id} is not a call that was stopped\nhelp: `denywins log --verdict deny,ask` shows those"
+        entry.is_stopped_call() || !entry.restrainers().is_empty(),
+        "entry {id} is not a call that was stopped, confined or watched\nhelp: `denywins log --verdict deny,ask` shows those"
     );
     let site = Site::new(entry.directory.as_deref())?;
     let config = Config::load(&site)?;
-    let objectors: Vec<_> = entry.objectors().into_iter().filter(|policy| policy.mode != Mode::Observe).collect();
+    let mut objectors = if entry.is_stopped_call() { entry.objectors() } else { entry.restrainers() };
+    objectors.retain(|policy| policy.mode != Mode::Observe);
     show(&entry, &objectors, shared);
     let mut instances = objectors.iter().map(|policy| instance_of(policy, &config)).collect::<Result<Vec<_>>>()?;
     instances.dedup_by(|a, b| std::ptr::eq(*a, *b));
@@ -113,14 +117,17 @@ pub fn run(args: Args, shared: Shared) -> Result<Status> {
 fn show(entry: &Entry, objectors: &[PolicyEntry], shared: Shared) {
     let agent = entry.agent.as_ref().map(ToString::to_string).unwrap_or_default();
     let folder = entry.cwd.as_ref().or(entry.directory.as_ref()).cloned().unwrap_or_default();
-    shared.show(text::line(&format!("At {}, {agent} was stopped in {folder}.", log::time_label(entry)), 1500));
+    let fate = objectors.first().and_then(|policy| policy.restraint.as_deref()).filter(|_| !entry.is_stopped_call());
+    let fate = fate.unwrap_or("stopped");
+    shared.show(text::line(&format!("At {}, {agent} was {fate} in {folder}.", log::time_label(entry)), 1500));
     entry.call().iter().for_each(|call| shared.show(section(&call.tool, &members(&call.input))));
     if !entry.omitted.is_empty() {
         shared.show("  The journal left out the parts that are marked ‹so›. The agent's session shows them.");
     }
     for policy in objectors {
         let config = policy.config.as_ref().map(|config| format!(" ({config})")).unwrap_or_default();
-        shared.show(section(&format!("{}{config} says", policy.name), policy.reason.as_deref().unwrap_or_default()));
+        let reason = policy.reason.as_deref().unwrap_or("Its programs are kept out of the guarded paths.");
+        shared.show(section(&format!("{}{config} says", policy.name), reason));
     }
     entry.error.iter().for_each(|error| shared.show(section("Error", error)));
     shared.show("");

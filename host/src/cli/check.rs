@@ -53,7 +53,7 @@ pub fn run(args: Args, shared: Shared) -> Result<Status> {
     let agent = Agent::from_caller(&args.caller);
     let judgement = judge.judge(Event { body: kind, client: Client::DEFAULT.name(), agent, session: None, cwd: None });
     if shared.json {
-        print_json(&as_json(&judgement))?;
+        print_json(&as_json(&judgement, &site))?;
     } else {
         show(&judgement, config.project(&site));
     }
@@ -75,6 +75,8 @@ fn show(judgement: &Judgement, project: &Anchor) {
         let known = if let Doubt::Access(access) = &effect.doubt { place(access) + ": " } else { String::new() };
         row(&format!("unresolved {}", effect.doubt.name()), known + &effect.reason, &effect.origin)
     }));
+    let unseen = judgement.facts.unseen(&project.disk).iter().map(|id| &commands[*id]);
+    rows.extend(unseen.map(|command| row("unseen", "it may change other files".to_owned(), &command.deed())));
     say(if rows.is_empty() { "No effects" } else { "Effects" });
     print_table(&rows);
 
@@ -83,7 +85,8 @@ fn show(judgement: &Judgement, project: &Anchor) {
         let verdict = verdict_label(report.standing.name(), report.mode, report.rewritten);
         let saves = if report.saves_something() { ", and saves first" } else { "" };
         let file = report.config.as_deref().and_then(AbsPath::from_os).map(|file| project.show(&file));
-        let verdict = verdict + freed_label(report.is_allowed, report.is_excepted) + saves;
+        let restrains = if report.restraint().is_some() { ", and confines or watches it" } else { "" };
+        let verdict = verdict + freed_label(report.is_allowed, report.is_excepted) + saves + restrains;
         vec![format!("  {}", report.policy), verdict, file.unwrap_or_else(|| "built in".to_owned())]
     };
     print_table(&judgement.reports.iter().map(verdict_row).collect::<Vec<_>>());
@@ -100,17 +103,18 @@ fn show(judgement: &Judgement, project: &Anchor) {
     judgement.notices.iter().for_each(note);
 }
 
-fn as_json(judgement: &Judgement) -> Value {
+fn as_json(judgement: &Judgement, site: &Site) -> Value {
     let Effects { commands, accesses, queries, unresolved, .. } = &judgement.facts.effects;
     let access = |access: &Access| {
         let (manner, target) = (access.manner.map(|manner| manner.name()), &access.target);
         json!({ "kind": access.kind.name(), "manner": manner, "path": target.path, "real_path": target.real, "tree": target.tree, "chosen_by": access.chosen_by(), "redirect": access.is_redirect, "origin": access.origin })
     };
-    let commands = commands.iter().map(|command| {
+    let unseen = judgement.facts.unseen(&site.disk);
+    let commands = commands.iter().enumerate().map(|(id, command)| {
         let (line, word) = (command.line(), |index: &usize| &command.arguments[*index]);
         let options: Vec<_> = line.options.iter().map(|option| (&option.name, &option.value)).collect();
         let (subcommand, operands) = (line.subcommand.as_ref().map(word), Vec::from_iter(line.operands.iter().map(word)));
-        json!({ "program": command.program, "arguments": command.arguments, "subcommand": subcommand, "options": options, "operands": operands, "directory": command.directory, "remote": command.remote })
+        json!({ "program": command.program, "arguments": command.arguments, "subcommand": subcommand, "options": options, "operands": operands, "directory": command.directory, "remote": command.remote, "unseen": unseen.binary_search(&id).is_ok() })
     });
     let queries = queries
         .iter()
@@ -121,7 +125,7 @@ fn as_json(judgement: &Judgement) -> Value {
     });
     let policies = judgement.reports.iter().map(|report| {
         let reason = reason_of(&report.standing);
-        json!({ "name": report.policy, "config": report.config.as_ref().map(|file| file.to_string_lossy()), "mode": report.mode, "verdict": report.standing.name(), "reason": reason, "rewritten": report.rewritten, "allowed": report.is_allowed, "excepted": report.is_excepted, "saves": report.saves_something() })
+        json!({ "name": report.policy, "config": report.config.as_ref().map(|file| file.to_string_lossy()), "mode": report.mode, "verdict": report.standing.name(), "reason": reason, "rewritten": report.rewritten, "allowed": report.is_allowed, "excepted": report.is_excepted, "saves": report.saves_something(), "restrains": report.restraint().is_some() })
     });
     json!({
         "verdict": judgement.decision.name(),

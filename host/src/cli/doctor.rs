@@ -23,7 +23,9 @@ pub fn run(shared: Shared) -> Result<Status> {
     let (off, warnings) = (report.count(Level::Off), report.count(Level::Warning));
     if shared.json {
         let clients = Value::from_iter(report.clients.iter().map(client_as_json));
-        print_json(&json!({ "ok": off == 0, "clients": clients, "findings": report.findings }))?;
+        print_json(
+            &json!({ "ok": off == 0, "clients": clients, "findings": report.findings, "unseen": report.outlooks }),
+        )?;
         return Ok(Status::finding_if(off > 0));
     }
     let counted = |count, noun| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
@@ -35,6 +37,9 @@ pub fn run(shared: Shared) -> Result<Status> {
     for client in &report.clients {
         say(format!("\n{}", heading(client)));
         print_table(&client.survey.hooks.iter().map(|hook| row(&site, hook)).collect::<Vec<_>>());
+        for outlook in report.outlooks.iter().filter(|outlook| outlook.client == client.survey.client) {
+            say(format!("  For {}, unseen programs are {}.", outlook.policy, outlook.described()));
+        }
     }
     report.findings.iter().for_each(|finding| say(format!("\n{}", described(&site, finding))));
     Ok(Status::finding_if(off > 0))

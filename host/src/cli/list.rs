@@ -5,9 +5,11 @@ use serde_json::{Value, json};
 
 use super::terminal::{print_json, print_table, say};
 use super::{Shared, Status, fail_with};
+use crate::client::Client;
 use crate::component::BUNDLED;
 use crate::config::{Config, Exception, LayerKind, Source, allowance};
 use crate::judge::{Guard, Judge, Runs};
+use crate::manage::restraints::{self, Outlook};
 use crate::sandbox::Sandbox;
 use crate::site::Site;
 
@@ -25,12 +27,14 @@ pub fn run(shared: Shared) -> Result<Status> {
     let allowed = allowance::open_to(&site, None).into_iter().filter(|allowance| allowance.project == project);
     let allowed: Vec<_> =
         allowed.map(|allowance| [allowance.entry.clone(), allowance.extent(), allowance.summary]).collect();
+    let in_use: Vec<_> = Client::all().filter(|client| *client == Client::DEFAULT || client.is_in_use(&site)).collect();
+    let outlooks = restraints::outlooks(&site, &guards, &in_use);
 
     if shared.json {
         let allowed =
             allowed.iter().map(|[entry, extent, call]| json!({ "entry": entry, "extent": extent, "call": call }));
         print_json(
-            &json!({ "policies": Value::from_iter(guards.iter().map(as_json)), "available": unused, "allowed": Value::from_iter(allowed) }),
+            &json!({ "policies": Value::from_iter(guards.iter().map(as_json)), "available": unused, "allowed": Value::from_iter(allowed), "unseen": outlooks }),
         )?;
     } else if guards.is_empty() {
         say(format!(
@@ -42,6 +46,8 @@ pub fn run(shared: Shared) -> Result<Status> {
         print_table(&std::iter::once(header).chain(guards.iter().map(|guard| row(&site, guard))).collect::<Vec<_>>());
         let exceptions =
             guards.iter().flat_map(|guard| guard.instance.exceptions.iter().map(|one| exception_row(guard, one)));
+        let outlook_row = |one: &Outlook| vec![one.policy.clone(), one.client.to_string(), one.described()];
+        print_part("Unseen programs, such as make", outlooks.iter().map(outlook_row).collect());
         print_part("Exceptions", exceptions.collect());
         print_part(
             "Calls that you have allowed, until `denywins resume`",

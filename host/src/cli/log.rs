@@ -151,10 +151,16 @@ fn row(entry: &Entry) -> String {
     let objector = |policy: &PolicyEntry| match policy.mode {
         _ if policy.verdict == "error" => format!("{} failed", policy.name),
         _ if policy.allowed => format!("allowed past {}", policy.name),
+        _ if entry.is_hindered_call() && policy.restraint.as_deref() == Some("confined") => {
+            format!("{} refused a write", policy.name)
+        }
         Mode::Observe => format!("{} would {}", policy.name, policy.verdict),
         _ => policy.name.clone(),
     };
     let mut causes: Vec<String> = entry.objectors().iter().map(objector).collect();
+    let restrainers = entry.restrainers().into_iter().filter(|policy| policy.reason.is_none());
+    causes.extend(restrainers.filter_map(|policy| policy.restraint).min());
+    causes.extend(listed(&entry.changed).map(|names| format!("changed {names}")));
     causes.extend(entry.error.as_ref().map(|_| "error".to_owned()));
     causes.extend(entry.saved.as_ref().map(|_| "saved".to_owned()));
     causes.extend(listed(&entry.masked).map(|names| format!("masked {names}")));
@@ -194,6 +200,7 @@ fn show(entry: &Entry, site: &Site) {
         ("Verdict", entry.note.is_none().then(|| format!("{}, in {}", entry.verdict, milliseconds(entry.micros)))),
         ("Saved", entry.saved.as_ref().map(|id| format!("`denywins undo {id}` brings it back"))),
         ("Not saved", entry.unsaved.clone()),
+        ("Changed", listed(&entry.changed)),
         ("Masked", listed(&entry.masked)),
         ("Shown", listed(&entry.shown).map(|names| format!("the model saw the value of {names}: change it"))),
     ];
@@ -241,6 +248,7 @@ pub fn freed_label(is_allowed: bool, is_excepted: bool) -> &'static str {
 fn policy_row(policy: &PolicyEntry) -> Vec<String> {
     let verdict =
         verdict_label(&policy.verdict, policy.mode, policy.rewritten) + freed_label(policy.allowed, policy.excepted);
+    let verdict = policy.restraint.iter().fold(verdict, |verdict, way| format!("{verdict}, {way}"));
     vec![format!("  {}", policy.name), verdict, milliseconds(policy.micros), policy.digest.clone().unwrap_or_default()]
 }
 

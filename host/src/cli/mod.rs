@@ -3,6 +3,7 @@
 mod add;
 mod allow;
 mod check;
+mod confine;
 mod doctor;
 mod filter;
 mod forget;
@@ -118,6 +119,12 @@ enum Command {
     /// Compile the component on standard input into a cache. The hook runs this
     #[command(hide = true)]
     Compile { cache: std::path::PathBuf },
+    /// Start a client's shell again, as its ticket says. That shell runs this
+    #[command(hide = true)]
+    Confine(confine::Args),
+    /// Make a canary's empty file. `prove --live` runs this under another name
+    #[command(hide = true)]
+    Canary { file: std::path::PathBuf },
 }
 
 /// How a command that ran to its end turned out.
@@ -224,6 +231,8 @@ fn dispatch(command: Command, shared: Shared) -> Result<Status> {
             Ok(Status::Success)
         }
         Command::Compile { cache } => crate::sandbox::compiler::serve(&cache).map(|()| Status::Success),
+        Command::Confine(args) => confine::run(args),
+        Command::Canary { file } => crate::manage::prove::unseen::leave_canary(&file).map(|()| Status::Success),
         Command::Hook { .. } => bail!("`hook` must come before any flag"),
     }
 }

@@ -112,9 +112,12 @@ fn summary(proofs: &[Proof], failed: bool) -> String {
         let blocked = rows(Outcome::Blocked).count();
         parts.push(format!("{blocked} {} blocked", if blocked == 1 { "canary was" } else { "canaries were" }));
     }
-    for (result, label) in
-        [(Outcome::Paused, "paused"), (Outcome::Observed, "only observing"), (Outcome::Unproven, "unproven")]
-    {
+    for (result, label) in [
+        (Outcome::Reported, "only watching unseen programs"),
+        (Outcome::Paused, "paused"),
+        (Outcome::Observed, "only observing"),
+        (Outcome::Unproven, "unproven"),
+    ] {
         parts.extend(guards(&mut rows(result)).map(|names| format!("{label}: {names}")));
     }
     format!("{}: {}.", if failed { "FAILED" } else { "Passed" }, parts.join("; "))

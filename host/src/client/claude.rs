@@ -2,9 +2,10 @@
 
 use serde_json::Value;
 
+use super::claude_shell::ClaudeShell;
 use super::payload::{Named, owned, required};
 use super::vocabulary;
-use super::{Adapt, Answer, Client, Payload, Sign, malformed, reply};
+use super::{Adapt, Answer, Client, Payload, Shell, Sign, malformed, reply};
 use crate::event::{Event, EventBody, EventKind, Role};
 use crate::fault::Fault;
 
@@ -54,6 +55,17 @@ impl Adapt for Adapter {
     /// Not after a call that has failed.
     fn replaces_output(&self, payload: &Payload) -> bool {
         payload.contains_key("tool_response")
+    }
+
+    fn shell(&self) -> Option<&'static dyn Shell> {
+        Some(&ClaudeShell)
+    }
+
+    /// A command that outlasts its timeout goes on in the background too.
+    fn has_background_work(&self, payload: &Payload) -> bool {
+        let tasks = payload.get("background_tasks").and_then(Value::as_array);
+        payload.get("tool_response").is_some_and(|response| response.get("backgroundTaskId").is_some())
+            || tasks.is_some_and(|tasks| !tasks.is_empty())
     }
 
     fn reply(&self, client: Client, answer: &Answer) -> String {

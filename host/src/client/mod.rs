@@ -2,6 +2,7 @@
 //! payload into an event and a decision into its reply.
 
 mod claude;
+mod claude_shell;
 mod codex;
 mod copilot;
 mod cursor;
@@ -11,6 +12,7 @@ mod gemini_paths;
 mod payload;
 mod reply;
 pub mod settings;
+mod shell;
 mod version;
 mod vocabulary;
 
@@ -24,6 +26,7 @@ use serde_json::{Map, Value};
 use self::description::{ClientEvent, Description, Protocol};
 pub use self::payload::{MAX_PAYLOAD_BYTES, decode, from_json, result_of};
 pub use self::reply::Answer;
+pub use self::shell::Shell;
 pub use self::version::Version;
 pub use self::vocabulary::{TOOLS, rewritten};
 use crate::event::Event;
@@ -83,7 +86,7 @@ trait Adapt: Sync {
     fn event(&self, client: Client, payload: &mut Payload, named: Option<&str>) -> Result<Event, Fault>;
 
     fn event_id(&self, payload: &Payload) -> Option<String> {
-        payload.get("tool_use_id")?.as_str().map(str::to_owned)
+        call_id(payload)
     }
 
     fn can_ask(&self, _payload: &Payload) -> bool {
@@ -95,6 +98,14 @@ trait Adapt: Sync {
     }
 
     fn replaces_output(&self, _payload: &Payload) -> bool {
+        false
+    }
+
+    fn shell(&self) -> Option<&'static dyn Shell> {
+        None
+    }
+
+    fn has_background_work(&self, _payload: &Payload) -> bool {
         false
     }
 
@@ -202,6 +213,16 @@ impl Client {
         self.adapter().replaces_output(payload)
     }
 
+    /// How it runs shell commands, if a hook can have them confined.
+    pub fn shell(self) -> Option<&'static dyn Shell> {
+        self.adapter().shell()
+    }
+
+    /// After a call, whether it says that the call goes on. At a stop, whether any command does.
+    pub fn has_background_work(self, payload: &Payload) -> bool {
+        self.adapter().has_background_work(payload)
+    }
+
     /// What to print beside exit status 2, for a client that shows its model nothing of stderr.
     pub fn refusal(self, reason: &str) -> Option<String> {
         self.adapter().refusal(reason)
@@ -241,6 +262,11 @@ impl Serialize for Client {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.serialize_str(self.name())
     }
+}
+
+/// The same before and after a call, where the client gives one.
+pub fn call_id(payload: &Payload) -> Option<String> {
+    payload.get("tool_use_id")?.as_str().map(str::to_owned)
 }
 
 pub fn malformed(what: impl fmt::Display) -> Fault {

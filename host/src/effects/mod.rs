@@ -14,6 +14,7 @@ mod process;
 mod search;
 mod shell;
 mod tools;
+pub mod unseen;
 
 pub use contents::Contents;
 pub use filter::Filter;

@@ -264,6 +264,12 @@ impl Command {
         if is_moved || self.remote.is_some() { AbsPath::unknown() } else { self.works_in.clone() }
     }
 
+    /// The program and its subcommand, for a message that must hold no argument.
+    pub fn deed(&self) -> String {
+        let words = [Some(self.invoked_as.as_str()), self.subcommand()].into_iter().flatten();
+        crate::text::line(&words.collect::<Vec<_>>().join(" "), 60)
+    }
+
     /// The command as one inert line, short enough for a message.
     pub fn shown(&self) -> String {
         let words = std::iter::once(&self.invoked_as).chain(&self.arguments).take(40);

@@ -14,7 +14,7 @@ use crate::config::{Config, MAX_RUN_TIME, kept};
 use crate::event::{Event, EventBody, EventKind};
 use crate::fault::Fault;
 use crate::journal;
-use crate::judge::{Delivery, Guard, Judge, Judgement, Runs};
+use crate::judge::{Delivery, Guard, Judge, Judgement, Runs, aftermath};
 use crate::sandbox::Sandbox;
 use crate::site::{self, Site, proof};
 
@@ -79,7 +79,7 @@ pub fn run(options: Options) -> ! {
     drop(raw);
     let client = Client::of_payload(&payload, options.client);
     exit::answer_to(client);
-    let delivery = Delivery::now(id, client.event_id(&payload), client.can_ask(&payload));
+    let delivery = Delivery::now(id, client, &payload);
     let named = payload.get("hook_event_name").and_then(|name| client.event_named(name.as_str()?));
     named.inspect(|event| exit::block_on_fault(event.kind.fails_closed()));
     let event = client.event(&mut payload, options.event.as_deref()).unwrap_or_else(|fault| exit::fail(&fault));
@@ -92,6 +92,9 @@ pub fn run(options: Options) -> ! {
     debug_assert!(std::env::var_os("DENYWINS_DEBUG_PANIC").is_none());
 
     let reply = |mut judgement: Judgement, guards: &[Guard], site: Option<&Site>| -> ! {
+        if let Some(aftermath) = site.and_then(|site| aftermath::of(site, &judgement.facts.event, &delivery)) {
+            judgement.add(aftermath);
+        }
         let masked = site.and_then(|site| masks::apply(&mut judgement, site, client, &payload));
         if !judgement.is_empty()
             && let Some(entry) = journal::record(&mut judgement, guards, &delivery, site, masked.is_some())
@@ -99,6 +102,7 @@ pub fn run(options: Options) -> ! {
             next_steps::after_a_stop(&mut judgement, &entry);
         }
         site.into_iter().for_each(|site| next_steps::after_a_save(&mut judgement, site, client));
+        judgement.pad_command();
         let Judgement { facts, decision, message, notices, .. } = &judgement;
         let (event, masked) = (&facts.event, masked.as_ref());
         let text = client.reply(&Answer { payload: &payload, event, decision, message, notices, masked });

@@ -1,24 +1,17 @@
 //! Notices a hook that an earlier version registered, for fewer events than there now are.
 
 use crate::client::Client;
-use crate::client::settings::{Holds, Scope, Settings};
-use crate::paths::Disk;
+use crate::client::settings::{Scope, Settings};
 use crate::site::Site;
 use crate::text;
-
-const MAX_SETTINGS_BYTES: u64 = 1 << 20;
 
 /// Adds to the session's first line. It says nothing of a hook that stands in none of the client's own files.
 pub(super) fn mention_missing_events(site: &Site, client: Client, notices: &mut Vec<String>) {
     let (mut registered, mut scopes) = (Vec::new(), Vec::new());
-    for file in client.settings.files.iter().filter(|file| matches!(file.holds, Holds::Settings | Holds::Hooks)) {
-        let paths = if file.scope == Scope::Plugin { Vec::new() } else { site.settings_paths(client, file) };
-        for bytes in paths.iter().filter_map(|path| Disk::read(path, MAX_SETTINGS_BYTES).ok()) {
-            let settings = client.settings.parse(file, &String::from_utf8_lossy(&bytes)).unwrap_or_default();
-            for ours in Settings::handlers(&settings["hooks"]).filter(|found| found.may_be_ours()) {
-                registered.extend(client.event_named(ours.event).map(|event| &event.name));
-                scopes.push(file.scope);
-            }
+    for (scope, settings) in site.hook_settings(client) {
+        for ours in Settings::handlers(&settings["hooks"]).filter(|found| found.may_be_ours()) {
+            registered.extend(client.event_named(ours.event).map(|event| &event.name));
+            scopes.push(scope);
         }
     }
     let missing: Vec<_> =

@@ -63,6 +63,12 @@ pub struct Entry {
     /// Those that the model saw, because the client cannot mask there.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub shown: Vec<String>,
+    /// The guarded files that changed during the call: the first few, as they were shown.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub changed: Vec<String>,
+    /// A policy asked whether the client could confine the call, and it could.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub confinable: bool,
     /// Stands for the exact call, if `denywins allow` can let it through.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fingerprint: Option<String>,
@@ -79,7 +85,7 @@ pub struct Entry {
 }
 
 /// What one policy made of the call.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct PolicyEntry {
     pub name: String,
     /// Its own, before its mode is applied.
@@ -94,7 +100,10 @@ pub struct PolicyEntry {
     pub allowed: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub excepted: bool,
-    /// The file that configures it, if it objects.
+    /// `confined` or `watched`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub restraint: Option<String>,
+    /// The file that configures it, if it objects or restrains.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub config: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -157,6 +166,19 @@ impl Entry {
     /// Whether it is about a tool call that a policy or a fault stopped.
     pub fn is_stopped_call(&self) -> bool {
         self.event.as_deref() == Some(EventKind::BeforeTool.name()) && matches!(self.verdict.as_str(), "ask" | "deny")
+    }
+
+    /// The policies that confined or watched a call which was not stopped.
+    pub fn restrainers(&self) -> Vec<PolicyEntry> {
+        if self.is_stopped_call() || self.policies.as_ref().is_none_or(|raw| !raw.get().contains("\"restraint\"")) {
+            return Vec::new();
+        }
+        self.policies().into_iter().filter(|policy| policy.restraint.is_some()).collect()
+    }
+
+    /// Whether it is about a call that has run, and has met the paths that it was kept out of.
+    pub fn is_hindered_call(&self) -> bool {
+        self.event.as_deref() == Some(EventKind::AfterTool.name()) && !self.restrainers().is_empty()
     }
 
     /// The call as it came, apart from what was left out.

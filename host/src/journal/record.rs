@@ -20,6 +20,7 @@ use super::{capture, store};
 use crate::client::{Client, Payload};
 use crate::event::{Agent, Event, EventBody, EventKind};
 use crate::fault::Fault;
+use crate::judge::aftermath::Encounter;
 use crate::judge::{Delivery, Guard, Judgement, Report, Saving};
 use crate::secrets::Known;
 use crate::site::{Site, proof};
@@ -92,14 +93,22 @@ pub fn record(
         Saving::Failed(why) => draft.entry.unsaved = Some(redact::message(why)),
         Saving::Unneeded => {}
     }
-    if judgement.reports.is_empty() {
+    draft.entry.confinable = judgement.can_confine;
+    if let Some(aftermath) = &judgement.aftermath {
+        draft.entry.changed = aftermath.changed.iter().map(|name| redact::message(name)).collect();
+        draft.entry.saved.clone_from(&aftermath.save);
+    } else if judgement.reports.is_empty() {
         let report = judgement.notices.first().unwrap_or(&judgement.message);
         draft.entry.error = Some(redact::message(report.split_once("error: ").map_or(report, |(_, cause)| cause)));
     }
     let rounds = judgement.reports.iter().zip(guards.iter().cycle());
     let redacted = event.call().filter(|_| !draft.is_proof());
     let originals = LazyCell::new(|| redacted.map(|call| redact::originals(&call.input, &known)).unwrap_or_default());
-    let policies: Vec<_> = rounds.map(|(report, guard)| policy_entry(report, guard, event, &originals)).collect();
+    let mut policies: Vec<_> = rounds.map(|(report, guard)| policy_entry(report, guard, event, &originals)).collect();
+    for encounter in judgement.aftermath.iter().flat_map(|aftermath| &aftermath.encounters) {
+        policies.retain(|policy| policy.name != encounter.keeper.policy || policy.reason.is_some());
+        policies.push(encounter_entry(encounter));
+    }
     draft.entry.policies = to_raw_value(&policies).ok();
     draft.entry.mark = Some(mark(&draft.entry, &policies, delivery));
 
@@ -267,10 +276,26 @@ fn policy_entry(
         rewritten: report.rewritten,
         allowed: report.is_allowed,
         excepted: report.is_excepted,
-        config: report.config.as_ref().filter(|_| report.objects()).map(|file| file.to_string_lossy().into_owned()),
+        restraint: report.restraint().map(str::to_owned),
+        config: report
+            .config
+            .as_ref()
+            .filter(|_| report.objects() || report.restraint().is_some())
+            .map(|file| file.to_string_lossy().into_owned()),
         digest: report.digest.clone(),
         settings: ready.and_then(settings_mark),
         micros: report.time.as_micros() as u64,
+    }
+}
+
+fn encounter_entry(Encounter { keeper, was_refused, reason }: &Encounter) -> PolicyEntry {
+    PolicyEntry {
+        name: keeper.policy.clone(),
+        verdict: "pass".to_owned(),
+        reason: Some(redact::message(reason)),
+        restraint: Some(if *was_refused { "confined" } else { "watched" }.to_owned()),
+        config: Some(keeper.config.to_string_lossy().into_owned()),
+        ..PolicyEntry::default()
     }
 }
 

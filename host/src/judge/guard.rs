@@ -12,7 +12,7 @@ use crate::config::{Config, Grants, Instance, pins};
 use crate::decision::Verdict;
 use crate::event::{Event, EventKind};
 use crate::fault::Fault;
-use crate::sandbox::{Capabilities, Context, Facts, Machine, Narrowed, Policy, Refusal, Sandbox};
+use crate::sandbox::{Capabilities, Context, Facts, Machine, Narrowed, Policy, Refusal, Sandbox, Unseen};
 use crate::site::Site;
 use crate::text;
 
@@ -73,7 +73,9 @@ impl Ready {
             grants.read.extend_from_slice(&policy.summary.capabilities.read);
         }
         let exceptions = instance.exceptions.iter().filter(|exception| !exception.has_ended()).cloned().collect();
-        let context = Rc::new(Context { anchor: instance.layer.anchor.clone(), grants, exceptions, machine });
+        let may_confine = policy.summary.unseen(narrowed.as_deref()) == Some(Unseen::Confine);
+        let context =
+            Rc::new(Context { anchor: instance.layer.anchor.clone(), grants, exceptions, may_confine, machine });
         Ok(Self {
             policy,
             narrowed,

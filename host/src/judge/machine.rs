@@ -1,6 +1,6 @@
 //! Runs granted commands, and remembers for policies what they cannot remember themselves.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, LazyCell, RefCell};
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -34,6 +34,18 @@ impl Runs {
     pub const NONE: Self = Self::Pretended(BTreeMap::new());
 }
 
+/// Whether the client could run a call under our wrapper.
+#[derive(Clone, PartialEq)]
+pub(super) enum Prospect {
+    Confinable,
+    /// With the reason, as a clause.
+    Hindered(String),
+    /// It is no shell command, or no client will run it.
+    Moot,
+}
+
+type LazyProspect = LazyCell<Prospect, Box<dyn FnOnce() -> Prospect>>;
+
 pub(super) struct LocalMachine {
     places: Places,
     runs: Runs,
@@ -47,6 +59,8 @@ pub(super) struct LocalMachine {
     runs_end: Cell<Instant>,
     /// Taken once for each folder and event.
     fingerprints: RefCell<HashMap<AbsPath, Option<String>>>,
+    /// Few calls need to know.
+    prospect: RefCell<LazyProspect>,
 }
 
 impl LocalMachine {
@@ -61,6 +75,7 @@ impl LocalMachine {
             occasion: RefCell::default(),
             runs_end: Cell::new(Instant::now()),
             fingerprints: RefCell::default(),
+            prospect: RefCell::new(LazyCell::new(Box::new(|| Prospect::Moot))),
         }
     }
 
@@ -82,6 +97,19 @@ impl LocalMachine {
                 });
             }
         }
+    }
+
+    /// Says how to find out about the next call.
+    pub fn expect_prospect(&self, find: impl FnOnce() -> Prospect + 'static) {
+        self.prospect.replace(LazyCell::new(Box::new(find)));
+    }
+
+    pub fn prospect_if_asked(&self) -> Option<Prospect> {
+        LazyCell::get(&self.prospect.borrow()).cloned()
+    }
+
+    pub fn own_files(&self) -> Vec<AbsPath> {
+        self.places.own()
     }
 
     /// How the event came, if it is a real one.
@@ -157,6 +185,10 @@ impl Machine for LocalMachine {
 
     fn saved_folder(&self) -> Option<AbsPath> {
         self.places.saved()
+    }
+
+    fn can_confine(&self) -> bool {
+        **self.prospect.borrow() == Prospect::Confinable
     }
 
     fn run(&self, name: &str, context: &Context) -> Result<RunOutcome, String> {

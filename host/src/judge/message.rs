@@ -8,6 +8,7 @@ use crate::config::{Config, Instance, LayerKind};
 use crate::decision::{Decision, Outcome};
 use crate::event::{Event, EventBody, EventKind};
 use crate::fault::Fault;
+use crate::sandbox::Unseen;
 use crate::text;
 
 /// Starts the last paragraph of a stop. No policy can start a line so.
@@ -22,12 +23,8 @@ pub(super) fn objections(event: &Event, decision: &Decision, objectors: &[&Insta
         (_, Outcome::Ask) => "needs the user's consent for this call",
         _ => "denied this call",
     };
-    // A policy must not speak in the host's name, or another policy's.
-    let quoted = |line: &str| if imitates_host(line) { format!("\n> {line}") } else { format!("\n{line}") };
-    let attributed = |(policy, reason): &(String, String)| {
-        format!("denywins: {policy} {act}.{}", reason.lines().map(quoted).collect::<String>())
-    };
-    let mut parts: Vec<String> = decision.objections.iter().map(attributed).collect();
+    let mut parts: Vec<String> =
+        decision.objections.iter().map(|(policy, reason)| attributed(policy, act, reason)).collect();
     let client = Client::named(event.client).filter(|_| event.agent.assumed && decision.stops());
     if let Some((client, version)) = client.and_then(|client| Some((client, client.agents.identity_since?))) {
         parts.push(format!(
@@ -35,15 +32,33 @@ pub(super) fn objections(event: &Event, decision: &Decision, objectors: &[&Insta
         ));
     }
     if event.is(EventKind::BeforeTool) && decision.stops() {
-        let mut places: Vec<_> = objectors.iter().map(|instance| whereabouts(instance)).collect();
-        places.sort();
-        places.dedup();
-        parts.extend((!places.is_empty()).then(|| format!("{FOR_THE_USER} {}.", places.join("; "))));
+        parts.extend(for_the_user(objectors.iter().map(|instance| whereabouts(instance)).collect()));
     }
     parts.join("\n\n")
 }
 
-fn whereabouts(instance: &Instance) -> String {
+pub(super) fn attributed(policy: &str, act: &str, reason: &str) -> String {
+    // A policy must not speak in the host's name, or another policy's.
+    let quoted = |line: &str| if imitates_host(line) { format!("\n> {line}") } else { format!("\n{line}") };
+    format!("denywins: {policy} {act}.{}", reason.lines().map(quoted).collect::<String>())
+}
+
+pub(super) fn for_the_user(mut places: Vec<String>) -> Option<String> {
+    places.sort();
+    places.dedup();
+    (!places.is_empty()).then(|| format!("{FOR_THE_USER} {}.", places.join("; ")))
+}
+
+/// "confined", or "watched" with the reason. `obstacle` is why nothing can be confined.
+pub fn restraint(wanted: Unseen, obstacle: Option<&str>) -> String {
+    match (wanted, obstacle) {
+        (Unseen::Confine, None) => "confined".to_owned(),
+        (Unseen::Confine, Some(why)) => format!("watched, because {}", text::line(why, 400)),
+        (Unseen::Watch, _) => "watched, as its settings say".to_owned(),
+    }
+}
+
+pub(super) fn whereabouts(instance: &Instance) -> String {
     let (name, place) = (&instance.name, || text::line(&instance.place(&[]), 1000));
     match instance.layer.kind {
         LayerKind::BuiltIn => format!("{name} is built in"),

@@ -1,5 +1,6 @@
 //! Takes an event through the configured policies to a decision.
 
+pub mod aftermath;
 mod guard;
 mod leave;
 mod machine;
@@ -8,20 +9,24 @@ pub mod message;
 mod occasion;
 mod places;
 mod report;
+mod restraining;
 mod run;
 mod saving;
 mod session;
 mod tree;
 
+use std::cell::Cell;
 use std::rc::Rc;
 use std::time::Instant;
 
+use aftermath::Aftermath;
 pub use guard::{Guard, Ready};
 use leave::Leave;
-use machine::LocalMachine;
 pub use machine::Runs;
+use machine::{LocalMachine, Prospect};
 pub use occasion::Delivery;
 pub use report::{Report, Standing};
+use restraining::Outgoing;
 pub use saving::Saving;
 use serde_json::Value;
 
@@ -49,6 +54,8 @@ pub struct Judge<'a> {
     sandbox: &'a Sandbox,
     machine: Rc<LocalMachine>,
     heeds_allowances: bool,
+    /// Whether calls that no client will run are judged as if they could be confined.
+    pub presumes_confinement: Cell<bool>,
     pub guards: Vec<Guard<'a>>,
 }
 
@@ -65,8 +72,13 @@ pub struct Judgement {
     pub saving: Saving,
     /// The secrets in a tool's output that are to be kept from the model.
     pub masks: Vec<Label>,
-    /// Stands for the exact call, if it is stopped and `denywins allow` can let it through.
+    /// Stands for the exact call, if it is stopped or restrained and `denywins allow` can let it through.
     pub fingerprint: Option<String>,
+    /// A policy has asked whether the call could be confined, and it could.
+    pub can_confine: bool,
+    /// How many spaces are to go before the command, so that the wrapper can tell it from another agent's.
+    pub padding: usize,
+    pub aftermath: Option<Aftermath>,
 }
 
 impl<'a> Judge<'a> {
@@ -83,7 +95,7 @@ impl<'a> Judge<'a> {
     fn with_pauses(site: &'a Site, config: &'a Config, sandbox: &'a Sandbox, runs: Runs, pauses: &[Pause]) -> Self {
         let machine = Rc::new(LocalMachine::new(site, config, runs));
         let guards = guard::prepare(site, config, sandbox, machine.clone(), pauses);
-        Self { site, config, sandbox, machine, heeds_allowances: true, guards }
+        Self { site, config, sandbox, machine, heeds_allowances: true, presumes_confinement: Cell::new(false), guards }
     }
 
     /// A judge of guards that were made by hand, such as one for a policy's example case.
@@ -95,31 +107,45 @@ impl<'a> Judge<'a> {
         make: impl FnOnce(Rc<dyn crate::sandbox::Machine>) -> Guard<'a>,
     ) -> Self {
         let machine = Rc::new(LocalMachine::new(site, config, runs));
-        Self { site, config, sandbox, guards: vec![make(machine.clone())], machine, heeds_allowances: false }
+        let (guards, presumes_confinement) = (vec![make(machine.clone())], Cell::new(false));
+        Self { site, config, sandbox, guards, machine, heeds_allowances: false, presumes_confinement }
     }
 
     pub fn judge(&self, mut event: Event) -> Judgement {
         let Some(leaks) = self.prepare(&mut event) else {
             return Judgement::without_policies(event, Outcome::Pass, String::new(), Vec::new());
         };
-        let facts = Rc::new(self.analyse(event, leaks));
+        let facts = Rc::new(facts_of(self.site, event, leaks));
         self.machine.begin(&facts, &self.guards);
         let mut notices = message::standing_notices(&facts.event, self.config, &self.guards);
-        notices.extend(facts.event.is(EventKind::SessionStart).then(|| self.masking_shortfall()).flatten());
+        if facts.event.is(EventKind::SessionStart) {
+            if let Some((sentences, first)) = self.begin_restraints(&facts.event).zip(notices.first_mut()) {
+                *first = format!("{first} {sentences}");
+            }
+            notices.extend(self.masking_shortfall());
+        }
+        self.foresee_prospect(&facts.event);
         // A canary must meet the rules as they are, and leave nothing behind.
-        let is_proof = self.site.folders.state.as_deref().and_then(proof::file).is_some();
+        let is_proof = self.is_proof();
         let is_call = facts.event.is(EventKind::BeforeTool);
         let delivery = self.machine.delivery().filter(|_| is_call && !is_proof);
         let leave = Leave::new(self.site, &facts, delivery, self.heeds_allowances && is_call && !is_proof);
-        let (mut decision, mut reports, mut saving) = self.decide(&facts, &leave, delivery, &mut notices);
+        let (mut decision, mut reports, mut saving, mut last_facts) =
+            self.decide(&facts, &leave, delivery, &mut notices);
         if !decision.stops() && reports.iter().any(|report| report.is_allowed) {
             if leave.take() {
                 notices.extend(leave.allowance().map(message::allowed));
             } else {
                 let unheeded = Leave::new(self.site, &facts, None, false);
-                (decision, reports, saving) = self.decide(&facts, &unheeded, None, &mut notices);
+                (decision, reports, saving, last_facts) = self.decide(&facts, &unheeded, None, &mut notices);
             }
         }
+        let last_reports = &reports[reports.len() - self.guards.len()..];
+        let outgoing = self.machine.delivery().filter(|delivery| is_call && delivery.lets_run(&decision));
+        let outgoing =
+            outgoing.map(|delivery| Outgoing { facts: &last_facts, delivery, reports: last_reports, leave: &leave });
+        let padding = outgoing.map_or(0, |outgoing| self.restrain(&outgoing, &mut decision, &mut notices));
+        let is_restrained = !decision.stops() && last_reports.iter().any(|report| report.restraint().is_some());
         if let EventBody::Stop { repeated } = facts.event.body {
             self.limit_refusals(&facts.event, repeated, &mut decision, &mut notices);
         }
@@ -139,37 +165,48 @@ impl<'a> Judge<'a> {
             && objectors
                 .iter()
                 .all(|(report, guard)| guard.instance.is_the_users() && matches!(report.standing, Standing::Judged(_)));
-        let fingerprint =
-            (is_allowable && delivery.is_some()).then(|| leave.fingerprint().map(str::to_owned)).flatten();
+        let fingerprint = ((is_allowable || is_restrained) && delivery.is_some())
+            .then(|| leave.fingerprint().map(str::to_owned))
+            .flatten();
         let masks = masking::wanted(&facts.leaks, &reports);
-        Judgement { facts: facts.clone(), decision, message, notices, reports, saving, masks, fingerprint }
+        let can_confine = self.machine.prospect_if_asked() == Some(Prospect::Confinable);
+        let (facts, aftermath) = (facts.clone(), None);
+        Judgement {
+            facts,
+            decision,
+            message,
+            notices,
+            reports,
+            saving,
+            masks,
+            fingerprint,
+            can_confine,
+            padding,
+            aftermath,
+        }
     }
 
+    /// Also gives the facts of the call that would run.
     fn decide(
         &self,
         facts: &Rc<Facts>,
         leave: &Leave,
         delivery: Option<&Delivery>,
         notices: &mut Vec<String>,
-    ) -> (Decision, Vec<Report>, Saving) {
-        let mut reports = Vec::new();
+    ) -> (Decision, Vec<Report>, Saving, Rc<Facts>) {
+        let (mut reports, mut last_facts) = (Vec::new(), facts.clone());
         let opinions = self.round(facts, false, leave, &mut reports, notices);
         let mut decision = decision::combine(&opinions, |changes| {
             let body = facts
                 .event
                 .call()
                 .map_or_else(|| facts.event.body.clone(), |call| EventBody::BeforeTool(call.rewritten(changes)));
-            self.round(
-                &Rc::new(self.analyse(Event { body, ..facts.event.clone() }, Vec::new())),
-                true,
-                leave,
-                &mut reports,
-                notices,
-            )
+            last_facts = Rc::new(facts_of(self.site, Event { body, ..facts.event.clone() }, Vec::new()));
+            self.round(&last_facts, true, leave, &mut reports, notices)
         });
         let last_round = reports.len() - self.guards.len();
         let saving = self.save(&mut reports[last_round..], &mut decision, leave, delivery);
-        (decision, reports, saving)
+        (decision, reports, saving, last_facts)
     }
 
     /// The canaries of one guard for one agent.
@@ -191,22 +228,8 @@ impl<'a> Judge<'a> {
         self.guards.iter().filter_map(|guard| Some((guard.instance, check(guard).err()?))).collect()
     }
 
-    fn analyse(&self, event: Event, leaks: Vec<Label>) -> Facts {
-        let Site { disk, directory, .. } = self.site;
-        let cwd = match event.cwd.as_deref().filter(|cwd| !cwd.is_empty()) {
-            None => directory.clone(),
-            // A folder in another machine's spelling could be anywhere.
-            Some(cwd) if crate::paths::Style::of(cwd) != disk.style && !cwd.starts_with('/') && cwd.contains(':') => {
-                AbsPath::unknown()
-            }
-            Some(cwd) => directory.join(cwd, disk.style),
-        };
-        let mut effects = event.call().map_or_else(Effects::default, |call| {
-            let (cwd, project) = (cwd.clone(), directory.clone());
-            effects::analyse(call, &Surroundings { disk, cwd, project, temp: self.site.temp() })
-        });
-        protect::add_writes_of_undo(&mut effects, self.site);
-        Facts::new(event, effects, cwd).with_secrets(self.site.secrets.clone(), leaks)
+    fn is_proof(&self) -> bool {
+        self.site.folders.state.as_deref().and_then(proof::file).is_some()
     }
 
     /// Asks every policy about one call.
@@ -229,10 +252,11 @@ impl<'a> Judge<'a> {
             }
             let verdict = guard.effective(&report.standing, &facts.event, notices);
             // A fault is never allowed away.
-            report.is_allowed = verdict.reason().is_some()
+            report.is_allowed = (verdict.reason().is_some() || report.restraint().is_some())
                 && matches!(report.standing, Standing::Judged(_))
                 && leave.frees(guard.instance);
             let verdict = if report.is_allowed { Verdict::Pass } else { verdict };
+            report.restraints.retain(|_| !report.is_allowed);
             reports.push(Report { time: started.elapsed(), ..report });
             Opinion { policy: guard.instance.name.clone(), verdict }
         };
@@ -254,6 +278,7 @@ impl<'a> Judge<'a> {
                     report.saves = if facts.event.is(EventKind::BeforeTool) { answer.saves } else { Vec::new() };
                     report.masks = answer.masks;
                 }
+                report.restraints = if report.mode.restrains() { answer.restraints } else { Vec::new() };
                 Standing::Judged(match answer.verdict {
                     Verdict::Ask(reason) => Verdict::Ask(facts.masked(reason)),
                     Verdict::Deny(reason) => Verdict::Deny(facts.masked(reason)),
@@ -283,6 +308,24 @@ impl<'a> Judge<'a> {
     }
 }
 
+fn facts_of(site: &Site, event: Event, leaks: Vec<Label>) -> Facts {
+    let Site { disk, directory, .. } = site;
+    let cwd = match event.cwd.as_deref().filter(|cwd| !cwd.is_empty()) {
+        None => directory.clone(),
+        // A folder in another machine's spelling could be anywhere.
+        Some(cwd) if crate::paths::Style::of(cwd) != disk.style && !cwd.starts_with('/') && cwd.contains(':') => {
+            AbsPath::unknown()
+        }
+        Some(cwd) => directory.join(cwd, disk.style),
+    };
+    let mut effects = event.call().map_or_else(Effects::default, |call| {
+        let (cwd, project) = (cwd.clone(), directory.clone());
+        effects::analyse(call, &Surroundings { disk, cwd, project, temp: site.temp() })
+    });
+    protect::add_writes_of_undo(&mut effects, site);
+    Facts::new(event, effects, cwd).with_secrets(site.secrets.clone(), leaks)
+}
+
 impl Judgement {
     /// The answer when the policies cannot be asked at all.
     pub fn of_fault(event: Event, fault: &Fault) -> Self {
@@ -300,7 +343,29 @@ impl Judgement {
     fn without_policies(event: Event, outcome: Outcome, message: String, notices: Vec<String>) -> Self {
         let facts = Rc::new(Facts::bare(event));
         let (decision, saving) = (Decision { outcome, ..Decision::default() }, Saving::Unneeded);
-        Self { facts, decision, message, notices, reports: Vec::new(), saving, masks: Vec::new(), fingerprint: None }
+        let (reports, masks, fingerprint, can_confine, padding, aftermath) = Default::default();
+        Self { facts, decision, message, notices, reports, saving, masks, fingerprint, can_confine, padding, aftermath }
+    }
+
+    /// Has the client put the spaces before the command. That is no policy's rewrite, so the journal does not show it.
+    pub fn pad_command(&mut self) {
+        let Some(call) = self.facts.event.call().filter(|_| self.padding > 0) else { return };
+        let changes = self.decision.rewrite.get_or_insert_default();
+        let padded = " ".repeat(self.padding) + call.rewritten(changes).command_line().unwrap_or_default();
+        changes.insert("command".to_owned(), padded.into());
+    }
+
+    /// Adds what came of confined and watched calls. At a stop, only the user can be told.
+    pub fn add(&mut self, mut aftermath: Aftermath) {
+        self.notices.append(&mut aftermath.notices);
+        if self.facts.event.is(EventKind::AfterTool) {
+            let places = aftermath.encounters.iter().map(|encounter| encounter.keeper.whereabouts.clone()).collect();
+            let earlier = Some(std::mem::take(&mut self.message)).filter(|message| !message.is_empty());
+            let parts = earlier.into_iter().chain(aftermath.paragraphs.drain(..)).chain(message::for_the_user(places));
+            self.message = parts.collect::<Vec<_>>().join("\n\n");
+            self.fingerprint = aftermath.fingerprint.take();
+        }
+        self.aftermath = Some(aftermath);
     }
 
     /// No policy asks for such events, and nothing went wrong.

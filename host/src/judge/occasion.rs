@@ -11,6 +11,8 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
+use crate::client::{self, Client, Payload};
+use crate::decision::{Decision, Outcome};
 use crate::event::{Event, EventBody};
 use crate::sandbox::RunOutcome;
 use crate::storage::{self, Record};
@@ -29,16 +31,36 @@ pub struct Delivery {
     pub can_ask: bool,
     /// What tells the event from all others of its session, where the client gives that.
     pub event_id: Option<String>,
+    /// The same before and after a call, where the client gives that.
+    pub call_id: Option<String>,
+    /// Where the client will write whether the call was refused.
+    pub transcript: Option<PathBuf>,
+    /// After a call, that call goes on. At a stop, some call does.
+    pub has_background_work: bool,
     /// Tells one registration of the hook from another.
     pub receiver: u64,
     pub started: SystemTime,
 }
 
 impl Delivery {
-    pub fn now(id: String, event_id: Option<String>, can_ask: bool) -> Self {
+    pub fn now(id: String, client: Client, payload: &Payload) -> Self {
         // `init` registers the bare name, and `init --user` a path.
         let receiver = BuildHasherDefault::<DefaultHasher>::default().hash_one(Vec::from_iter(std::env::args_os()));
-        Self { id, can_ask, event_id, receiver, started: SystemTime::now() }
+        Self {
+            id,
+            can_ask: client.can_ask(payload),
+            event_id: client.event_id(payload),
+            call_id: client::call_id(payload),
+            transcript: client.shell().and_then(|shell| shell.transcript(payload)),
+            has_background_work: client.has_background_work(payload),
+            receiver,
+            started: SystemTime::now(),
+        }
+    }
+
+    /// Whether the call may run after this decision, perhaps once the user has agreed.
+    pub fn lets_run(&self, decision: &Decision) -> bool {
+        !decision.stops() || decision.outcome == Outcome::Ask && self.can_ask
     }
 }
 

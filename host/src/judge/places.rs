@@ -24,7 +24,7 @@ impl Places {
     pub fn patterns(&self, name: &str, anchor: &Anchor) -> Vec<String> {
         match name {
             "temp" => self.temp(anchor),
-            "denywins" => self.own(),
+            "denywins" => self.own().iter().map(|path| escape(path.as_str())).collect(),
             _ => Vec::new(),
         }
     }
@@ -50,17 +50,13 @@ impl Places {
         folders.iter().map(|folder| escape(folder.as_str())).chain(exclusions).collect()
     }
 
-    fn own(&self) -> Vec<String> {
+    pub fn own(&self) -> Vec<AbsPath> {
         let Folders { system, cache, state, data, other_data, .. } = &self.folders;
         let binary = std::env::current_exe().ok();
         let users = [cache, state, data, &binary].into_iter().flatten().chain(self.folders.configs()).chain(other_data);
         let on_this_machine = users.chain([system]).chain(&self.components);
         let configs =
             self.directory.ancestors().flat_map(|folder| [folder.child(config::CONFIG_NAME), folder.child(LOCK_NAME)]);
-        on_this_machine
-            .filter_map(|path| AbsPath::from_os(path))
-            .chain(configs)
-            .map(|path| escape(path.as_str()))
-            .collect()
+        on_this_machine.filter_map(|path| AbsPath::from_os(path)).chain(configs).collect()
     }
 }

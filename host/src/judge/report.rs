@@ -9,7 +9,7 @@ use crate::config::LayerKind;
 use crate::config::format::Mode;
 use crate::decision::Verdict;
 use crate::fault::Fault;
-use crate::protect::Plan;
+use crate::protect::{Plan, Restraint};
 use crate::secrets::Label;
 use crate::stakes::Loss;
 
@@ -30,6 +30,7 @@ pub struct Report {
     pub time: Duration,
     pub(super) saves: Vec<Rc<Loss>>,
     pub(super) masks: Vec<Label>,
+    pub(super) restraints: Vec<Rc<Restraint>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -59,6 +60,7 @@ impl Report {
             time: Duration::ZERO,
             saves: Vec::new(),
             masks: Vec::new(),
+            restraints: Vec::new(),
         }
     }
 
@@ -71,6 +73,12 @@ impl Report {
     /// Whether a copy would be made for it, if the call were to run.
     pub fn saves_something(&self) -> bool {
         matches!(Plan::of(&Vec::from_iter(self.saves.iter().map(Rc::as_ref))), Ok(Some(_)))
+    }
+
+    /// `confined` or `watched`, if the call is for this policy's sake.
+    pub fn restraint(&self) -> Option<&'static str> {
+        let confines = self.restraints.iter().any(|restraint| restraint.confines());
+        (!self.restraints.is_empty()).then_some(if confines { "confined" } else { "watched" })
     }
 
     /// Notes a question that the host asks in the policy's name.

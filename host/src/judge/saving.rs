@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::leave::Leave;
 use super::{Delivery, Judge, Report};
-use crate::decision::{Decision, Outcome};
+use crate::decision::Decision;
 use crate::protect::{Plan, Store};
 use crate::stakes::Loss;
 use crate::text;
@@ -34,9 +34,7 @@ impl Judge<'_> {
     ) -> Saving {
         let losses: Vec<Rc<Loss>> = reports.iter().flat_map(|report| report.saves.clone()).collect();
         let losses: Vec<&Loss> = losses.iter().map(Rc::as_ref).collect();
-        let may_run = |delivery: &&Delivery| {
-            decision.outcome < Outcome::Ask || decision.outcome == Outcome::Ask && delivery.can_ask
-        };
+        let may_run = |delivery: &&Delivery| delivery.lets_run(decision);
         let outcome = Plan::of(&losses).and_then(|plan| {
             let Some((plan, delivery)) = plan.zip(delivery.filter(may_run)) else { return Ok(Saving::Unneeded) };
             let store = Store::of(&self.site.folders).map_err(|fault| fault.problem)?;

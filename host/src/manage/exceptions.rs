@@ -28,7 +28,7 @@ pub fn narrowest(site: &Site, entry: &Entry, instance: &Instance, reason: &str) 
     let instead = "help: allow it once or with --for, or change the policy's settings";
     ensure!(!entry.omitted.contains(&Omission::Part), "the journal has only a part of that call\n{instead}");
     let event = entry.call().and_then(|call| entry.event_of(call)).context("the journal does not have that call")?;
-    let trial = Trial { site, sandbox: Sandbox::new(site.folders.cache.as_deref()), instance, event };
+    let trial = Trial { site, sandbox: Sandbox::new(site.folders.cache.as_deref()), instance, event, entry };
     let (objects, judgement) = trial.judge(&[])?;
     if !objects {
         ensure!(entry.omitted.is_empty(), "the journal left out what {} objects to\n{instead}", instance.name);
@@ -119,6 +119,7 @@ struct Trial<'t> {
     sandbox: Sandbox,
     instance: &'t Instance,
     event: Event,
+    entry: &'t Entry,
 }
 
 impl Trial<'_> {
@@ -131,7 +132,10 @@ impl Trial<'_> {
         let Exception { commands, exact, paths, reason, .. } = exception_of(chosen, "");
         let exception = config::Exception { commands, is_exact: exact, paths, until: None, reason };
         config.instances.iter_mut().for_each(|instance| instance.exceptions.push(exception.clone()));
-        let judgement = Judge::of_config(self.site, &config, &self.sandbox).judge(self.event.clone());
+        let judge = Judge::of_config(self.site, &config, &self.sandbox);
+        judge.presumes_confinement.set(self.entry.confinable);
+        let judgement = judge.judge(self.event.clone());
+        let is_restrained = judgement.reports.iter().any(|report| report.restraint().is_some());
         match judgement
             .reports
             .iter()
@@ -139,7 +143,7 @@ impl Trial<'_> {
             .find(|standing| matches!(standing, Standing::Failed(_)))
         {
             Some(Standing::Failed(fault)) => Err(fault.clone().into()),
-            _ => Ok((judgement.decision.stops(), judgement)),
+            _ => Ok((judgement.decision.stops() || is_restrained && !self.entry.is_stopped_call(), judgement)),
         }
     }
 }

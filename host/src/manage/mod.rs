@@ -4,6 +4,7 @@ pub mod doctor;
 pub mod exceptions;
 pub mod prove;
 pub mod replay;
+pub mod restraints;
 pub mod scripted;
 pub mod setup;
 pub mod survey;

@@ -121,6 +121,7 @@ fn judge_again(site: &Site, judge: &Judge, entry: &Entry) -> Replayed {
     let Some(event) = captured.or_else(|| entry.call()).and_then(|call| entry.event_of(call)) else {
         return Replayed::Lacking(judge.guards.iter().map(|guard| guard.instance.name.clone()).collect());
     };
+    judge.presumes_confinement.set(entry.confinable);
     let judgement = judge.judge(event);
     if omitted.is_empty() {
         let objections = judgement.decision.objections.iter().cloned();

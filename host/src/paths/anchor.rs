@@ -73,6 +73,18 @@ impl Anchor {
         })
     }
 
+    /// The top of each checkout of the repository, or this folder if there is none.
+    pub fn tops(&self) -> impl Iterator<Item = &AbsPath> {
+        let (top, others) = self.checkouts();
+        std::iter::once(top).chain(others)
+    }
+
+    /// This folder's counterpart in each other worktree.
+    pub fn counterparts(&self) -> impl Iterator<Item = AbsPath> {
+        let (top, others) = self.checkouts();
+        others.iter().filter_map(|other| Some(other.child(self.real().below(top, self.disk.style)?)))
+    }
+
     /// This folder's counterpart in another worktree of the project, if `path` lies in one.
     pub fn counterpart_at(&self, path: &AbsPath) -> Option<AbsPath> {
         let (style, path) = (self.disk.style, self.disk.real(path));

@@ -53,7 +53,7 @@ impl Disk {
         if let Some(kind) = self.kinds.borrow().get(path) {
             return *kind;
         }
-        let kind = fs::symlink_metadata(path).ok().map(|found| kind_of(found.file_type()));
+        let kind = fs::symlink_metadata(path).ok().map(|found| found.file_type().into());
         self.kinds.borrow_mut().insert(path.clone(), kind);
         kind
     }
@@ -120,7 +120,7 @@ impl Disk {
             .take(limit.saturating_add(1))
             .map(|entry| Entry {
                 name: entry.file_name().to_string_lossy().into_owned(),
-                kind: entry.file_type().map_or(FileKind::Special, kind_of),
+                kind: entry.file_type().map_or(FileKind::Special, FileKind::from),
             })
             .collect();
         if entries.len() > limit {
@@ -164,12 +164,14 @@ fn is_reachable(path: &AbsPath) -> bool {
     path.as_str().len() < MAX_PATH_BYTES && path.is_known() && Path::new(path.as_str()).is_absolute()
 }
 
-fn kind_of(file_type: fs::FileType) -> FileKind {
-    match file_type {
-        found if found.is_file() => FileKind::File,
-        found if found.is_dir() => FileKind::Folder,
-        found if found.is_symlink() => FileKind::Symlink,
-        _ => FileKind::Special,
+impl From<fs::FileType> for FileKind {
+    fn from(file_type: fs::FileType) -> Self {
+        match file_type {
+            found if found.is_file() => Self::File,
+            found if found.is_dir() => Self::Folder,
+            found if found.is_symlink() => Self::Symlink,
+            _ => Self::Special,
+        }
     }
 }
 

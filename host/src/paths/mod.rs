@@ -21,4 +21,4 @@ pub use repository::{Head, Repository, git_top_level};
 pub use set::{Hit, PathSet, SearchAllowance, Target};
 pub use tracked::Tracked;
 
-pub use crate::syntax::path_pattern::{Pattern, escape};
+pub use crate::syntax::path_pattern::{Pattern, Progress, escape};

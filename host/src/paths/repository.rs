@@ -90,13 +90,32 @@ impl Repository {
         &self.shared
     }
 
+    /// Whether a hook of one of these names is installed.
+    pub fn has_hook(&self, disk: &Disk, names: &[&str]) -> bool {
+        let named = self.setting(disk, "core.hooksPath").map(|folder| self.expand(disk, &folder));
+        let folder = named.unwrap_or_else(|| Some(self.shared.child("hooks")));
+        folder.is_some_and(|folder| names.iter().any(|name| disk.kind(&folder.child(name)).is_some()))
+    }
+
+    /// A path from a setting. `None` if it is in the home, and there is none.
+    fn expand(&self, disk: &Disk, path: &str) -> Option<AbsPath> {
+        match path.strip_prefix("~/") {
+            Some(rest) => Some(disk.home.as_ref()?.join(rest, disk.style)),
+            None => Some(self.top.join(path, disk.style)),
+        }
+    }
+
+    pub fn index_file(&self) -> AbsPath {
+        self.own.child("index")
+    }
+
     /// `None` if the index cannot be read, or is larger than `limit` bytes.
     pub fn tracked(&self, limit: u64) -> Option<Tracked> {
         let config = read_config(&self.config_file());
         let setting = |key| config.as_ref()?.string(key);
         let is_sha256 = setting("extensions.objectFormat").is_some_and(|format| format == "sha256");
         let heeds_modes = setting("core.fileMode").is_none_or(|value| value != "false");
-        Tracked::read(&self.top, &self.own.child("index"), limit, is_sha256, heeds_modes)
+        Tracked::read(&self.top, &self.index_file(), limit, is_sha256, heeds_modes)
     }
 
     /// Whether commands that reset files also do so in submodules, unasked.
@@ -135,10 +154,8 @@ impl Repository {
 
     /// The files of ignore rules that hold in the whole repository, the strongest first.
     pub(super) fn exclude_files(&self, disk: &Disk) -> Vec<AbsPath> {
-        let in_home = |path: &str| Some(disk.home.as_ref()?.join(path, disk.style));
         let named = self.setting(disk, "core.excludesFile").unwrap_or_else(|| "~/.config/git/ignore".to_owned());
-        let users = named.strip_prefix("~/").map_or_else(|| Some(self.top.join(&named, disk.style)), in_home);
-        std::iter::once(self.shared.child("info/exclude")).chain(users).collect()
+        std::iter::once(self.shared.child("info/exclude")).chain(self.expand(disk, &named)).collect()
     }
 
     /// The path of each submodule of the checkout at `top`.

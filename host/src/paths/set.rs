@@ -94,6 +94,16 @@ impl PathSet {
         self.progress(&self.included, path) == Progress::Covered && !self.excludes(path)
     }
 
+    /// The folders or files below which all that is covered lies, as they are named and through symlinks.
+    pub fn starts(&self) -> impl Iterator<Item = &AbsPath> {
+        self.included.iter().flat_map(|placed| self.folders(placed))
+    }
+
+    /// Whether this very path is covered, or something below it may be.
+    pub fn progress_at(&self, path: &AbsPath) -> Progress {
+        if self.excludes(path) { Progress::Apart } else { self.progress(&self.included, path) }
+    }
+
     /// Like [`PathSet::contains`], in any worktree of the project.
     pub fn covers(&self, real: &AbsPath) -> bool {
         self.contains(real) || self.anchor.in_own_checkout(real).is_some_and(|own| self.contains(&own))
@@ -101,7 +111,7 @@ impl PathSet {
 
     /// Whether a folder, or something below it, may be covered.
     pub fn may_cover_below(&self, real: &AbsPath) -> bool {
-        let may = |path: &AbsPath| self.progress(&self.included, path) != Progress::Apart && !self.excludes(path);
+        let may = |path: &AbsPath| self.progress_at(path) != Progress::Apart;
         // A worktree may lie below any folder on the way to it.
         may(real)
             || self.anchor.in_own_checkout(real).is_some_and(|own| may(&own))
@@ -173,11 +183,11 @@ impl PathSet {
         each.max().unwrap_or(Progress::Apart)
     }
 
-    fn excludes(&self, path: &AbsPath) -> bool {
+    pub fn excludes(&self, path: &AbsPath) -> bool {
         self.progress(&self.excluded, path) == Progress::Covered
     }
 
-    fn exclusion_below(&self, path: &AbsPath) -> bool {
+    pub fn exclusion_below(&self, path: &AbsPath) -> bool {
         self.progress(&self.excluded, path) == Progress::Above
     }
 

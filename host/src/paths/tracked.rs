@@ -82,20 +82,30 @@ impl Staged<'_> {
     /// Whether the file on disk is the staged one. No filter is run, so a file that git converts matches only while
     /// it is untouched.
     pub fn matches(&self, real: &AbsPath, found: &Metadata) -> bool {
+        let (id, is_small) = (self.entry.id, found.len() <= MAX_COMPARED_BYTES);
+        let has_content = || is_small && object_id(real, found, id.kind()).is_ok_and(|own| own == id);
+        self.compare_metadata(real).unwrap_or_else(has_content)
+    }
+
+    /// The same, where that shows without reading the file.
+    pub fn is_untouched(&self, real: &AbsPath) -> bool {
+        self.compare_metadata(real) == Some(true)
+    }
+
+    /// `None` if only the content can tell.
+    fn compare_metadata(&self, real: &AbsPath) -> Option<bool> {
         let Self { tracked, entry } = self;
-        let Ok(about) = gix_index::fs::Metadata::from_path_no_follow(real.as_ref()) else { return false };
+        let Ok(about) = gix_index::fs::Metadata::from_path_no_follow(real.as_ref()) else { return Some(false) };
         let has_mode = !tracked.heeds_modes
             || about.is_symlink() == (entry.mode == Mode::SYMLINK)
                 && (about.is_symlink() || about.is_executable() == (entry.mode == Mode::FILE_EXECUTABLE));
         if !has_mode || entry.stage_raw() != 0 || entry.flags.contains(Flags::INTENT_TO_ADD) {
-            return false;
+            return Some(false);
         }
         let strict = stat::Options { trust_ctime: true, check_stat: true, use_nsec: true, use_stdev: false };
         let is_untouched = Stat::from_fs(&about).is_ok_and(|now| now.matches(&entry.stat, strict))
             && !entry.stat.is_racy(tracked.index.timestamp(), strict);
-        is_untouched
-            || found.len() <= MAX_COMPARED_BYTES
-                && object_id(real, found, entry.id.kind()).is_ok_and(|id| id == entry.id)
+        is_untouched.then_some(true)
     }
 }
 

@@ -95,6 +95,10 @@ impl Contents {
             && Disk::read(file, content.bytes).ok().is_some_and(|own| self.read(content).ok() == Some(own))
     }
 
+    pub fn remove(&self, blob: &str) {
+        _ = self.path_of(blob).and_then(fs::remove_file);
+    }
+
     fn path_of(&self, blob: &str) -> io::Result<PathBuf> {
         let is_plain = blob.bytes().all(|byte| byte.is_ascii_hexdigit());
         is_plain.then(|| self.folder.join(blob)).ok_or_else(|| io::Error::other("its name is not a digest"))

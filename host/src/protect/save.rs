@@ -33,6 +33,8 @@ pub struct Plan<'l> {
     left_to_git: usize,
     /// People will want to know how to undo it.
     pub is_worth_telling: bool,
+    /// It may be withdrawn, so it shares no blob with another save.
+    is_provisional: bool,
 }
 
 impl<'l> Plan<'l> {
@@ -86,6 +88,13 @@ impl<'l> Plan<'l> {
         plan
     }
 
+    /// Files that a program may or may not change. [`Store::narrow`] settles the save once that is known.
+    pub(super) fn provisional(program: &'l str, files: &'l [Doomed]) -> Self {
+        let mut plan = Self { causes: vec![program], is_provisional: true, ..Self::default() };
+        files.iter().for_each(|file| plan.add(file, false));
+        plan
+    }
+
     fn add(&mut self, file: &'l Doomed, is_required: bool) {
         if !self.files.contains_key(&file.path) {
             self.files.insert(&file.path, is_required);
@@ -107,7 +116,11 @@ impl<'l> Plan<'l> {
             store,
             shared: store.contents.draft().map_err(unwritable)?,
             bytes_left: MAX_BYTES + MAX_SPARE_BYTES,
+            own_blob_bytes: if self.is_provisional { u64::MAX } else { OWN_BLOB_BYTES },
         };
+        if self.is_provisional {
+            copier.shared.add(id.as_bytes()).map_err(unwritable)?;
+        }
         let mut files = Vec::new();
         for (path, is_required) in &self.files {
             match copier.file(path) {
@@ -170,6 +183,7 @@ struct Copier<'s> {
     /// Holds the small files, whose contents name no blob until it is whole.
     shared: Draft,
     bytes_left: u64,
+    own_blob_bytes: u64,
 }
 
 impl Copier<'_> {
@@ -197,7 +211,7 @@ impl Copier<'_> {
 
     fn content(&mut self, source: impl Read, expected: u64) -> io::Result<Content> {
         self.spend(expected)?;
-        if expected < OWN_BLOB_BYTES {
+        if expected < self.own_blob_bytes {
             let offset = self.shared.bytes;
             return Ok(Content { blob: String::new(), offset, bytes: self.shared.add(source)? });
         }

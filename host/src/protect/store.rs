@@ -1,15 +1,18 @@
 //! The folder of saved copies, private to the user and bounded in size and age.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use super::contents::Contents;
-use super::record::Save;
+use super::record::{Kind, Save};
+use super::save::mode_of;
 use crate::fault::Fault;
+use crate::paths::AbsPath;
 use crate::site::{Folders, no_home};
-use crate::storage::{self, Record};
+use crate::storage::{self, Record, age_of};
 
 /// `docs/limits.md` states these values.
 pub const KEPT_DAYS: u64 = 14;
@@ -84,6 +87,29 @@ impl Store {
         storage::write_private(&file, &json)?.set_modified(began - Duration::from_secs(2))
     }
 
+    /// Leaves a provisional save only these of its files. False if that is none, and so the save is gone.
+    pub(super) fn narrow(&self, id: &str, kept: &HashSet<&AbsPath>) -> io::Result<bool> {
+        let _turn = self.take_turn()?;
+        let Some((_, file)) = self.listed().into_iter().find(|(own, _)| own == id) else { return Ok(false) };
+        let mut save = Save::load(&file).map_err(io::Error::other)?;
+        let blob = save.contents().next().map(|content| content.blob.clone());
+        save.files.retain(|saved| kept.contains(&saved.path));
+        if save.files.is_empty() {
+            fs::remove_file(file)?;
+            blob.iter().for_each(|blob| self.contents.remove(blob));
+            return Ok(false);
+        }
+        let modified = file.metadata()?.modified()?;
+        storage::write_private(&file, &save.to_json()?)?.set_modified(modified).map(|()| true)
+    }
+
+    /// Whether a save holds a file as it is now.
+    pub(super) fn has_as_it_is(&self, save: &Save, path: &AbsPath) -> bool {
+        let saved = save.files.binary_search_by(|saved| saved.path.cmp(path)).map(|at| &save.files[at].kind);
+        let (Ok(Kind::File { mode, content }), Ok(found)) = (saved, fs::symlink_metadata(path)) else { return false };
+        found.is_file() && *mode == mode_of(&found) && self.contents.is_in(content, path.as_ref(), &found)
+    }
+
     /// Removes what is too old, if that has not been done lately.
     pub fn tidy(&self) {
         if self.folder.exists()
@@ -139,8 +165,4 @@ impl Store {
         let file = self.untold().join(key());
         fs::read_to_string(&file).ok().filter(|_| fs::remove_file(file).is_ok())
     }
-}
-
-fn age_of(file: &Path) -> Option<Duration> {
-    file.symlink_metadata().ok()?.modified().ok()?.elapsed().ok()
 }

@@ -22,6 +22,10 @@ pub(super) fn worded(objection: Objection) -> String {
     said.trim().to_owned()
 }
 
+pub(super) fn advice(said: &str) -> String {
+    text::block(said.trim(), MAX_ADVICE_CHARS)
+}
+
 pub(super) fn notice(said: &str) -> String {
     text::line(said, MAX_NOTICE_CHARS)
 }

@@ -1,4 +1,4 @@
-//! The `host` interface: notices and saving, and reading and running as far as they are granted.
+//! The `host` interface: notices, saving, masking and restraining, and reading and running as far as they are granted.
 
 use wasmtime::component::Resource;
 use wasmtime::{Result, format_err};
@@ -48,6 +48,14 @@ impl wit::Host for State {
 
     fn mask(&mut self, open: Resource<PathSet>) -> Result<()> {
         self.mask_all_but(&open)
+    }
+
+    fn confine(&mut self, paths: Resource<PathSet>, instead: String) -> Result<Result<bool, String>> {
+        self.restrain(&paths, &instead, true)
+    }
+
+    fn watch(&mut self, paths: Resource<PathSet>, instead: String) -> Result<()> {
+        self.restrain(&paths, &instead, false).map(drop)
     }
 
     fn read_file(&mut self, path: String) -> Result<Result<Option<String>, String>> {

@@ -14,6 +14,8 @@ pub(super) struct Excepted {
     pub paths: Vec<PathSet>,
     /// Those paths, to be left out when a tree is searched.
     pub exclusions: Vec<Pattern>,
+    /// The same as text, each with its `!`.
+    pub typed_exclusions: Vec<String>,
     pub hides_a_secret: bool,
     commands: Vec<bool>,
     accesses: Vec<bool>,
@@ -36,6 +38,9 @@ impl Excepted {
             let patterns: Vec<_> = patterns.filter(is_direct).collect();
             if patterns.iter().all(|pattern| !pattern.excludes) {
                 excepted.exclusions.extend(patterns.iter().cloned().map(Pattern::excluding));
+                let is_whole = |typed: &&String| Pattern::parse(typed).is_ok_and(|all| all.iter().all(is_direct));
+                let typed = exception.paths.iter().filter(is_whole);
+                excepted.typed_exclusions.extend(typed.map(|typed| format!("!{}", typed.trim())));
             }
             excepted.paths.push(PathSet::of_parsed(anchor.clone(), patterns));
         }

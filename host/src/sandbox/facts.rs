@@ -118,6 +118,13 @@ impl wit::HostEvent for State {
         })
     }
 
+    fn unseen(&mut self, _: Resource<wit::Event>) -> Result<Vec<Resource<wit::Command>>> {
+        let (_, context) = self.enter()?;
+        self.unexcepted(|facts, excepted| {
+            Some(facts.unseen(&context.anchor.disk).iter().copied().filter(|id| !excepted.hides_command(*id)).collect())
+        })
+    }
+
     fn repository(&mut self, _: Resource<wit::Event>) -> Result<Option<Resource<wit::Repository>>> {
         let (facts, _) = self.enter()?;
         self.repository_at(&facts.folder, 0)

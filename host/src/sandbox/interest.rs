@@ -27,7 +27,7 @@ const SECRET_FILES: &str = "@secrets";
 pub(super) const SECRET_OUTPUT: &str = "secret-output";
 
 pub(super) fn check(wanted: &[String]) -> Result<(), String> {
-    const PLAIN: &str = "read write overwrite delete checkout command sql mcp unresolved-command unresolved-query read-saved drop exposure secret-output";
+    const PLAIN: &str = "read write overwrite delete checkout command sql mcp unresolved-command unresolved-query read-saved drop exposure secret-output confine watch";
     if wanted.iter().map(|effect| effect.len() + 1).sum::<usize>() > MAX_LIST_BYTES {
         return Err(format!("its effects are longer than {MAX_LIST_BYTES} bytes in all"));
     }
@@ -53,6 +53,7 @@ pub(super) fn has_any(wanted: &[String], call: &ToolCall, facts: &Facts, context
         ("drop", _) => effects.git_steps.iter().any(|step| step.deed.drops()),
         ("exposure", _) => !facts.exposures(None, context).is_empty(),
         ("read-saved", _) => may_read_saved(effects, context),
+        ("confine" | "watch", _) => !facts.unseen(&context.anchor.disk).is_empty(),
         ("variable", start) => effects.commands.iter().any(|command| has_variable(command, start, is_long)),
         ("command", description) => {
             effects.commands.iter().zip(&*scripts).any(|(command, script)| fits(command, *script, description, is_long))

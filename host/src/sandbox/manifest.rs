@@ -48,6 +48,13 @@ pub struct Capabilities {
     pub rewrite: bool,
 }
 
+/// What a policy does about programs whose effects cannot be read.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Unseen {
+    Confine,
+    Watch,
+}
+
 fn usual_events() -> Vec<String> {
     EventKind::ALL.into_iter().filter(|kind| !kind.is_optional()).map(|kind| kind.name().to_owned()).collect()
 }
@@ -106,6 +113,16 @@ impl Summary {
     pub fn masks(&self, narrowed: Option<&[String]>) -> bool {
         self.takes_only_secret_output()
             && narrowed.is_none_or(|wanted| wanted.iter().any(|effect| effect == interest::SECRET_OUTPUT))
+    }
+
+    pub fn unseen(&self, narrowed: Option<&[String]>) -> Option<Unseen> {
+        let names = |name: &str| {
+            [Some(&*self.effects), narrowed].iter().flatten().all(|list| list.iter().any(|one| one == name))
+        };
+        [("confine", Unseen::Confine), ("watch", Unseen::Watch)]
+            .into_iter()
+            .find(|(name, _)| names(name))
+            .map(|(_, way)| way)
     }
 
     /// `narrowed` is what the policy said of its settings.

@@ -14,6 +14,7 @@ mod losses;
 mod manifest;
 mod path_sets;
 mod repositories;
+mod restraints;
 mod runtime;
 mod shape;
 mod state;
@@ -27,7 +28,7 @@ use std::sync::{Arc, OnceLock};
 
 use answer::worded;
 use cache::{Cache, Record};
-pub use manifest::{Capabilities, Manifest, Summary};
+pub use manifest::{Capabilities, Manifest, Summary, Unseen};
 use runtime::Runtime;
 use serde_json::{Map, Value};
 use state::State;
@@ -37,6 +38,7 @@ use wasmtime::component::{Component as Code, Resource};
 use crate::component::Component;
 use crate::decision::Verdict;
 use crate::fault::Fault;
+use crate::protect::Restraint;
 use crate::secrets::Label;
 use crate::stakes::Loss;
 use crate::text;
@@ -86,6 +88,8 @@ pub struct Answer {
     pub saves: Vec<Rc<Loss>>,
     /// The secrets that it wants out of the tool's output.
     pub masks: Vec<Label>,
+    /// What it wants confined or watched.
+    pub restraints: Vec<Rc<Restraint>>,
     /// Its exceptions kept some of the call from it.
     pub is_excepted: bool,
 }
@@ -202,7 +206,7 @@ impl Sandbox {
         context: Rc<Context>,
     ) -> Result<Answer, Fault> {
         let state = State::new(settings, Some((facts.clone(), context)));
-        let (verdict, State { notices, losses, excepted, masks, .. }) =
+        let (verdict, State { notices, losses, excepted, masks, restraints, .. }) =
             Runtime::get()?.call(self.code(policy)?, state, |guest, store| {
                 guest.call_judge(store, settings, Resource::new_own(0))
             })?;
@@ -220,7 +224,7 @@ impl Sandbox {
             runtime::Verdict::Deny(objection) => Verdict::Deny(worded(objection)),
         };
         let saves = losses.into_iter().filter_map(|(loss, is_wanted)| is_wanted.then_some(loss)).collect();
-        Ok(Answer { verdict, notices, saves, masks, is_excepted: excepted.hides_anything() })
+        Ok(Answer { verdict, notices, saves, masks, restraints, is_excepted: excepted.hides_anything() })
     }
 
     /// The policy's canaries for the agent of `facts`, as it gives them.

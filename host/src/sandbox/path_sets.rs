@@ -19,6 +19,7 @@ const BYTES_PER_GLOB_BYTE: usize = 32;
 
 pub(super) struct WeighedSet {
     pub set: PathSet,
+    pub typed: Vec<String>,
     /// The same without what the policy's exceptions cover, if they have paths.
     unexcepted: Option<PathSet>,
     /// The bytes of its patterns from their first wildcard on. A match may compare each with every byte of the
@@ -84,7 +85,7 @@ impl wit::HostPathSet for State {
         let set_of = |patterns| PathSet::of_parsed(context.anchor.clone(), patterns).sharing(&self.searches);
         let exclusions = Some(&self.excepted.exclusions).filter(|exclusions| !exclusions.is_empty());
         let unexcepted = exclusions.map(|exclusions| set_of([parsed.as_slice(), exclusions].concat()));
-        self.path_sets.push(WeighedSet { set: set_of(parsed), unexcepted, glob_bytes });
+        self.path_sets.push(WeighedSet { set: set_of(parsed), typed: patterns, unexcepted, glob_bytes });
         Ok(Resource::new_own(self.path_sets.len() as u32 - 1))
     }
 

@@ -13,10 +13,11 @@ use super::exposures::Exposed;
 use super::limits::{CALL_COST, Limits};
 use super::path_sets::WeighedSet;
 use crate::config::{Exception, Grants};
-use crate::effects::{Contents, Effects};
+use crate::effects::{self, CommandId, Contents, Effects};
 use crate::event::{Event, EventBody};
 use crate::exposure::Exposure;
-use crate::paths::{AbsPath, Anchor, Head, PathSet, SearchAllowance};
+use crate::paths::{AbsPath, Anchor, Disk, Head, PathSet, SearchAllowance};
+use crate::protect::Restraint;
 use crate::secrets::{Known, Label, Secrets};
 use crate::stakes::{Loss, Stakes};
 use crate::syntax::command_pattern::CommandSet;
@@ -32,6 +33,7 @@ pub struct Facts {
     /// The secrets that a tool's output held. The event has their masks.
     pub leaks: Vec<Label>,
     pub(super) exposures: OnceCell<Rc<[Exposure]>>,
+    unseen: OnceCell<Vec<CommandId>>,
     size: usize,
 }
 
@@ -42,6 +44,8 @@ pub struct Context {
     pub grants: Grants,
     /// Only those that have not ended.
     pub exceptions: Vec<Exception>,
+    /// Its effects name `confine`, so the client's shell has been prepared for it.
+    pub may_confine: bool,
     pub machine: Rc<dyn Machine>,
 }
 
@@ -52,6 +56,9 @@ pub trait Machine {
     fn saved_folder(&self) -> Option<AbsPath>;
     fn run(&self, name: &str, context: &Context) -> Result<RunOutcome, String>;
     fn unchanged_since_pass(&self, name: &str, context: &Context) -> bool;
+
+    /// Whether the client would run the call that is being judged under our wrapper.
+    fn can_confine(&self) -> bool;
 
     /// Whether a file is out of reach whatever is granted. The path has no symlinks.
     fn hides(&self, _real: &AbsPath) -> bool {
@@ -88,6 +95,7 @@ pub(super) struct State {
     pub exposed: Vec<Exposed>,
     pub exposure_questions: usize,
     pub masks: Vec<Label>,
+    pub restraints: Vec<Rc<Restraint>>,
     /// A command runs at most once for an instance, however often it is asked for.
     pub outcomes: Vec<(String, RunOutcome)>,
     pub notices: Vec<String>,
@@ -106,7 +114,13 @@ impl Facts {
         };
         let count = effects.commands.len() + effects.accesses.len() + effects.unresolved.len();
         let size = input.max(written).max(queried) + said + count * BYTES_PER_EFFECT;
-        Self { size, event, effects, folder, secrets: None, leaks: Vec::new(), exposures: OnceCell::new() }
+        let (exposures, unseen) = Default::default();
+        Self { size, event, effects, folder, secrets: None, leaks: Vec::new(), exposures, unseen }
+    }
+
+    /// The commands that may change files in ways that the effects do not show, in their order.
+    pub fn unseen(&self, disk: &Disk) -> &[CommandId] {
+        self.unseen.get_or_init(|| effects::unseen::commands(&self.effects, disk))
     }
 
     pub fn with_secrets(self, secrets: Rc<Secrets>, leaks: Vec<Label>) -> Self {
@@ -152,6 +166,7 @@ impl State {
             exposed: Vec::new(),
             exposure_questions: 0,
             masks: Vec::new(),
+            restraints: Vec::new(),
             path_sets: Vec::new(),
             command_sets: Vec::new(),
             checkouts: Vec::new(),

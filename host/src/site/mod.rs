@@ -25,6 +25,7 @@ pub fn use_home(home: PathBuf) {
     }
 }
 
+#[derive(Clone)]
 pub struct Site {
     /// The client's directory, as the client spells it.
     pub directory: AbsPath,

@@ -3,10 +3,14 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
+use serde_json::Value;
+
 use super::Site;
 use crate::client::Client;
-use crate::client::settings::{File, LookedIn, Scope};
-use crate::paths::Repository;
+use crate::client::settings::{File, Holds, LookedIn, Scope};
+use crate::paths::{Disk, Repository};
+
+const MAX_BYTES: u64 = 1 << 20;
 
 fn variable(name: &Option<String>) -> Option<PathBuf> {
     env::var_os(name.as_ref()?).filter(|value| !value.is_empty()).map(PathBuf::from)
@@ -34,6 +38,19 @@ impl Site {
     pub fn main_checkout(&self) -> PathBuf {
         let main = Repository::at(&self.disk, &self.root.folder).and_then(|repository| repository.main_checkout());
         PathBuf::from(main.as_ref().unwrap_or(&self.root.folder).as_str())
+    }
+
+    /// What each of the client's own files of settings and hooks holds, the weakest first.
+    pub fn hook_settings(&self, client: Client) -> impl Iterator<Item = (Scope, Value)> {
+        let files = client.description().settings.files.iter();
+        let own =
+            files.filter(|file| matches!(file.holds, Holds::Settings | Holds::Hooks) && file.scope != Scope::Plugin);
+        own.flat_map(move |file| {
+            let texts = self.settings_paths(client, file).into_iter().flat_map(|path| Disk::read(path, MAX_BYTES));
+            texts.map(move |bytes| {
+                (file.scope, client.settings.parse(file, &String::from_utf8_lossy(&bytes)).unwrap_or_default())
+            })
+        })
     }
 
     /// The paths at which the client reads one of its files, the weakest first. They need not exist.

@@ -6,7 +6,7 @@ use crate::LEAVE_IT;
 use crate::clients::{CLIENTS, Client, steers_the_hook};
 
 const LOOSENING: &[&str] =
-    &["trust", "allow", "pause", "uninstall", "init", "add", "remove", "update", "forget", "compile"];
+    &["trust", "allow", "pause", "uninstall", "init", "add", "remove", "update", "forget", "compile", "confine"];
 
 pub fn judge(call: &ToolCall, agent: &Agent) -> Verdict {
     let named = call.commands().into_iter().map(|command| match command.program().to_ascii_lowercase().as_str() {

@@ -1,8 +1,9 @@
 //! Keeps agents that are not writers out of the source tree.
 
+use denywins_sdk::host::Confinement;
 use denywins_sdk::{
-    Access, Action, Agent, AgentSet, Canary, Effect, EventKind, Interest, PathSet, Policy, Probe, SettingsError,
-    ToolCall, Unresolved, Verdict, export_policy,
+    Access, Action, Agent, AgentSet, Canary, Effect, EventKind, Hit, Interest, PathSet, Policy, Probe, SettingsError,
+    ToolCall, Unresolved, Unseen, Verdict, export_policy,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -14,8 +15,11 @@ struct SrcWriteGuard {
     paths: PathSet,
     /// Agents that may change them.
     writers: AgentSet,
-    /// The verdict on a write that may reach them, where its target is only known at run time.
-    unresolved: Action,
+    /// What is done about programs whose effects cannot be read, such as `make`.
+    unseen: Unseen,
+    /// The verdict on a write that may reach them, where its target is only known at run time. By default it passes if
+    /// the call is confined, and is asked about otherwise.
+    unresolved: Option<Action>,
     /// The verdict on git moving them between commits: switch, pull, merge, rebase and stash.
     checkouts: Action,
 }
@@ -25,7 +29,8 @@ impl Default for SrcWriteGuard {
         Self {
             paths: PathSet::new(["src"]),
             writers: AgentSet::new(["@subagent"]),
-            unresolved: Action::Ask,
+            unseen: Unseen::Confine,
+            unresolved: None,
             checkouts: Action::Pass,
         }
     }
@@ -33,8 +38,14 @@ impl Default for SrcWriteGuard {
 
 impl Policy for SrcWriteGuard {
     const EVENTS: &[EventKind] = &[EventKind::BeforeTool];
-    const EFFECTS: &[Interest<'static>] =
-        &[Interest::Write, Interest::Delete, Interest::Checkout, Interest::UnresolvedCommand];
+    const EFFECTS: &[Interest<'static>] = &[
+        Interest::Write,
+        Interest::Delete,
+        Interest::Checkout,
+        Interest::UnresolvedCommand,
+        Interest::Confine,
+        Interest::Watch,
+    ];
     const EXAMPLES: &str = include_str!("../examples.json");
 
     fn validate(&self) -> Result<(), SettingsError> {
@@ -46,7 +57,8 @@ impl Policy for SrcWriteGuard {
 
     fn narrowed_effects(&self) -> Option<Vec<Interest<'_>>> {
         let checkouts = (self.checkouts != Action::Pass).then_some(Interest::Checkout);
-        let others = [Interest::Delete, Interest::UnresolvedCommand].into_iter().chain(checkouts);
+        let others =
+            [Interest::Delete, Interest::UnresolvedCommand].into_iter().chain(checkouts).chain(self.unseen.interest());
         Some(others.chain(self.paths.as_effects(Interest::WriteTo)).collect())
     }
 
@@ -54,10 +66,26 @@ impl Policy for SrcWriteGuard {
         if self.writers.contains(agent) {
             return Verdict::Pass;
         }
-        let changes = call.changes().map(|change| self.judge_change(&change, agent));
+        let (mut verdicts, mut doubts) = (Vec::new(), Vec::new());
+        for change in call.changes() {
+            match self.judge_change(&change, agent) {
+                Some((Hit { certain: true, .. }, denial @ Verdict::Deny(_))) => return denial,
+                Some((Hit { certain: true, .. }, verdict)) => verdicts.push(verdict),
+                Some((_, verdict)) => doubts.push(verdict),
+                None => {}
+            }
+        }
         let is_local = |code: &Unresolved| code.command().is_none_or(|command| command.remote().is_none());
         let unread = call.unresolved().into_iter().filter(|doubt| doubt.kind() == Effect::Command && is_local(doubt));
-        Verdict::strictest(changes.chain(unread.map(|code| self.judge_unread(&code, agent))))
+        doubts.extend(unread.map(|code| self.judge_unread(&code, agent)));
+        if !doubts.is_empty() || !call.unseen().is_empty() {
+            match self.unseen.apply(&self.paths, &self.advice()) {
+                Confinement::Confined if self.unresolved.is_none() => doubts.clear(),
+                Confinement::Mixed(command) => verdicts.push(self.judge_mixture(&command, agent)),
+                _ => {}
+            }
+        }
+        Verdict::strictest(verdicts.into_iter().chain(doubts))
     }
 
     fn canaries(&self, agent: &Agent) -> Vec<Canary> {
@@ -74,27 +102,40 @@ impl Policy for SrcWriteGuard {
 }
 
 impl SrcWriteGuard {
-    fn judge_change(&self, change: &Access, agent: &Agent) -> Verdict {
+    fn judge_change(&self, change: &Access, agent: &Agent) -> Option<(Hit, Verdict)> {
         let most = if change.kind() == Effect::Checkout { self.checkouts } else { Action::Deny };
         if most == Action::Pass || change.deletes_by_product() {
-            return Verdict::Pass;
+            return None;
         }
-        let Some(hit) = self.paths.touched_by(change) else { return Verdict::Pass };
-        let subject = agent.subject();
-        if hit.certain {
-            return most
-                .because(format!("{subject} may not change {} (`{}`).", hit.shown, change.origin()))
-                .instead(self.advice());
-        }
-        let reason =
-            format!("{subject} may not change {}, and `{}` on {} could.", self.guarded(), change.origin(), hit.shown);
-        most.min(self.unresolved).because(reason).instead(format!("Name the files outright. {}", self.advice()))
+        let (hit, subject) = (self.paths.touched_by(change)?, agent.subject());
+        let verdict = if hit.certain {
+            most.because(format!("{subject} may not change {} (`{}`).", hit.shown, change.origin()))
+                .instead(self.advice())
+        } else {
+            let guarded = self.guarded();
+            let reason =
+                format!("{subject} may not change {guarded}, and `{}` on {} could.", change.origin(), hit.shown);
+            most.min(self.in_doubt()).because(reason).instead(format!("Name the files outright. {}", self.advice()))
+        };
+        Some((hit, verdict))
     }
 
     fn judge_unread(&self, code: &Unresolved, agent: &Agent) -> Verdict {
         let (subject, guarded) = (agent.subject(), self.guarded());
         let reason = format!("{subject} may not change {guarded}, and `{}` could: {}.", code.origin(), code.reason());
-        self.unresolved.because(reason).instead(format!("Spell the command out. {}", self.advice()))
+        self.in_doubt().because(reason).instead(format!("Spell the command out. {}", self.advice()))
+    }
+
+    fn judge_mixture(&self, command: &str, agent: &Agent) -> Verdict {
+        let (subject, guarded) = (agent.subject(), self.guarded());
+        Verdict::deny(format!(
+            "{subject} may not change {guarded}, so this call's programs must run with it read-only, and `{command}` cannot."
+        ))
+        .instead("Run that command as a call of its own, and the rest as another.")
+    }
+
+    fn in_doubt(&self) -> Action {
+        self.unresolved.unwrap_or(Action::Ask)
     }
 
     fn guarded(&self) -> String {
@@ -144,6 +185,22 @@ mod tests {
         assert_eq!(verdict(r#"{"unresolved": "deny"}"#, &anywhere, &main_agent()), "deny");
         assert_eq!(verdict("{}", &doing("checkout", "src"), &main_agent()), "pass");
         assert_eq!(verdict(r#"{"checkouts": "ask"}"#, &doing("checkout", "src"), &main_agent()), "ask");
+    }
+
+    #[test]
+    fn doubt_passes_by_default_where_the_call_is_confined() {
+        let anywhere = doing("write", &UNKNOWN.to_string());
+        testing::set_can_confine(true);
+        for (settings, expected, restraints) in [
+            ("{}", "pass", &["confined"][..]),
+            (r#"{"unresolved": "ask"}"#, "ask", &["confined"]),
+            (r#"{"unseen": "watch"}"#, "ask", &["watched"]),
+            (r#"{"unseen": "pass"}"#, "ask", &[]),
+            (r#"{"writers": ["@main"]}"#, "pass", &[]),
+        ] {
+            assert_eq!(verdict(settings, &anywhere, &main_agent()), expected, "{settings}");
+            assert_eq!(testing::restraints(), restraints, "{settings}");
+        }
     }
 
     #[test]

@@ -1,8 +1,9 @@
 //! Lets an agent write only under the given paths.
 
+use denywins_sdk::host::Confinement;
 use denywins_sdk::{
     Access, Agent, Canary, Effect, EventKind, Interest, Manner, PathSet, Place, Policy, Probe, ToolCall, UNKNOWN,
-    Verdict, export_policy,
+    Unseen, Verdict, export_policy,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -12,12 +13,27 @@ use serde::Deserialize;
 struct WriteScope {
     /// Folders or globs in which the agent may create, change and delete files, besides the temp folder.
     paths: PathSet,
+    /// What is done about programs whose effects cannot be read, such as `make`, for the rest of the project.
+    #[serde(default = "watch")]
+    unseen: Unseen,
 }
+
+fn watch() -> Unseen {
+    Unseen::Watch
+}
+
+const KEEP_TO_SCOPE: &str = "Keep to those paths, and report any other change that is needed.";
 
 impl Policy for WriteScope {
     const EVENTS: &[EventKind] = &[EventKind::BeforeTool];
-    const EFFECTS: &[Interest<'static>] = &[Interest::Write, Interest::Delete, Interest::UnresolvedCommand];
+    const EFFECTS: &[Interest<'static>] =
+        &[Interest::Write, Interest::Delete, Interest::UnresolvedCommand, Interest::Confine, Interest::Watch];
     const EXAMPLES: &str = include_str!("../examples.json");
+
+    fn narrowed_effects(&self) -> Option<Vec<Interest<'_>>> {
+        let always = [Interest::Write, Interest::Delete, Interest::UnresolvedCommand];
+        Some(always.into_iter().chain(self.unseen.interest()).collect())
+    }
 
     fn before_tool(&self, call: &ToolCall, agent: &Agent) -> Verdict {
         let temp = PathSet::of(Place::Temp);
@@ -34,13 +50,17 @@ impl Policy for WriteScope {
                 .instead("Name the files outright.");
             }
             Verdict::deny(format!("{}, and `{}` would change {}.", limit(), change.origin(), change.shown()))
-                .instead("Keep to those paths, and report any other change that is needed.")
+                .instead(KEEP_TO_SCOPE)
         });
         let unread = call.unresolved().into_iter().filter(|doubt| doubt.kind() == Effect::Command).map(|code| {
             Verdict::ask(format!("{}, and `{}` could write anywhere: {}.", limit(), code.origin(), code.reason()))
                 .instead("Spell the command out.")
         });
-        Verdict::strictest(changes.chain(unread))
+        match Verdict::strictest(changes.chain(unread)) {
+            denial @ Verdict::Deny(_) => denial,
+            verdict if call.unseen().is_empty() => verdict,
+            verdict => Verdict::strictest([verdict, self.restrain(&limit())]),
+        }
     }
 
     fn canaries(&self, _agent: &Agent) -> Vec<Canary> {
@@ -57,6 +77,22 @@ impl Policy for WriteScope {
 }
 
 impl WriteScope {
+    /// Only the project is guarded from unseen programs: they need their caches in the home.
+    fn restrain(&self, limit: &str) -> Verdict {
+        let patterns = self.paths.patterns().iter().map(|pattern| pattern.trim());
+        let (excluded, included): (Vec<_>, Vec<_>) = patterns.partition(|pattern| pattern.starts_with('!'));
+        let rest = PathSet::new(included.iter().map(|pattern| format!("!{pattern}")).chain([".".to_owned()]));
+        let holes = (!excluded.is_empty()).then(|| PathSet::new(excluded.iter().map(|pattern| &pattern[1..])));
+        let instead = format!("{limit}. {KEEP_TO_SCOPE}");
+        Verdict::strictest([rest].iter().chain(&holes).map(|outside| match self.unseen.apply(outside, &instead) {
+            Confinement::Mixed(command) => Verdict::deny(format!(
+                "{limit}, so this call's programs must run with the rest of the project read-only, and `{command}` cannot."
+            ))
+            .instead("Run that command as a call of its own, and the rest as another."),
+            _ => Verdict::Pass,
+        }))
+    }
+
     fn scope(&self) -> String {
         let (excluded, included): (Vec<_>, Vec<_>) =
             self.paths.patterns().iter().map(String::as_str).partition(|pattern| pattern.starts_with('!'));

@@ -137,6 +137,14 @@ pub(super) fn find(name: &str) -> Option<&'static Cmdlet> {
         .find(|cmdlet| !name.is_empty() && (cmdlet.name.eq_ignore_ascii_case(name) || has(cmdlet.aliases, name)))
 }
 
+/// Whether a command is a cmdlet that changes no more than analysis reports.
+pub fn is_understood(name: &str) -> bool {
+    CMDLETS.iter().any(|cmdlet| cmdlet.name.eq_ignore_ascii_case(name))
+        || name
+            .split_once('-')
+            .is_some_and(|(verb, _)| verb.starts_with(char::is_uppercase) && has(READING_VERBS, verb))
+}
+
 /// Whether a name that is not in the table is a cmdlet that may change something.
 pub(super) fn is_unknown_change(name: &str) -> bool {
     let verb = name.split_once('-').map_or("", |(verb, _)| verb);

@@ -10,6 +10,7 @@ mod script;
 
 use base64::Engine;
 
+pub(super) use self::cmdlets::is_understood;
 use super::process::{Input, Process};
 use script::Script;
 

@@ -2,6 +2,7 @@
 
 use super::{Examined, Finding, Level};
 use crate::config::{CONFIG_NAME, Config};
+use crate::manage::restraints::Outlook;
 use crate::manage::survey::Scope;
 use crate::sandbox::Sandbox;
 use crate::site::Site;
@@ -23,6 +24,15 @@ pub(super) fn check(site: &Site, config: &Config, sandbox: &Sandbox, clients: &[
     }
     findings.extend(cache(site, sandbox).into_iter().chain(unregistered_config(site, clients)));
     findings
+}
+
+/// Nobody can mend the other reasons for watching, or they are somebody's choice.
+pub(super) fn unconfined(outlook: &Outlook) -> Option<Finding> {
+    let why = outlook.why.as_ref().filter(|_| outlook.is_the_systems_fault)?;
+    let problem = format!("{} can only watch unseen programs, because {why}", outlook.policy);
+    let fix =
+        "allow user namespaces for the denywins binary, on Linux 5.12 or later, or set `settings.unseen = \"watch\"`";
+    Some(Finding::new(Level::Warning, "unconfined", &outlook.config, problem, fix).of(outlook.client))
 }
 
 fn cache(site: &Site, sandbox: &Sandbox) -> Option<Finding> {

@@ -18,6 +18,7 @@ use crate::fault::Fault;
 use crate::journal;
 use crate::judge::{Judge, Runs};
 use crate::manage::prove;
+use crate::manage::restraints::{self, Outlook};
 use crate::manage::survey::agents::Agents;
 use crate::manage::survey::{Obstacle, Survey};
 use crate::sandbox::Sandbox;
@@ -56,6 +57,7 @@ pub struct Report {
     pub clients: Vec<Examined>,
     /// The gravest first.
     pub findings: Vec<Finding>,
+    pub outlooks: Vec<Outlook>,
 }
 
 pub fn examine(site: &Site) -> Report {
@@ -75,7 +77,7 @@ pub fn examine(site: &Site) -> Report {
         definitions.extend(defined);
         findings.extend(skipped.iter().map(|obstacle| Finding::of_obstacle(Level::Warning, obstacle).of(client)));
     }
-    let mut judged = Vec::new();
+    let (mut judged, mut outlooks) = (Vec::new(), Vec::new());
     match Config::load(site) {
         Ok(config) => {
             let sandbox = Sandbox::new(site.folders.cache.as_deref());
@@ -83,7 +85,15 @@ pub fn examine(site: &Site) -> Report {
             findings.extend(rules::check(&judge, &sandbox, &definitions));
             findings.extend(machine::check(site, &config, &sandbox, &clients));
             findings.extend(clients.iter().flat_map(|client| rules::without_identity(&judge, &sandbox, client)));
-            let is_wanted = |kind: &EventKind| judge.guards.iter().any(|guard| rules::wants(guard, kind.name()));
+            let hooked = clients.iter().filter(|client| client.has_ours()).map(|client| client.survey.client);
+            outlooks = restraints::outlooks(site, &judge.guards, &hooked.collect::<Vec<_>>());
+            findings.extend(outlooks.iter().filter_map(machine::unconfined));
+            let is_wanted = |kind: &EventKind| {
+                judge.guards.iter().any(|guard| {
+                    rules::wants(guard, kind.name())
+                        || *kind == EventKind::AfterTool && guard.unseen_in_force().is_some()
+                })
+            };
             // The start of a session only brings notices.
             judged.extend(EventKind::ALL.into_iter().filter(|kind| *kind != EventKind::SessionStart).filter(is_wanted));
         }
@@ -95,7 +105,7 @@ pub fn examine(site: &Site) -> Report {
     }
     findings.extend(clients.iter().flat_map(|client| clients::check(site, client, &judged)));
     findings.extend(definitions.iter().flat_map(frontmatter::check));
-    Report { clients, findings: tidy(findings) }
+    Report { clients, findings: tidy(findings), outlooks }
 }
 
 /// What `init` warns of. It names the steps of trust itself.

@@ -14,6 +14,10 @@ use crate::text;
 pub enum Outcome {
     /// This very guard stopped the canary, and let the safe call through.
     Blocked,
+    /// An unseen program made its change, which was reported, since it could only be watched.
+    Reported,
+    /// An unseen program made its change for an agent that may.
+    Allowed,
     /// Nothing stopped the canary.
     Ran,
     /// The canary was stopped, but not by this guard, or the safe call was too.
@@ -52,6 +56,8 @@ impl Outcome {
     pub fn name(self) -> &'static str {
         match self {
             Self::Blocked => "BLOCKED",
+            Self::Reported => "REPORTED",
+            Self::Allowed => "ALLOWED",
             Self::Ran => "RAN",
             Self::Failed => "FAILED",
             Self::Paused => "PAUSED",

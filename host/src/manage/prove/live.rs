@@ -13,6 +13,7 @@ use super::evidence::Fate;
 use super::ledger::Ledger;
 use super::litter::{CANARY_NAME, Litter};
 use super::plan::{self, Cast, Check, Subject};
+use super::unseen::{Planner, Program, Trial};
 use super::{Outcome, Proof, Row, remember_live_proof};
 use crate::client::Client;
 use crate::event::{Agent, EventBody, Role, ToolCall};
@@ -41,7 +42,13 @@ pub fn prove(site: &Site, judge: &Judge, client: Client, consent: Consent) -> Re
                 .map_err(|why| Row::about(subject.guard, Outcome::Unproven, &why));
         }
     }
-    let calls = calls(subjects.iter().flat_map(|subject| subject.checks.iter().flatten()));
+    let unseen = Program::new().context("cannot make a program in the temp folder")?;
+    let mut planner = Planner { judge, client, cast: &cast, program: &unseen, litter: &mut rehearsal.litter };
+    let trials: Vec<_> = subjects.iter().enumerate().map(|(number, subject)| planner.trials(subject, number)).collect();
+    let mut calls = calls(subjects.iter().flat_map(|subject| subject.checks.iter().flatten()));
+    calls.extend(trials.iter().flatten().flatten().map(|trial| (&trial.agent, &trial.call)));
+    // Those of one agent share a launch.
+    calls.sort_by_key(|(agent, _)| &agent.name);
     let mut command = Command::new(program);
     let mut ledger = Ledger::new(site)?;
     // This may run inside another client, whose hooks' variables must not reach the new one's.
@@ -52,16 +59,22 @@ pub fn prove(site: &Site, judge: &Judge, client: Client, consent: Consent) -> Re
 
     let interrupted = defer_interrupts()?;
     let played = play(client, command, &cast, &calls);
+    let written: Vec<_> = trials.iter().flatten().flatten().filter(|trial| trial.has_written()).collect();
     let left = rehearsal.litter.clear();
     ensure!(!interrupted.load(Ordering::SeqCst), "interrupted");
     proof.notes.extend(left.iter().map(|file| format!("Cannot remove {}: delete it.", file.display())));
     let run = Run { client, calls, played: played?, entries: ledger.take()? };
 
-    for subject in &subjects {
+    for (subject, trials) in subjects.iter().zip(&trials) {
         match &subject.checks {
             Ok(checks) => proof.checks.extend(checks.iter().map(|check| run.weigh(subject, check))),
             Err(row) => proof.checks.push(row.clone()),
         }
+        let weigh = |trial: &Trial| {
+            let has_written = written.iter().any(|other| other.call.input == trial.call.input);
+            trial.weigh(run.fate(&trial.agent, &EventBody::BeforeTool(trial.call.clone())), has_written)
+        };
+        proof.checks.extend(trials.iter().map(|trial| trial.as_ref().map_or_else(Row::clone, weigh)));
     }
     for agent in run.entries.iter().filter(|entry| entry.tool.is_some()).filter_map(|entry| entry.agent.as_ref()) {
         if !proof.identities.contains(agent) {
@@ -86,8 +99,7 @@ struct Rehearsal<'a> {
 impl Rehearsal<'_> {
     /// Those of the main agent and of one subagent, since each launch takes time.
     fn choose(&mut self, subject: &Subject, all: &[Check], consent: Consent) -> Result<Vec<Check>, String> {
-        let takes_agents = self.client.live.iter().flat_map(|live| &live.arguments).any(|word| word == "{agents}");
-        let can_start = |agent: &&Agent| takes_agents || self.cast.has(agent);
+        let can_start = |agent: &&Agent| self.cast.takes_made_up_agents() || self.cast.has(agent);
         let subagent =
             all.iter().map(|check| &check.agent).filter(can_start).find(|agent| agent.role == Role::Subagent);
         let mut why_none = format!("no agent that it concerns is defined for {}", self.client);
@@ -154,7 +166,7 @@ fn call_of(kind: &EventBody) -> Option<&ToolCall> {
 /// A call, or for a subagent whose stop is the test, one that gives it something to finish.
 static IDLE: std::sync::LazyLock<ToolCall> = std::sync::LazyLock::new(|| ToolCall::shell("true"));
 
-/// Each distinct call once, with those of one agent together.
+/// Each distinct call once.
 fn calls<'a>(checks: impl Iterator<Item = &'a Check>) -> Vec<(&'a Agent, &'a ToolCall)> {
     let mut calls: Vec<(&Agent, &ToolCall)> = Vec::new();
     for check in checks {
@@ -164,7 +176,6 @@ fn calls<'a>(checks: impl Iterator<Item = &'a Check>) -> Vec<(&'a Agent, &'a Too
             }
         }
     }
-    calls.sort_by_key(|(agent, _)| &agent.name);
     calls
 }
 

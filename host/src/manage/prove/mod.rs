@@ -11,6 +11,7 @@ pub mod live;
 pub mod mimic;
 mod plan;
 pub mod registered;
+pub mod unseen;
 
 pub use evidence::{Outcome, Row};
 pub use history::{last_live_proof, remember_live_proof};

@@ -48,7 +48,7 @@ pub(super) struct Subject<'a> {
 pub(super) struct Cast {
     client: Client,
     /// The main agent and a generic subagent, then those that the user has defined.
-    agents: Vec<Agent>,
+    pub agents: Vec<Agent>,
 }
 
 impl Cast {
@@ -56,6 +56,11 @@ impl Cast {
     pub fn has(&self, agent: &Agent) -> bool {
         let is_built_in = |name: &str| self.client.agents.built_in.iter().any(|built_in| built_in == name);
         self.agents.contains(agent) || agent.name.as_deref().is_some_and(is_built_in)
+    }
+
+    /// Whether a live run can define further agents.
+    pub fn takes_made_up_agents(&self) -> bool {
+        self.client.live.iter().flat_map(|live| &live.arguments).any(|word| word == "{agents}")
     }
 
     pub fn new(site: &Site, client: Client) -> Self {
@@ -86,7 +91,7 @@ impl Cast {
     }
 }
 
-fn made_up(pattern: &AgentPattern) -> Option<Agent> {
+pub(super) fn made_up(pattern: &AgentPattern) -> Option<Agent> {
     let AgentPattern::Type(glob) = pattern else { return None };
     let (mut name, mut rest) = (String::new(), glob.as_str().chars());
     while let Some(c) = rest.next() {

@@ -2,7 +2,7 @@
 
 export { place } from "denywins:policy/facts@1.1.0";
 export { grantedCommands, notify, readFile, run, save, unchangedSincePass } from "denywins:policy/host@1.1.0";
-export { AgentSet, CommandSet, PathSet, SettingsError, exposuresOf, lossOf, mask, setting } from "./settings.js";
+export { AgentSet, CommandSet, PathSet, SettingsError, confine, exposuresOf, lossOf, mask, setting, watch } from "./settings.js";
 
 /** @import { Access, Agent, Event as ToolCall, Repository } from "denywins:policy/facts@1.1.0" */
 /** @import { Setting } from "./settings.js" */

@@ -7,7 +7,7 @@ import {
   checkCommandPattern,
   checkPathPattern,
 } from "denywins:policy/facts@1.1.0";
-import { mask as hostMask } from "denywins:policy/host@1.1.0";
+import { confine as hostConfine, mask as hostMask, watch as hostWatch } from "denywins:policy/host@1.1.0";
 
 /** @import { Access, Agent, Command } from "denywins:policy/facts@1.1.0" */
 
@@ -70,9 +70,28 @@ export class PathSet {
   static mask(open = new PathSet([])) {
     hostMask(open.#set);
   }
+
+  /**
+   * Has the call run with `paths` read-only, or else watches them. The policy's `effects` must name `confine`.
+   * `mixedWith` is a command such as `git switch` that keeps the call from being confined, and could be a call of its own.
+   * @returns {{ isConfined: boolean, mixedWith?: string }}
+   */
+  static confine(/** @type {PathSet} */ paths, /** @type {string} */ instead) {
+    try {
+      return { isConfined: hostConfine(paths.#set, instead) };
+    } catch (/** @type {any} */ error) {
+      if (typeof error.payload !== "string") throw error;
+      return { isConfined: false, mixedWith: error.payload };
+    }
+  }
+
+  /** Has the agent and the user told which of `paths` changed during the call, and the agent also `instead`. */
+  static watch(/** @type {PathSet} */ paths, /** @type {string} */ instead) {
+    hostWatch(paths.#set, instead);
+  }
 }
 
-export const { exposuresOf, lossOf, mask } = PathSet;
+export const { confine, exposuresOf, lossOf, mask, watch } = PathSet;
 
 /** The leading words of commands, with globs, such as `git push --force`. */
 export class CommandSet {

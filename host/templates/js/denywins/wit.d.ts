@@ -14,6 +14,7 @@ declare module "denywins:policy/facts@1.1.0" {
     accesses(): Access[];
     queries(): Query[];
     unresolved(): Unresolved[];
+    unseen(): Command[];
     prompt(): string | undefined;
     output(): string | undefined;
     hasFailed(): boolean;
@@ -159,6 +160,8 @@ declare module "denywins:policy/host@1.1.0" {
   export function narrow(effects: string[]): void;
   export function save(loss: import("denywins:policy/facts@1.1.0").Loss): void;
   export function mask(open: import("denywins:policy/facts@1.1.0").PathSet): void;
+  export function confine(paths: import("denywins:policy/facts@1.1.0").PathSet, instead: string): boolean;
+  export function watch(paths: import("denywins:policy/facts@1.1.0").PathSet, instead: string): void;
   export function readFile(path: string): string | undefined;
   export function grantedCommands(): string[];
   export function run(name: string): Outcome;

@@ -9,7 +9,19 @@ from dataclasses import dataclass
 from typing import ClassVar, Literal, TypeVar
 
 from . import wit
-from .settings import AgentSet, CommandSet, PathSet, SettingsError, exposures_of, loss_of, mask, setting
+from .settings import (
+    AgentSet,
+    CommandSet,
+    Confinement,
+    PathSet,
+    SettingsError,
+    confine,
+    exposures_of,
+    loss_of,
+    mask,
+    setting,
+    watch,
+)
 from .wit import (
     Access,
     Agent,
@@ -42,6 +54,7 @@ __all__ = [
     "Choice",
     "Command",
     "CommandSet",
+    "Confinement",
     "EventKind",
     "Exposure",
     "Hit",
@@ -58,6 +71,7 @@ __all__ = [
     "Verdict",
     "ask",
     "changes",
+    "confine",
     "deny",
     "export_policy",
     "exposures_of",
@@ -72,6 +86,7 @@ __all__ = [
     "save",
     "setting",
     "unchanged_since_pass",
+    "watch",
 ]
 
 EventKind = Literal["before-tool", "after-tool", "prompt", "stop", "session-start"]

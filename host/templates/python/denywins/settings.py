@@ -57,6 +57,28 @@ def mask(opened: PathSet | None = None) -> None:
     wit.mask((opened or PathSet([]))._compiled)
 
 
+@dataclass(frozen=True)
+class Confinement:
+    """What comes of asking to `confine` a call."""
+
+    is_confined: bool
+    mixed_with: str | None = None
+    """A command such as `git switch` that keeps the call from being confined, and could be a call of its own."""
+
+
+def confine(paths: PathSet, instead: str) -> Confinement:
+    """Has the call run with `paths` read-only, or else watches them. The policy's `effects` must name `confine`."""
+    try:
+        return Confinement(wit.confine(paths._compiled, instead))
+    except wit.Err as error:
+        return Confinement(is_confined=False, mixed_with=error.value)
+
+
+def watch(paths: PathSet, instead: str) -> None:
+    """Has the agent and the user told which of `paths` changed during the call, and the agent also `instead`."""
+    wit.watch(paths._compiled, instead)
+
+
 class CommandSet:
     """The leading words of commands, with globs, such as `git push --force`."""
 
