@@ -2,18 +2,20 @@
 
 use serde_json::{Value, json};
 
-const DENIED: Option<&str> = Some("src-write-guard denied");
+const SESSION: &str = "74dc8651-6c57-4282-a0a3-528a66482f16";
 
 #[derive(Clone)]
 pub struct Call {
     pub payload: String,
     /// What the reply must hold, so that a hook that judges nothing is noticed. Without it, the reply must be empty.
     pub says: Option<&'static str>,
+    /// The text for the client's shell, if the call gets that far.
+    pub command: Option<String>,
 }
 
 pub fn call(tool: &str, input: Value) -> Call {
     let payload = json!({
-        "session_id": "74dc8651-6c57-4282-a0a3-528a66482f16",
+        "session_id": SESSION,
         "transcript_path": "PROJECT/../session.jsonl",
         "cwd": "PROJECT",
         "prompt_id": "7f38757d-efa7-4113-b1d7-687337b3c104",
@@ -23,11 +25,15 @@ pub fn call(tool: &str, input: Value) -> Call {
         "tool_input": input,
         "tool_use_id": "toolu_01",
     });
-    Call { payload: payload.to_string(), says: None }
+    Call { payload: payload.to_string(), says: None, command: None }
 }
 
 pub fn shell(command: &str) -> Call {
-    call("Bash", json!({ "command": command, "description": "Run it" }))
+    Call { command: Some(command.to_owned()), ..call("Bash", json!({ "command": command, "description": "Run it" })) }
+}
+
+fn denied(call: Call) -> Call {
+    Call { says: Some("src-write-guard denied"), command: None, ..call }
 }
 
 /// A command before which work is saved.
@@ -55,8 +61,8 @@ pub fn test_run() -> Call {
 }
 
 /// The event after a call, with 2 KB of output.
-pub fn after(call: Call) -> Call {
-    with_output(&call, TEST_LINE.repeat(100), None)
+pub fn after(call: &Call) -> Call {
+    with_output(call, TEST_LINE.repeat(100), None)
 }
 
 /// The event after a test run whose output, of about this size, has a secret in every 2 KB.
@@ -69,13 +75,18 @@ fn with_output(call: &Call, output: String, says: Option<&'static str>) -> Call 
     let mut payload: Value = serde_json::from_str(&call.payload).unwrap_or_default();
     payload["hook_event_name"] = "PostToolUse".into();
     payload["tool_response"] = json!({ "stdout": output, "stderr": "" });
-    Call { payload: payload.to_string(), says }
+    Call { payload: payload.to_string(), says, command: None }
 }
 
 pub fn session_start() -> Call {
     let payload =
-        json!({ "session_id": "74dc8651", "cwd": "PROJECT", "hook_event_name": "SessionStart", "source": "startup" });
-    Call { payload: payload.to_string(), says: Some("protect-files") }
+        json!({ "session_id": SESSION, "cwd": "PROJECT", "hook_event_name": "SessionStart", "source": "startup" });
+    Call { payload: payload.to_string(), says: Some("protect-files"), command: None }
+}
+
+pub fn stop() -> Call {
+    let payload = json!({ "session_id": SESSION, "cwd": "PROJECT", "hook_event_name": "Stop" });
+    Call { payload: payload.to_string(), says: None, command: None }
 }
 
 /// Of the mix, the call whose policies take longest to compile.
@@ -97,7 +108,7 @@ pub fn mix() -> Vec<Call> {
         shell("python -m pytest tests -q 2>&1 | tail -20"),
         read("README.md"),
         shell("ls -la src && cat src/app.py | head -40"),
-        Call { says: DENIED, ..shell("sed -i 's/x = 1/x = 2/' src/app.py") },
+        denied(shell("sed -i 's/x = 1/x = 2/' src/app.py")),
         call("Glob", json!({ "pattern": "**/*.py" })),
         write(2000),
         shell("grep -rn 'TODO' src | sort | head"),
@@ -110,7 +121,7 @@ pub fn mix() -> Vec<Call> {
         shell("rm -rf build && mkdir -p build && cp README.md build/"),
         read("tests/test_app.py"),
         shell("cargo build --release 2>&1 | tail -5"),
-        Call { says: DENIED, ..edit("src/app.py") },
+        denied(edit("src/app.py")),
         sql_in_shell(),
         shell("cd docs && wc -l *.md > /tmp/lines.txt"),
     ]

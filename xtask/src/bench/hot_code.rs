@@ -37,8 +37,7 @@ pub fn run() -> Result<()> {
     ensure!(build.status()?.success(), "the build failed");
     let (scratch, profiles) = (tempfile::tempdir()?, tempfile::tempdir()?);
     let binary = root.join("target").join(TARGET).join("release/denywins");
-    let calls = [calls::mix(), vec![calls::after(calls::test_run())]].concat();
-    let subject = Subject::denywins(scratch.path(), "the hook", &binary, &format!("{FIVE}{THE_REST}"), calls)?;
+    let subject = Subject::denywins(scratch.path(), "the hook", &binary, &format!("{FIVE}{THE_REST}"), calls::mix())?;
     // Compiling must not be in the profile, and valgrind's processor may lack features of the real one.
     subject.prepare(&["valgrind", "--quiet", "--tool=none", &binary.to_string_lossy(), "sync"])?;
     subject.warm_up()?;

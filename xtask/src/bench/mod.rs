@@ -13,7 +13,8 @@ use std::time::Duration;
 use std::{env, fs};
 
 use anyhow::{Context, Result, bail, ensure};
-use subject::Subject;
+use calls::Call;
+use subject::{Subject, Timed};
 
 const TWO: &str = "[policy.src-write-guard]\n[policy.readonly-sql]\n";
 const FIVE: &str = "[policy.src-write-guard]\n[policy.readonly-sql]\n[policy.block-destructive]\n[policy.protect-files]\n[policy.block-skip]\n";
@@ -131,6 +132,7 @@ fn subjects(options: &Options, scratch: &Path) -> Result<Vec<Subject>> {
         let name = format!("Write, judged by {}", component.file_name().unwrap_or_default().display());
         subjects.push(hook(&name, "", vec![calls::write(1000)])?.with_component(component)?);
     }
+    subjects.extend(with_unseen_programs(hook)?);
     if options.quick {
         return Ok(subjects);
     }
@@ -164,31 +166,46 @@ fn subjects(options: &Options, scratch: &Path) -> Result<Vec<Subject>> {
 
 fn around_a_call(project: &Subject, name: &str) -> [Subject; 3] {
     [
-        ("after each call of the mix", calls::mix().into_iter().map(calls::after).collect()),
-        ("before a test run", vec![calls::test_run()]),
-        ("after it", vec![calls::after(calls::test_run())]),
+        ("after each call of the mix", calls::mix(), Timed::After),
+        ("before a test run", vec![calls::test_run()], Timed::Before),
+        ("after it", vec![calls::test_run()], Timed::After),
     ]
-    .map(|(when, calls)| project.with_calls(&format!("{name}, {when}"), calls))
+    .map(|(when, calls, timed)| project.with_calls(&format!("{name}, {when}"), calls).timing(timed))
 }
 
-fn in_a_large_repository(mixed: Subject) -> Result<Vec<Subject>> {
-    for folder in 0..1000 {
-        let folder = mixed.project.join(format!("lib/part{}/unit{folder}", folder / 32));
+/// A whole test run under each choice for unseen programs, and an understood command, with 10,000 guarded files.
+fn with_unseen_programs(hook: impl Fn(&str, &str, Vec<Call>) -> Result<Subject>) -> Result<Vec<Subject>> {
+    let mut subjects = Vec::new();
+    for (unseen, fate) in [("pass", "unguarded"), ("confine", "confined"), ("watch", "watched")] {
+        let config = FIVE.replace("write-guard]\n", &format!("write-guard]\nsettings.unseen = \"{unseen}\"\n"));
+        let subject =
+            hook(&format!("10,000 files in src, a whole test run, {fate}"), &config, vec![calls::test_run()])?;
+        let subject = subject.timing(Timed::Whole).once_in(5);
+        commit_files(&subject, "src", 100)?;
+        if unseen != "pass" && !subject.start_session()?.contains(&format!("unseen programs are {fate}")) {
+            eprintln!("Left out, since it does not work here: {}", subject.name);
+            continue;
+        }
+        let understood = vec![calls::shell("git status --short")];
+        let understood = (unseen == "watch").then(|| subject.with_calls("there, a whole `git status`", understood));
+        subjects.extend([subject].into_iter().chain(understood));
+    }
+    Ok(subjects)
+}
+
+/// Commits so many folders of a hundred files below `top`.
+fn commit_files(subject: &Subject, top: &str, folders: usize) -> Result<()> {
+    for folder in 0..folders {
+        let folder = subject.project.join(format!("{top}/part{}/unit{folder}", folder / 32));
         fs::create_dir_all(&folder)?;
         (0..100).try_for_each(|file| fs::write(folder.join(format!("file{file}.py")), ""))?;
     }
-    mixed.prepare(&["git", "add", "--all"])?;
-    mixed.prepare(&[
-        "git",
-        "-c",
-        "user.name=Dev",
-        "-c",
-        "user.email=dev@example.com",
-        "commit",
-        "--quiet",
-        "-m",
-        "Start",
-    ])?;
+    subject.prepare(&["git", "add", "--all"])?;
+    subject.prepare(&["git", "-c", "user.name=Dev", "-c", "user.email=dev@example.com", "commit", "-qm", "Start"])
+}
+
+fn in_a_large_repository(mixed: Subject) -> Result<Vec<Subject>> {
+    commit_files(&mixed, "lib", 1000)?;
     fs::write(mixed.project.join("lib/part9/unit300/file2.py"), "x = 2\n")?;
     let slow = |name, call| mixed.with_calls(name, vec![call]).once_in(5);
     let clean = slow("there, restoring a clean file", calls::shell("git restore lib/part9/unit300/file1.py"));

@@ -8,7 +8,19 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 
-use super::calls::Call;
+use super::calls::{self, Call};
+
+/// Where a session's hooks leave lines for the script of every command.
+const PRELUDE: &str = ".claude/session-env/hook.sh";
+
+/// The part of a call that is measured. A command goes through all its steps either way, as it does in a session.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Timed {
+    Before,
+    After,
+    /// Both hooks, and between them the shell, which exits where the command would start.
+    Whole,
+}
 
 #[derive(Clone)]
 pub struct Subject {
@@ -22,6 +34,7 @@ pub struct Subject {
     calls: Vec<Call>,
     binary: Option<PathBuf>,
     cold: bool,
+    timed: Timed,
 }
 
 impl Subject {
@@ -45,6 +58,7 @@ impl Subject {
             calls: Vec::new(),
             binary: None,
             cold: false,
+            timed: Timed::Before,
         }
         .with_calls(name, calls);
         subject.prepare(&["git", "init", "--quiet"])?;
@@ -59,7 +73,15 @@ impl Subject {
         let subject = Self::new(scratch, name, &[&binary.to_string_lossy(), "hook", "--client", "claude"], calls)?;
         fs::write(subject.project.join("denywins.toml"), config)?;
         subject.prepare(&[&binary.to_string_lossy(), "trust", "--yes"])?;
-        Ok(Self { binary: Some(binary.to_owned()), ..subject })
+        let subject = Self { binary: Some(binary.to_owned()), ..subject };
+        subject.start_session()?;
+        Ok(subject)
+    }
+
+    /// Gives the hook's reply.
+    pub fn start_session(&self) -> Result<String> {
+        fs::create_dir_all(self.home.join(PRELUDE).parent().unwrap_or(&self.home))?;
+        Ok(String::from_utf8(self.send(&self.words, &self.localised(calls::session_start()))?.stdout)?)
     }
 
     /// Runs the hook as Claude Code does after `denywins init`.
@@ -84,11 +106,17 @@ impl Subject {
     }
 
     /// Other calls in the same project.
-    pub fn with_calls(&self, name: &str, mut calls: Vec<Call>) -> Self {
-        calls
-            .iter_mut()
-            .for_each(|call| call.payload = call.payload.replace("PROJECT", &self.project.to_string_lossy()));
+    pub fn with_calls(&self, name: &str, calls: Vec<Call>) -> Self {
+        let calls = calls.into_iter().map(|call| self.localised(call)).collect();
         Self { name: name.to_owned(), calls, ..self.clone() }
+    }
+
+    fn localised(&self, call: Call) -> Call {
+        Call { payload: call.payload.replace("PROJECT", &self.project.to_string_lossy()), ..call }
+    }
+
+    pub fn timing(self, timed: Timed) -> Self {
+        Self { timed, ..self }
     }
 
     pub fn once_in(self, every: usize) -> Self {
@@ -102,26 +130,53 @@ impl Subject {
     /// Sends each call once, and checks the verdicts.
     pub fn warm_up(&self) -> Result<()> {
         for call in &self.calls {
-            let output = self.send(&self.words, call)?;
-            let reply = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
-            let right = match self.binary {
-                Some(_) => {
-                    output.status.success() && call.says.map_or(reply.is_empty(), |phrase| reply.contains(phrase))
-                }
-                None => matches!(output.status.code(), Some(0 | 2)),
-            };
-            ensure!(right, "{} answered {:.300} with {}: {reply}", self.name, call.payload, output.status);
+            let (_, outputs) = self.play(&self.words, call)?;
+            for (output, says) in outputs.iter().zip([call.says, None, None]) {
+                let reply = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
+                let right = match self.binary {
+                    Some(_) => {
+                        output.status.success() && says.map_or(reply.is_empty(), |phrase| reply.contains(phrase))
+                    }
+                    None => matches!(output.status.code(), Some(0 | 2)),
+                };
+                ensure!(right, "{} answered {:.300} with {}: {reply}", self.name, call.payload, output.status);
+            }
         }
         Ok(())
     }
 
     pub fn measure(&mut self) -> Result<()> {
-        let call = &self.calls[self.times.len() % self.calls.len()];
-        self.reset()?;
-        let started = Instant::now();
-        self.send(&self.words, call)?;
-        self.times.push(started.elapsed());
+        let (time, _) = self.play(&self.words, &self.calls[self.times.len() % self.calls.len()])?;
+        self.times.push(time);
         Ok(())
+    }
+
+    /// Gives the measured time, and what each step printed. `hook` is run in the measured steps.
+    fn play(&self, hook: &[String], call: &Call) -> Result<(Duration, Vec<Output>)> {
+        self.reset()?;
+        let command = call.command.as_ref().filter(|_| self.binary.is_some());
+        let shell = command.map(|command| self.shell_for(command)).transpose()?;
+        let after = (shell.is_some() || self.timed == Timed::After).then(|| calls::after(call));
+        let steps = [
+            Some((Timed::Before, None, call)),
+            shell.as_ref().map(|shell| (Timed::Whole, Some(shell), call)),
+            after.as_ref().map(|after| (Timed::After, None, after)),
+        ];
+        let (mut time, mut outputs) = (Duration::ZERO, Vec::new());
+        for (step, shell, call) in steps.into_iter().flatten() {
+            let (is_timed, started) = ([step, Timed::Whole].contains(&self.timed), Instant::now());
+            outputs.push(self.send(shell.map_or(if is_timed { hook } else { &self.words }, Vec::as_slice), call)?);
+            time += if is_timed { started.elapsed() } else { Duration::ZERO };
+        }
+        Ok((time, outputs))
+    }
+
+    /// Claude Code's script, with an `exit` before the command.
+    fn shell_for(&self, command: &str) -> Result<Vec<String>> {
+        let prelude = fs::read_to_string(self.home.join(PRELUDE)).unwrap_or_default();
+        let script =
+            format!("{prelude}\nexit 0 && eval {} < /dev/null && pwd -P >| /dev/null", shlex::try_quote(command)?);
+        Ok(vec!["/bin/bash".to_owned(), "-c".to_owned(), script])
     }
 
     pub fn percentile(&self, percent: usize) -> Duration {
@@ -133,18 +188,17 @@ impl Subject {
     /// The most resident memory over the calls, where GNU time is installed.
     pub fn peak_kilobytes(&self) -> Option<u64> {
         let words = [["/usr/bin/time", "-f", "\n%M"].map(str::to_owned).as_slice(), &self.words].concat();
-        let peak = |call| {
-            self.reset().ok()?;
-            String::from_utf8_lossy(&self.send(&words, call).ok()?.stderr).lines().last()?.parse().ok()
-        };
-        self.calls.iter().map(peak).max()?
+        let outputs = self.calls.iter().flat_map(|call| self.play(&words, call)).flat_map(|(_, outputs)| outputs);
+        outputs.filter_map(|output| String::from_utf8_lossy(&output.stderr).lines().last()?.parse().ok()).max()
     }
 
     /// The time that one call takes in user and system mode, on all threads, and the reply.
     pub fn processor_time(&self, call: &Call) -> Result<(Duration, String)> {
         let timer = ["bash", "-c", r#"TIMEFORMAT='%U %S'; time "$@" 2>&1"#, "bash"].map(str::to_owned);
-        let payload = call.payload.replace("PROJECT", &self.project.to_string_lossy());
-        let output = self.send(&[timer.as_slice(), &self.words].concat(), &Call { payload, ..*call })?;
+        // A script cannot be as long as these commands, so the turn is ended in its place.
+        let call = self.localised(Call { command: None, ..call.clone() });
+        let output = self.send(&[timer.as_slice(), &self.words].concat(), &call)?;
+        self.send(&self.words, &self.localised(calls::stop()))?;
         let times = String::from_utf8(output.stderr)?;
         let seconds = times.split_whitespace().map(str::parse::<f64>).sum::<Result<f64, _>>()?;
         Ok((Duration::from_secs_f64(seconds), String::from_utf8(output.stdout)?))
@@ -166,6 +220,7 @@ impl Subject {
         command.args(words[1..].iter().map(AsRef::as_ref)).current_dir(&self.project).env_clear();
         command.env("PATH", std::env::join_paths(own.chain(std::env::split_paths(&path)))?);
         command.env("HOME", &self.home).env("CLAUDE_PROJECT_DIR", &self.project);
+        command.env("CLAUDE_ENV_FILE", self.home.join(PRELUDE));
         Ok(command)
     }
 
