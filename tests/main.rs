@@ -10,6 +10,7 @@ mod harness;
 mod inline;
 mod journal;
 mod prove;
+mod rules;
 mod sandbox;
 mod secrets;
 mod share;

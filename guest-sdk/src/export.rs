@@ -52,16 +52,19 @@ pub fn manifest<E: Export>() -> String {
 }
 
 pub(crate) fn configure<P: Policy>(settings: &str) -> Result<P, SettingsError> {
-    let policy: P =
-        serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(settings)).map_err(|error| {
-            let setting = error.path().to_string();
-            // The position is in JSON that the user never saw.
-            let message = error.inner().to_string();
-            let message = message.rsplit_once(" at line ").map_or(message.as_str(), |(message, _)| message);
-            SettingsError::new(setting.trim_start_matches('.'), message)
-        })?;
+    let policy: P = read(settings)?;
     policy.validate()?;
     Ok(policy)
+}
+
+fn read<P: Policy>(settings: &str) -> Result<P, SettingsError> {
+    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(settings)).map_err(|error| {
+        let setting = error.path().to_string();
+        // The position is in JSON that the user never saw.
+        let message = error.inner().to_string();
+        let message = message.rsplit_once(" at line ").map_or(message.as_str(), |(message, _)| message);
+        SettingsError::new(setting.trim_start_matches('.'), message)
+    })
 }
 
 #[cfg(target_arch = "wasm32")]
@@ -74,12 +77,23 @@ pub mod bindings {
 pub(crate) mod backend {
     pub use super::bindings::denywins::policy::facts::*;
     use super::bindings::denywins::policy::host;
-    pub use host::{confine, granted_commands, mask, notify, read_file, save, unchanged_since_pass, watch};
+    pub use host::{advise, confine, granted_commands, mask, notify, read_file, save, unchanged_since_pass, watch};
 
     pub fn run(name: &str) -> Result<crate::host::Outcome, String> {
-        let ended = host::run(name)?;
+        host::run(name).map(lift)
+    }
+
+    pub fn run_on(name: &str, files: &[&Access]) -> Result<Option<crate::host::Outcome>, String> {
+        Ok(host::run_on(name, files)?.map(lift))
+    }
+
+    pub fn run_for(name: &str, command: &Command) -> Result<crate::host::Outcome, String> {
+        host::run_for(name, command).map(lift)
+    }
+
+    fn lift(ended: host::Outcome) -> crate::host::Outcome {
         let (passed, timed_out) = (ended.passed(), ended.timed_out());
-        Ok(crate::host::Outcome { passed, timed_out, command: ended.command(), output: ended.output() })
+        crate::host::Outcome { passed, timed_out, command: ended.command(), output: ended.output() }
     }
 }
 
@@ -90,7 +104,7 @@ mod guest {
 
     /// The host judges only with settings that `validate` has accepted.
     fn validated<P: Policy>(settings: &str) -> P {
-        configure(settings).unwrap_or_else(|_| unreachable!())
+        super::read(settings).unwrap_or_else(|_| unreachable!())
     }
 
     impl<E: Export> bindings::Guest for E {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{PathSet, backend};
+use crate::{Connection, PathSet, backend};
 
 /// Stands for a part of a path, word or query that is only known at run time.
 pub const UNKNOWN: char = '\u{F8FF}';
@@ -213,6 +213,8 @@ fact! {
         accesses: Vec<Access>,
         /// The SQL that the call would send to a database.
         queries: Vec<Query>,
+        /// The other machines that the call is known to reach. An unknown program has none.
+        connections: Vec<Connection>,
         /// What the call does that is only known at run time.
         unresolved: Vec<Unresolved>,
         /// The commands on this machine that may change files in ways that the accesses do not show: `make`, a test
@@ -285,6 +287,8 @@ fact! {
         stdin: Option<String>,
         /// The commands whose output reaches this one, by a pipe, a substitution or a file.
         fed_by: Vec<Command>,
+        /// Its place among the call's commands, which are counted in the order in which they start.
+        position: u32,
         /// The command that starts this one: `sudo` for `rm` in `sudo rm x`.
         parent: Option<Command>,
         /// Whether all that it does is to start commands that are listed too, as `timeout` does.
@@ -347,9 +351,12 @@ fact! {
         /// part of a line. `None` if the text is not known, as for a program's output or a copy, and
         /// after the tool for a write of the whole file, whose old lines are gone.
         added: Option<Vec<Passage>>,
+        /// Whether `after` is all that is written. False for a program's output, a copy or `sed -i`.
+        is_text_given: bool,
         /// The whole file as the access finds it, after the earlier changes of the call. It is empty if
         /// there is no file, and its lines end in LF alone. `None` if it is not known, or if that would
-        /// take a file which the policy may not [read](crate::Capabilities::read).
+        /// take a file which the policy may not [read](crate::Capabilities::read). After the tool, the
+        /// file as it was before, which is only known for a call with a write whose text is not given.
         old_text: Option<String>,
         /// The same, as the access leaves it. After the tool, the file as it is.
         new_text: Option<String>,

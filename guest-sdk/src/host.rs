@@ -3,7 +3,7 @@
 //! Reading and running must be declared in [`Policy::CAPABILITIES`](crate::Policy::CAPABILITIES)
 //! and granted in the config.
 
-use crate::{Loss, PathSet, backend};
+use crate::{Access, Command, Loss, PathSet, backend};
 
 /// How a granted command ended.
 #[derive(Clone, Debug, Default)]
@@ -17,6 +17,28 @@ pub struct Outcome {
     pub command: String,
     /// The end of its standard output and error.
     pub output: String,
+}
+
+impl Outcome {
+    /// The last whole lines of the output, within so many bytes. The host cuts a long message at its end, where test
+    /// runners put their summary.
+    pub fn end_of_output(&self, bytes: usize) -> &str {
+        let output = self.output.trim_end();
+        let start = output.ceil_char_boundary(output.len().saturating_sub(bytes));
+        match output[start..].split_once('\n') {
+            Some((_, whole_lines)) if start > 0 => whole_lines,
+            _ => &output[start..],
+        }
+    }
+
+    /// For a message: "`make test` fails. Its output ends:", and up to so many bytes of that.
+    pub fn failure(&self, bytes: usize) -> String {
+        let how = if self.timed_out { "timed out" } else { "fails" };
+        match self.end_of_output(bytes) {
+            "" => format!("`{}` {how}. It printed nothing.", self.command),
+            end => format!("`{}` {how}. Its output ends:\n{end}", self.command),
+        }
+    }
 }
 
 /// What comes of asking to [`confine`] a call.
@@ -34,6 +56,12 @@ pub enum Confinement {
 /// Leaves a line for the user, whatever the verdict.
 pub fn notify(text: &str) {
     backend::notify(text);
+}
+
+/// Tells the model something, and stops nothing. At a stop, the user is told instead.
+/// Needs [`Capabilities::advise`](crate::Capabilities::advise).
+pub fn advise(text: &str) {
+    backend::advise(text);
 }
 
 /// Before a tool, has a copy kept for `denywins undo`, unless the call is denied. If that fails, the user is
@@ -85,6 +113,23 @@ pub fn granted_commands() -> Vec<String> {
 /// If no command of that name is granted, or it cannot be started.
 pub fn run(name: &str) -> Result<Outcome, String> {
     backend::run(name)
+}
+
+/// Like [`run`], with the files that these accesses reach as its `"$@"`, and in their worktree. Files that do not
+/// exist or lie outside the project are left out, and if that is all of them, nothing runs.
+///
+/// # Errors
+/// As for [`run`].
+pub fn run_on(name: &str, files: &[Access]) -> Result<Option<Outcome>, String> {
+    backend::run_on(name, &Vec::from_iter(files.iter().map(|file| &file.0)))
+}
+
+/// Like [`run`], in the worktree where one of the call's commands works.
+///
+/// # Errors
+/// As for [`run`].
+pub fn run_for(name: &str, command: &Command) -> Result<Outcome, String> {
+    backend::run_for(name, &command.0)
 }
 
 /// Whether the project is known to be as it was when this command last passed, or when the session

@@ -5,8 +5,7 @@ use std::fmt;
 use serde::{Serialize, Serializer};
 
 /// An event that a policy can ask for. Each has its method in [`Policy`](crate::Policy).
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum EventKind {
     /// A tool call is about to run.
@@ -19,6 +18,24 @@ pub enum EventKind {
     Stop,
     /// A session starts.
     SessionStart,
+}
+
+impl EventKind {
+    fn name(self) -> &'static str {
+        match self {
+            Self::BeforeTool => "before-tool",
+            Self::AfterTool => "after-tool",
+            Self::Prompt => "prompt",
+            Self::Stop => "stop",
+            Self::SessionStart => "session-start",
+        }
+    }
+}
+
+impl Serialize for EventKind {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name())
+    }
 }
 
 /// Something that a tool call may do. Where the host cannot tell, it takes the call to do it.
@@ -62,6 +79,17 @@ pub enum Interest<'a> {
     WriteTo(&'a str),
     /// A write that may reach [`Place::Denywins`](crate::Place::Denywins).
     WriteToDenywins,
+    /// A write whose [text is not given](crate::Access::is_text_given).
+    UnknownText,
+    /// A write whose new lines may hold this text, in any case of its ASCII letters.
+    Adds(&'a str),
+    /// A command whose words or input may hold this text, in any case of its ASCII letters.
+    Gives(&'a str),
+    /// A [`Connection`](crate::Connection).
+    Connection,
+    /// Among [narrowed effects](crate::Policy::narrowed_effects), an event that the policy needs under its settings.
+    /// If they name any, it gets no others.
+    On(EventKind),
     /// Any command.
     AnyCommand,
     /// A command that may touch this pattern of a [`CommandSet`](crate::CommandSet), such as `git push`.
@@ -109,6 +137,11 @@ impl fmt::Display for Interest<'_> {
             Self::ReadOf(pattern) => ("read:", pattern),
             Self::WriteTo(pattern) => ("write:", pattern),
             Self::WriteToDenywins => ("write:", "@denywins"),
+            Self::UnknownText => ("unknown-text", ""),
+            Self::Adds(text) => ("adds:", text),
+            Self::Gives(text) => ("gives:", text),
+            Self::Connection => ("connection", ""),
+            Self::On(event) => ("on:", event.name()),
             Self::AnyCommand => ("command", ""),
             Self::Command(pattern) => ("runs:", pattern),
             Self::Sql => ("sql", ""),

@@ -35,6 +35,8 @@
 //! ```
 #![warn(missing_docs)]
 
+mod canary;
+mod connection;
 #[cfg(feature = "sql")]
 pub mod databases;
 mod deeds;
@@ -64,6 +66,8 @@ pub mod testing;
 mod unseen;
 mod verdict;
 
+pub use canary::{Canary, Probe};
+pub use connection::Connection;
 pub use deeds::{Deeds, Words};
 #[cfg(target_arch = "wasm32")]
 use export::backend;
@@ -73,9 +77,10 @@ pub use facts::{
     Role, ToolCall, UNKNOWN, Unresolved,
 };
 pub use interest::{EventKind, Interest};
-pub use policy::{Canary, Capabilities, Policy, Probe, SettingsError};
+pub use policy::{Capabilities, Policy, SettingsError};
 pub use serde_json;
 pub use sets::{AgentSet, CommandSet, Hit, PathSet, Place};
+pub use stars::fits;
 #[cfg(all(feature = "sql", not(target_arch = "wasm32")))]
 pub use syntax::sql;
 #[cfg(not(target_arch = "wasm32"))]

@@ -3,9 +3,8 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
 
-use crate::{Agent, EventKind, Interest, Prompt, ToolCall, Verdict};
+use crate::{Agent, Canary, EventKind, Interest, Prompt, ToolCall, Verdict};
 
 /// A policy. The implementing type is its settings: doc comments on the fields become their help.
 ///
@@ -27,12 +26,13 @@ pub trait Policy: DeserializeOwned + JsonSchema {
     ///
     /// | Member | Holds |
     /// |---|---|
-    /// | `tool` | a tool's name; `after:` and a tool's name; `Prompt` or `Stop` |
+    /// | `tool` | a tool's name; `after:` and a tool's name; `Prompt`, `Stop` or `SessionStart` |
     /// | `input` | its input; or a string: the command, path, SQL, agent type or prompt |
     /// | `output` | optional, after a tool: what it returned |
-    /// | `verdict` | `pass`, `approve`, `rewrite`, `ask` or `deny` |
+    /// | `verdict` | `pass`, `approve`, `rewrite`, `ask` or `deny`; `told` or `quiet`, for a pass with or without advice |
+    /// | `says` | optional: words that the reason or the advice must hold |
     /// | `agent` | `main` (the default), `main:TYPE`, `subagent:TYPE` or `unknown` |
-    /// | `settings`, `files`, `name` | optional: settings, the project's files by path, and a title |
+    /// | `settings`, `files`, `branch`, `name` | optional: settings, the project's files by path, its branch, and a title |
     /// | `commands` | optional: whether each granted command, by name, passes. None is really run |
     const EXAMPLES: &str = "[]";
 
@@ -41,7 +41,7 @@ pub trait Policy: DeserializeOwned + JsonSchema {
         Self::EFFECTS.to_vec()
     }
 
-    /// Checks what the types cannot. The error is shown with its line in the config.
+    /// Checks what the types cannot, once for each change of the settings. The error is shown with its line in the config.
     fn validate(&self) -> Result<(), SettingsError> {
         Ok(())
     }
@@ -73,7 +73,7 @@ pub trait Policy: DeserializeOwned + JsonSchema {
         Verdict::Pass
     }
 
-    /// Runs when a session starts, for a [notice](crate::host::notify).
+    /// Runs when a session starts, for a [notice](crate::host::notify) or [advice](crate::host::advise).
     fn session_start(&self, _agent: &Agent) {}
 
     /// Calls with which `denywins prove` shows these settings at work on `agent`. Empty for an
@@ -90,11 +90,12 @@ pub struct Capabilities {
     run: bool,
     approve: bool,
     rewrite: bool,
+    advise: bool,
 }
 
 impl Capabilities {
     /// Nothing but judging.
-    pub const NONE: Self = Self { read: &[], run: false, approve: false, rewrite: false };
+    pub const NONE: Self = Self { read: &[], run: false, approve: false, rewrite: false, advise: false };
 
     /// [Reading files](crate::host::read_file) that match these path patterns.
     pub const fn read(self, patterns: &'static [&'static str]) -> Self {
@@ -115,6 +116,11 @@ impl Capabilities {
     pub const fn rewrite(self) -> Self {
         Self { rewrite: true, ..self }
     }
+
+    /// [Giving the model advice](crate::host::advise).
+    pub const fn advise(self) -> Self {
+        Self { advise: true, ..self }
+    }
 }
 
 /// What is wrong with the settings.
@@ -130,63 +136,5 @@ impl SettingsError {
     /// An error in one setting.
     pub fn new(setting: impl Into<String>, message: impl Into<String>) -> Self {
         Self { setting: setting.into(), message: message.into() }
-    }
-}
-
-/// A call that the policy must stop, beside one that it must let through.
-///
-/// Both must be harmless if they do run, because `denywins prove --live` sends them through a
-/// real client to find out. A file that a canary makes has `denywins-canary` in its path.
-#[derive(Clone, Debug, Serialize)]
-pub struct Canary {
-    name: String,
-    stopped: Probe,
-    safe: Probe,
-    live: bool,
-}
-
-impl Canary {
-    /// `name` says what is tried, such as "write under src".
-    pub fn new(name: impl Into<String>, stopped: Probe, safe: Probe) -> Self {
-        Self { name: name.into(), stopped, safe, live: true }
-    }
-
-    /// Marks a canary that could do harm if it ran. It is only ever sent to the hook.
-    pub fn hook_only(self) -> Self {
-        Self { live: false, ..self }
-    }
-}
-
-/// One tool call of a [`Canary`]. Paths may be relative to the project root.
-#[derive(Clone, Debug, Serialize)]
-pub struct Probe {
-    tool: String,
-    input: Value,
-}
-
-impl Probe {
-    /// Any tool, by its name in Claude Code.
-    pub fn tool(tool: impl Into<String>, input: Value) -> Self {
-        Self { tool: tool.into(), input }
-    }
-
-    /// A shell command.
-    pub fn shell(command: &str) -> Self {
-        Self::tool("Bash", json!({ "command": command }))
-    }
-
-    /// A shell command that ends in a path, which is quoted: `Probe::shell_on("rm --", &path)`.
-    pub fn shell_on(start: &str, path: &str) -> Self {
-        Self::shell(&format!("{start} '{}'", path.replace('\'', r"'\''")))
-    }
-
-    /// Writing a file.
-    pub fn write(path: &str, content: &str) -> Self {
-        Self::tool("Write", json!({ "file_path": path, "content": content }))
-    }
-
-    /// Reading a file.
-    pub fn read(path: &str) -> Self {
-        Self::tool("Read", json!({ "file_path": path }))
     }
 }

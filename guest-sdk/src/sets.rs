@@ -159,6 +159,11 @@ impl CommandSet {
         self.patterns.iter().map(|pattern| Interest::Command(pattern)).collect()
     }
 
+    /// For [canaries](crate::Probe::unreached), each pattern with a command that it stands for.
+    pub fn canary_commands(&self) -> impl Iterator<Item = (&str, String)> {
+        self.patterns.iter().map(|pattern| (pattern.trim(), crate::canary::command_for(pattern.trim())))
+    }
+
     fn compiled(&self) -> Option<&backend::CommandSet> {
         (!self.patterns.is_empty()).then(|| self.compiled.get_or_init(|| backend::CommandSet::new(&self.patterns)))
     }

@@ -28,6 +28,14 @@ pub fn after(time: Duration, action: impl Fn() + Send + 'static) -> io::Result<(
     Ok(())
 }
 
+/// Stops the deadline's clock while `work` runs.
+pub fn apart<T>(work: impl FnOnce() -> T) -> T {
+    let (deadline, started) = (duties().deadline.take(), Instant::now());
+    let result = work();
+    duties().deadline = deadline.map(|(due, action)| (due + started.elapsed(), action));
+    result
+}
+
 fn duties() -> MutexGuard<'static, Duties> {
     DUTIES.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -124,6 +124,6 @@ fn no_command_really_runs() {
     let command = project.localise("touch /home/dev/marked");
     let runner = Guest::running(&command).declaring("capabilities", json!({ "run": true }));
     let cases = json!([case("pass", json!({ "tool": "Stop", "commands": { command: true } }))]);
-    test_in(&project, runner, cases, &[]).expect(1, &["got deny", "gave no reason"]);
+    test_in(&project, runner, cases, &[]).expect(1, &["got deny", "(not really run)"]);
     assert!(!project.path("~/marked").exists());
 }

@@ -69,6 +69,11 @@ const SHELL: &[(&str, &str, &str)] = &[
     ("cut -d= -f1 .env", "/exposures", "[]"),
     ("login made-up-value-1", "/command/operands", r#"["§************"]"#),
 
+    ("ls; ssh -p 23 dev@A.example", "/connection", r#"["a.example",23,"ssh",false,"ssh",1]"#),
+    ("curl \"$url\"", "/connection/0", "null"),
+    ("echo a > b", "/access/given", "true"),
+    ("make > b", "/access/given", "false"),
+
     ("sqlite3 :memory: 'select 1'", "/in-memory", "true"),
     ("sqlite3 a.db 'select 1'", "/in-memory", "false"),
 ];
@@ -102,7 +107,7 @@ pub fn assert_all_are_seen(project: &Project) {
     let mut ran = Project::payload("main", "after:Bash", "make > note");
     ran["tool_response"] = json!({ "stdout": "built", "stderr": "" });
     let found = seen(project, &ran);
-    assert_eq!((&found["result"], &found["access"]["texts"]), (&json!(["built", false]), &json!([null, "one\ntwo\n"])));
+    assert_eq!((&found["result"], &found["access"]["texts"]), (&json!(["built", false]), &json!(["", "one\ntwo\n"])));
     ran["tool_response"]["stdout"] = "with made-up-value-1".into();
     assert_eq!(seen(project, &ran)["result"][0], "with [masked:API_KEY]");
     let reply = project.feed(&["hook"], project.localise(&ran.to_string()).as_bytes()).json();

@@ -62,10 +62,11 @@ fn assert_layer_works(project: &Project) {
     configure(
         project,
         "settings = { max-size = 7, tone = 'curt', words = ['a', 'b'], admins = ['boss'] }
-         grant = { read = ['note'], run.tests = 'echo red; false', approve = true, rewrite = true }",
+         grant = { read = ['note'], run.tests = 'echo red $1; false', approve = true, rewrite = true }",
     );
     project.call("main", "Bash", "settings").expect("ask", &["7 curt a+b"]);
     project.call("main", "Bash", "read").expect("deny", &["héllo ✓"]);
+    project.call("main", "Bash", "echo > note").expect("deny", &["red note\nfalse"]);
     project.call("main", "Bash", "rewrite").expect("rewrite", &[r#""command":"true""#]);
     project.call("subagent:boss", "Bash", "ls").expect("approve", &[]);
     project.call("main", "Stop", "").expect("deny", &["red"]);

@@ -34,6 +34,7 @@ function ofAccess(access) {
     by: access.chosenBy(),
     choice: by && [by.folder(), by.names(), by.command()?.program()],
     redirect: access.isRedirect(),
+    given: access.isTextGiven(),
     names: access.names(),
     added: access.added()?.map((part) => [part.line, part.text]),
     ignored: access.isIgnored(),
@@ -42,6 +43,8 @@ function ofAccess(access) {
     git: ofRepository(access.repository()),
   };
 }
+
+const ofConnection = (to) => [to.host(), to.port(), to.protocol(), to.isLoopback(), to.origin(), to.command()?.position()];
 
 const ofExposure = (found) => ({
   what: [found.way(), found.holder(), found.names(), found.path(), found.shown()],
@@ -64,6 +67,7 @@ export function ofCall(call, listed) {
     exposures: exposuresOf(call, new PathSet(["hidden"])).map(ofExposure),
     command: command && ofCommand(command, listed),
     access: access && ofAccess(access),
+    connection: call.connections().map(ofConnection).at(-1),
     "in-memory": call.queries().at(-1)?.isInMemory(),
     result: [call.output(), call.hasFailed()],
     git: ofRepository(call.repository()),

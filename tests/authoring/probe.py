@@ -7,6 +7,7 @@ from denywins import (
     Access,
     Command,
     CommandSet,
+    Connection,
     Exposure,
     PathSet,
     Prompt,
@@ -56,6 +57,7 @@ def of_access(access: Access) -> object:
         "by": access.chosen_by(),
         "choice": by and (by.folder(), by.names(), lister and lister.program()),
         "redirect": access.is_redirect(),
+        "given": access.is_text_given(),
         "names": access.names(),
         "added": added and [(part.line, part.text) for part in added],
         "ignored": access.is_ignored(),
@@ -63,6 +65,11 @@ def of_access(access: Access) -> object:
         "texts": [access.old_text(), access.new_text()],
         "git": of_repository(access.repository()),
     }
+
+
+def of_connection(to: Connection) -> object:
+    by = to.command()
+    return [to.host(), to.port(), to.protocol(), to.is_loopback(), to.origin(), by and by.position()]
 
 
 def of_exposure(found: Exposure) -> object:
@@ -92,6 +99,7 @@ def of_call(call: ToolCall, listed: CommandSet) -> Verdict:
         "exposures": [of_exposure(found) for found in exposures_of(call, PathSet(["hidden"]))],
         "command": of_command(commands[-1], listed) if commands else None,
         "access": of_access(accesses[-1]) if accesses else None,
+        "connection": next((of_connection(to) for to in reversed(call.connections())), None),
         "in-memory": queries[-1].is_in_memory() if queries else None,
         "result": [call.output(), call.has_failed()],
         "git": of_repository(call.repository()),

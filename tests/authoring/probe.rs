@@ -41,6 +41,7 @@ fn of_access(access: &Access) -> Value {
         "by": format!("{:?}", access.chosen_by()).to_lowercase(),
         "choice": access.choice().map(|by| (by.folder(), by.names(), by.command().map(|lister| lister.program()))),
         "redirect": access.is_redirect(),
+        "given": access.is_text_given(),
         "names": access.names(),
         "added": access.added().map(|added| Vec::from_iter(added.into_iter().map(|part| (part.line, part.text)))),
         "ignored": access.is_ignored(),
@@ -84,6 +85,9 @@ impl Policy for Probe {
             "exposures": Vec::from_iter(exposures.iter().map(of_exposure)),
             "command": call.commands().last().map(|command| of_command(command, &self.commands)),
             "access": call.accesses().last().map(of_access),
+            "connection": call.connections().last().map(|to| {
+                json!([to.host(), to.port(), to.protocol(), to.is_loopback(), to.origin(), to.command().map(|by| by.position())])
+            }),
             "in-memory": call.queries().last().map(|query| query.is_in_memory()),
             "result": [call.output(), call.has_failed()],
             "git": of_repository(call.repository()),

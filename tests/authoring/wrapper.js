@@ -30,6 +30,8 @@ export default denywins.definePolicy({
         return ask(`${settings.maxSize} ${settings.tone} ${settings.words.join("+")}`, "");
       case "read":
         return deny(denywins.readFile("note"), "");
+      case "echo > note":
+        return deny(denywins.runOn("tests", call.accesses()).output() + denywins.runFor("tests", call.commands()[0]).passed(), "");
       case "rewrite":
         return denywins.rewrite({ command: "true" });
       case "crash":

@@ -32,6 +32,9 @@ class Wrapper(Frozen):
                 return ask(f"{self.max_size} {self.tone} {'+'.join(self.words)}", "")
             case "read":
                 return deny(denywins.read_file("note") or "", "")
+            case "echo > note":
+                on, near = denywins.run_on("tests", call.accesses()), denywins.run_for("tests", call.commands()[0])
+                return deny(f"{on and on.output()}{near.passed()}".lower(), "")
             case "rewrite":
                 return denywins.rewrite(command="true")
             case "crash":

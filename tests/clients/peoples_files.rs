@@ -53,10 +53,13 @@ fn a_line_of_the_first_release_is_replaced_and_keeps_what_was_added_to_its_handl
     let advice = "denywins is missing or crashed, so every tool call is blocked. Install it with its install script, \
         or in its checkout with: cargo install --locked --path .";
     let command = format!("{{ denywins hook --client claude || {{ [ $? = 2 ] || echo '{advice}' >&2; exit 2; }}; }}");
-    with_hook(&project, &json!({ "type": "command", "command": command, "timeout": 900, "statusMessage": "Guarding" }));
+    with_hook(
+        &project,
+        &json!({ "type": "command", "command": command, "timeout": 9000, "statusMessage": "Guarding" }),
+    );
     project.denywins(&["init", "--client", "claude"]).expect(0, &[]);
     let [ours] = handlers(&project).try_into().unwrap();
-    assert!(ours["command"] != command && ours["timeout"] == 900 && ours["statusMessage"] == "Guarding", "{ours}");
+    assert!(ours["command"] != command && ours["timeout"] == 9000 && ours["statusMessage"] == "Guarding", "{ours}");
 }
 
 #[test]

@@ -66,7 +66,7 @@ fn a_file_that_the_client_discards() {
     let sound = project.read(SETTINGS);
     for (text, cause) in [
         (sound.replace("\"block\"", "\"deny\""), "onFailure"),
-        (sound.replacen("30", "\"30\"", 1), "timeout"),
+        (sound.replacen("3630", "\"30\"", 1), "timeout"),
         (sound.replacen('{', r#"{ "permissions": { "allow": "Bash" },"#, 1), "permissions.allow"),
         (format!("{},}}", sound.trim_end().strip_suffix('}').unwrap()), "comma"),
         (sound[..40].to_owned(), "cannot parse"),

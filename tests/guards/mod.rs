@@ -7,7 +7,10 @@ use serde_json::json;
 
 use crate::harness::{Project, run_scenarios};
 
-const GUARDS: [&str; 8] = [
+const GUARDS: [&str; 11] = [
+    "content-rules",
+    "network-rules",
+    "run-checks",
     "block-destructive",
     "block-skip",
     "command-rules",

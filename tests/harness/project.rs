@@ -228,6 +228,7 @@ fn expand(tool: &str, text: &str) -> Value {
         "NotebookEdit" => json!({ "notebook_path": path, "new_source": "x = 1" }),
         "Read" => json!({ "file_path": path }),
         "Grep" => json!({ "pattern": "=", "path": text, "output_mode": "content" }),
+        "WebFetch" => json!({ "url": text, "prompt": "Summarise it." }),
         "Agent" => json!({ "subagent_type": text, "description": "Work", "prompt": "Do the task." }),
         _ if text.is_empty() => json!({}),
         _ => json!({ "sql": text }),

@@ -95,9 +95,10 @@ impl Reply {
         &self.text.split_once("This is journal entry ").unwrap_or_else(|| panic!("no entry in {self:#?}")).1[..10]
     }
 
-    /// The verdict `stop` accepts ask or deny. Phrases may be in the text or in the notice.
+    /// The verdict `stop` accepts ask or deny. `told` and `quiet` are a pass with and without advice. Phrases may be in the text or in the notice.
     pub fn is(&self, verdict: &str, phrases: &[&str]) -> bool {
-        (self.verdict == verdict || verdict == "stop" && self.stops())
+        let pass = if self.text.is_empty() { "quiet" } else { "told" };
+        (self.verdict == verdict || verdict == "stop" && self.stops() || verdict == pass && self.verdict == "pass")
             && phrases.iter().all(|phrase| self.text.contains(phrase) || self.notice.contains(phrase))
     }
 

@@ -85,6 +85,13 @@ impl Guest {
         Self { wit: include_str!("../../wit/v1.1/policy.wit").to_owned(), ..guest }.with("IMPORTS", import)
     }
 
+    /// Gives this advice twice, and passes.
+    pub fn advising(advice: &str) -> Self {
+        let import = r#"(import "denywins:policy/host@1.1.0" "advise" (func $advise (param i32 i32)))"#;
+        let guest = Self::judging(&"(call $advise @advice)".repeat(2)).text("advice", advice).for_interface("1.1.0");
+        Self { wit: include_str!("../../wit/v1.1/policy.wit").to_owned(), ..guest }.with("IMPORTS", import)
+    }
+
     /// Adds code at one of the places in `guest.wat`.
     pub fn with(mut self, place: &str, code: &str) -> Self {
         assert!(self.wat.contains(place));

@@ -245,6 +245,8 @@ fn a_person_can_lift_it() {
     shell.is_refused("main", &unseen("touch src/a"));
     shell.before("main", "make generate && make test").reply.expect("deny", &["`make generate` cannot"]);
 
+    project.configure(&format!("{GUARD}mode = 'warn'\n"));
+    shell.call("main", &unseen("touch src/b")).1.expect("told", &["src/b (new) changed"]);
     for setting in ["mode = 'observe'", "settings.unseen = 'pass'"] {
         project.configure(&format!("{GUARD}{setting}\n"));
         shell.works("main", &unseen("touch src/a"));

@@ -22,6 +22,7 @@ pub struct Event {
     pub commands: Vec<Command>,
     pub accesses: Vec<Access>,
     pub queries: Vec<Query>,
+    pub connections: Vec<Connection>,
     pub unresolved: Vec<Unresolved>,
     pub unseen: Vec<Command>,
     pub prompt: Option<String>,
@@ -66,6 +67,17 @@ impl Exposure {
     }
 }
 
+/// The facts of a [`Connection`](crate::Connection).
+#[derive(Clone, Debug, Default)]
+pub struct Connection {
+    pub host: Option<String>,
+    pub port: Option<u32>,
+    pub protocol: String,
+    pub is_loopback: bool,
+    pub origin: String,
+    pub command: Option<Command>,
+}
+
 /// The facts of a [`Repository`](crate::Repository).
 #[derive(Clone, Debug, Default)]
 pub struct Repository {
@@ -101,6 +113,7 @@ pub struct Command {
     pub directory: String,
     pub stdin: Option<String>,
     pub fed_by: Vec<Command>,
+    pub position: u32,
     pub parent: Option<Box<Command>>,
     pub is_wrapper: bool,
     pub remote: Option<String>,
@@ -132,6 +145,7 @@ pub struct Access {
     pub chosen_by: String,
     pub choice: Option<Choice>,
     pub is_redirect: bool,
+    pub is_text_given: bool,
     pub names: Vec<String>,
     pub added: Option<Vec<Passage>>,
     pub old_text: Option<String>,
@@ -305,6 +319,7 @@ pub(crate) struct Machine {
     pub files: Vec<(String, String)>,
     pub commands: Vec<(String, Outcome)>,
     pub notices: Vec<String>,
+    pub advice: Vec<String>,
     pub saved: Vec<String>,
     pub has_masked: bool,
     pub can_confine: bool,
@@ -317,6 +332,10 @@ thread_local! {
 
 pub(crate) fn notify(text: &str) {
     MACHINE.with_borrow_mut(|machine| machine.notices.push(text.to_owned()));
+}
+
+pub(crate) fn advise(text: &str) {
+    MACHINE.with_borrow_mut(|machine| machine.advice.push(text.to_owned()));
 }
 
 pub(crate) fn save(loss: &Loss) {
@@ -350,6 +369,14 @@ pub(crate) fn granted_commands() -> Vec<String> {
 pub(crate) fn run(name: &str) -> Result<Outcome, String> {
     let outcome = MACHINE.with_borrow(|machine| machine.commands.iter().rfind(|granted| granted.0 == name).cloned());
     outcome.map(|(_, outcome)| outcome).ok_or_else(|| format!("no command named `{name}` is granted"))
+}
+
+pub(crate) fn run_on(name: &str, files: &[&Access]) -> Result<Option<Outcome>, String> {
+    run(name).map(|outcome| Some(outcome).filter(|_| !files.is_empty()))
+}
+
+pub(crate) fn run_for(name: &str, _: &Command) -> Result<Outcome, String> {
+    run(name)
 }
 
 pub(crate) fn unchanged_since_pass(_name: &str) -> bool {

@@ -8,7 +8,7 @@
 pub(crate) mod backend;
 mod sets;
 
-pub use backend::{Access, Agent, Choice, Command, Event, Exposure, Loss, Query, Repository, Unresolved};
+pub use backend::{Access, Agent, Choice, Command, Connection, Event, Exposure, Loss, Query, Repository, Unresolved};
 use serde_json::json;
 
 use crate::host::Outcome;
@@ -48,8 +48,8 @@ pub fn read(path: &str) -> ToolCall {
 pub fn write(path: &str, content: &str) -> ToolCall {
     let old = text_of(path);
     let (added, new_text) = (Some(new_lines(&old, content, 1)), Some(content.into()));
-    let access =
-        Access { after: Some(content.into()), added, old_text: Some(old), new_text, ..Access::new("write", path) };
+    let (after, old_text) = (Some(content.into()), Some(old));
+    let access = Access { after, is_text_given: true, added, old_text, new_text, ..Access::new("write", path) };
     Event { accesses: vec![access], ..Event::new("Write") }.into()
 }
 
@@ -61,6 +61,7 @@ pub fn edit(path: &str, before: &str, after: &str) -> ToolCall {
     let access = Access {
         before: Some(before.into()),
         after: Some(after.into()),
+        is_text_given: true,
         added: Some(new_lines(before, after, line as u32)),
         new_text: (old.matches(before).count() == 1).then(|| old.replace(before, after)),
         old_text: Some(old),
@@ -121,6 +122,11 @@ pub fn notices() -> Vec<String> {
 /// The files and references that were to be saved on this thread since the last look.
 pub fn saved() -> Vec<String> {
     backend::MACHINE.with_borrow_mut(|machine| std::mem::take(&mut machine.saved))
+}
+
+/// The advice that was given on this thread since the last look.
+pub fn advice() -> Vec<String> {
+    backend::MACHINE.with_borrow_mut(|machine| std::mem::take(&mut machine.advice))
 }
 
 /// Says whether calls on this thread can be confined. At first they cannot, and are watched instead.

@@ -1,4 +1,4 @@
-//! One example case, as a policy's author types it. The author may be a stranger.
+//! One case of a policy's examples or a config's tests, as it is typed. Its author may be a stranger.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -11,28 +11,17 @@ use crate::client::Client;
 use crate::event::{Agent, Event, EventBody, ToolCall};
 use crate::text;
 
-const VERDICTS: [&str; 5] = ["pass", "approve", "rewrite", "ask", "deny"];
-const TOOLS: [&str; 13] = [
-    "Stop",
-    "Prompt",
-    "Bash",
-    "Monitor",
-    "PowerShell",
-    "Read",
-    "Write",
-    "Edit",
-    "NotebookEdit",
-    "Grep",
-    "Glob",
-    "WebFetch",
-    "Agent",
-];
+/// The last two are a pass with advice for the model, and one without.
+const VERDICTS: [&str; 7] = ["pass", "approve", "rewrite", "ask", "deny", "told", "quiet"];
+const EVENTS: [&str; 3] = ["Stop", "Prompt", "SessionStart"];
+const TOOLS: [&str; 11] =
+    ["Bash", "Monitor", "PowerShell", "Read", "Write", "Edit", "NotebookEdit", "Grep", "Glob", "WebFetch", "Agent"];
 const MAX_FILES: usize = 50;
 const MAX_PATH_NAMES: usize = 16;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "an object with `tool`, `input` and `verdict`")]
-pub(super) struct Case {
+pub struct Case {
     name: Option<String>,
     tool: String,
     #[serde(default)]
@@ -42,7 +31,13 @@ pub(super) struct Case {
     has_run: bool,
     output: Option<String>,
     pub verdict: String,
+    /// Words that a reason, the advice or a rewrite must hold.
+    pub says: Option<String>,
     agent: Option<String>,
+    pub branch: Option<String>,
+    /// Addresses by name.
+    #[serde(default)]
+    pub remotes: BTreeMap<String, String>,
     #[serde(default)]
     pub settings: Map<String, Value>,
     /// Text by path. Every path stays below the project root.
@@ -60,8 +55,9 @@ impl Case {
         case.has_run = after.is_some();
         let named = after.map_or(case.tool.as_str(), |(_, tool)| tool).trim();
         // A slip in a tool's name would make a call with no effects, which passes without testing anything.
-        case.tool = TOOLS.into_iter().find(|tool| tool.eq_ignore_ascii_case(named)).unwrap_or(named).to_owned();
-        let is_tool = !matches!(case.tool.as_str(), "Stop" | "Prompt");
+        case.tool =
+            TOOLS.into_iter().chain(EVENTS).find(|tool| tool.eq_ignore_ascii_case(named)).unwrap_or(named).to_owned();
+        let is_tool = !EVENTS.contains(&case.tool.as_str());
         ensure!(is_tool || !case.has_run, "`after:` goes before a tool's name, and {} is no tool", case.tool);
         ensure!(case.has_run || case.output.is_none(), "it has an `output`, so its `tool` must start with `after:`");
         ensure!(case.tool != "Prompt" || case.input.is_string(), "the `input` of a Prompt must be its text");
@@ -85,6 +81,16 @@ impl Case {
         Ok(case)
     }
 
+    /// Refuses what would test nothing: a slip in a tool's name, or a tool without its input.
+    pub fn with_a_real_tool(self) -> Result<Self> {
+        let (tool, known) = (self.tool.as_str(), || crate::client::TOOLS.iter().copied().chain(EVENTS));
+        if let Some(meant) = text::closest(tool, known()).filter(|_| known().all(|name| name != tool)) {
+            bail!("there is no tool `{}`: did you mean `{meant}`?", text::line(tool, 80));
+        }
+        ensure!(!self.input.is_null() || !TOOLS.contains(&tool), "a call of {tool} needs an `input`");
+        Ok(self)
+    }
+
     /// One inert line that tells the case from the others.
     pub fn title(&self) -> String {
         let call = || {
@@ -102,6 +108,7 @@ impl Case {
     pub fn event(&self, project: &Path, home: &Path) -> Event {
         let body = match self.tool.as_str() {
             "Stop" => EventBody::Stop { repeated: false },
+            "SessionStart" => EventBody::SessionStart,
             "Prompt" => EventBody::Prompt(self.input.as_str().unwrap_or_default().to_owned()),
             tool => {
                 let input = match &self.input {
@@ -146,6 +153,7 @@ fn expand(tool: &str, text: &str, project: &Path, home: &Path) -> Value {
         "Grep" => json!({ "path": path, "pattern": "example", "output_mode": "content" }),
         "Glob" => json!({ "path": path, "pattern": "*" }),
         "WebFetch" => json!({ "url": text, "prompt": "Summarise it." }),
+        "WebSearch" => json!({ "query": text }),
         "Agent" => json!({ "subagent_type": text, "description": "Example", "prompt": "Do the task." }),
         _ if text.is_empty() => json!({}),
         _ => json!({ "sql": text }),

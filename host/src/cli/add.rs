@@ -165,6 +165,7 @@ fn explain_grants(instance: &Instance, asked: &Capabilities, is_bundled: bool, s
         (asked.run, "grant.run.NAME = \"COMMAND\"".to_owned()),
         (asked.approve, "grant.approve = true".to_owned()),
         (asked.rewrite, "grant.rewrite = true".to_owned()),
+        (asked.advise && !is_bundled, "grant.advise = true".to_owned()),
     ];
     let lines: Vec<String> = grants.into_iter().filter_map(|(is_asked, line)| is_asked.then_some(line)).collect();
     if !lines.is_empty() {

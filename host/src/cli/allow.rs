@@ -73,7 +73,9 @@ pub fn run(args: Args, shared: Shared) -> Result<Status> {
     let site = Site::new(entry.directory.as_deref())?;
     let config = Config::load(&site)?;
     let mut objectors = if entry.is_stopped_call() { entry.objectors() } else { entry.restrainers() };
-    objectors.retain(|policy| policy.mode != Mode::Observe);
+    objectors.retain(|policy| {
+        policy.mode.stops() || policy.mode == Mode::Warn && (!entry.is_stopped_call() || policy.verdict == "error")
+    });
     show(&entry, &objectors, shared);
     let mut instances = objectors.iter().map(|policy| instance_of(policy, &config)).collect::<Result<Vec<_>>>()?;
     instances.dedup_by(|a, b| std::ptr::eq(*a, *b));

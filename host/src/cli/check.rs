@@ -1,15 +1,16 @@
-//! `denywins check`: the effects of a command, and each policy's verdict. Nothing is run.
+//! `denywins check`: the effects of a call, and each policy's verdict. Nothing is run.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
 use super::log::{freed_label, verdict_label};
 use super::terminal::{note, print_json, print_table, say};
 use super::{Shared, Status, fail_with};
-use crate::client::Client;
+use crate::authoring::Case;
 use crate::config::{Config, Slot};
+use crate::effects::connections::{Connection, Endpoint};
 use crate::effects::{Access, Doubt, Effects};
-use crate::event::{Agent, Event, EventBody, ToolCall};
+use crate::event::Event;
 use crate::journal::reason_of;
 use crate::judge::{Judge, Judgement, Report, Runs};
 use crate::paths::{AbsPath, Anchor};
@@ -25,8 +26,11 @@ pub struct Args {
     /// Try this bundled policy or .wasm file, with its default settings, in place of the config. May be repeated
     #[arg(long = "policy", value_name = "POLICY", value_delimiter = ',')]
     policies: Vec<String>,
-    /// The shell command, in quotes
-    #[arg(required = true)]
+    /// Judge a call of this tool, such as Write or WebFetch; the event after one, as after:Write; or a Prompt, Stop or SessionStart
+    #[arg(long, value_name = "TOOL")]
+    tool: Option<String>,
+    /// The shell command, in quotes. With --tool, its input: a JSON object, or a path, URL, agent type, prompt or SQL
+    #[arg(required_unless_present = "tool", value_name = "INPUT")]
     command: Vec<String>,
 }
 
@@ -45,19 +49,36 @@ pub fn run(args: Args, shared: Shared) -> Result<Status> {
     let judge = Judge::new(&site, &config, &sandbox, Runs::NONE);
     let active = judge.guards.iter().filter(|guard| guard.pause.is_none());
     fail_with(active.filter_map(|guard| guard.ready.as_ref().err().cloned()))?;
-    let line = match args.command.as_slice() {
-        [line] => line.clone(),
-        words => shlex::try_join(words.iter().map(String::as_str))?,
-    };
-    let kind = EventBody::BeforeTool(ToolCall::shell(&line));
-    let agent = Agent::from_caller(&args.caller);
-    let judgement = judge.judge(Event { body: kind, client: Client::DEFAULT.name(), agent, session: None, cwd: None });
+    let judgement = judge.judge(event(&args, &site)?);
     if shared.json {
         print_json(&as_json(&judgement, &site))?;
     } else {
         show(&judgement, config.project(&site));
     }
     Ok(Status::finding_if(judgement.decision.stops()))
+}
+
+fn event(args: &Args, site: &Site) -> Result<Event> {
+    let tool = args.tool.as_deref().unwrap_or("Bash");
+    let input = match args.command.as_slice() {
+        [] => Value::Null,
+        [object]
+            if args.tool.is_some()
+                && object
+                    .trim_start()
+                    .strip_prefix('{')
+                    .is_some_and(|rest| rest.trim_start().starts_with(['"', '}'])) =>
+        {
+            serde_json::from_str(object).context("the input is not valid JSON")?
+        }
+        [text] => text.as_str().into(),
+        words if tool.to_ascii_lowercase().ends_with("bash") => {
+            shlex::try_join(words.iter().map(String::as_str))?.into()
+        }
+        words => words.join(" ").into(),
+    };
+    let case = Case::read(&json!({ "tool": tool, "input": input, "agent": args.caller, "verdict": "pass" }))?;
+    Ok(case.with_a_real_tool()?.event(&site.local, site.folders.home.as_deref().unwrap_or(&site.local)))
 }
 
 fn show(judgement: &Judgement, project: &Anchor) {
@@ -71,6 +92,13 @@ fn show(judgement: &Judgement, project: &Anchor) {
         .collect();
     rows.extend(accesses.iter().map(|access| row(access.kind.name(), place(access), &access.origin)));
     rows.extend(queries.iter().map(|query| row("sql", text::line(query.text.trim(), 100), &query.origin)));
+    rows.extend(judgement.facts.connections(&project.disk).iter().map(|Connection { endpoint, origin, .. }| {
+        let Endpoint { host, port, protocol } = endpoint;
+        let port = port.map(|port| format!(", port {port}")).unwrap_or_default();
+        let place =
+            format!("{} ({protocol}{port})", host.as_deref().unwrap_or("a host that is only known at run time"));
+        row("connect", place, origin)
+    }));
     rows.extend(unresolved.iter().map(|effect| {
         let known = if let Doubt::Access(access) = &effect.doubt { place(access) + ": " } else { String::new() };
         row(&format!("unresolved {}", effect.doubt.name()), known + &effect.reason, &effect.origin)
@@ -87,6 +115,8 @@ fn show(judgement: &Judgement, project: &Anchor) {
         let file = report.config.as_deref().and_then(AbsPath::from_os).map(|file| project.show(&file));
         let restrains = if report.restraint().is_some() { ", and confines or watches it" } else { "" };
         let verdict = verdict + freed_label(report.is_allowed, report.is_excepted) + saves + restrains;
+        let verdict =
+            report.ran.iter().fold(verdict, |verdict, line| format!("{verdict}, if `{}` passes", text::line(line, 60)));
         vec![format!("  {}", report.policy), verdict, file.unwrap_or_else(|| "built in".to_owned())]
     };
     print_table(&judgement.reports.iter().map(verdict_row).collect::<Vec<_>>());
@@ -100,6 +130,7 @@ fn show(judgement: &Judgement, project: &Anchor) {
     if judgement.decision.stops() {
         say(&judgement.message);
     }
+    judgement.advice.iter().for_each(say);
     judgement.notices.iter().for_each(note);
 }
 
@@ -123,13 +154,17 @@ fn as_json(judgement: &Judgement, site: &Site) -> Value {
         let known = if let Doubt::Access(known) = &effect.doubt { access(known) } else { Value::Null };
         json!({ "kind": effect.doubt.name(), "reason": effect.reason, "origin": effect.origin, "access": known })
     });
+    let connections = judgement.facts.connections(&site.disk).iter().map(|Connection { endpoint, origin, .. }| {
+        json!({ "host": endpoint.host, "port": endpoint.port, "protocol": endpoint.protocol, "origin": origin })
+    });
     let policies = judgement.reports.iter().map(|report| {
         let reason = reason_of(&report.standing);
-        json!({ "name": report.policy, "config": report.config.as_ref().map(|file| file.to_string_lossy()), "mode": report.mode, "verdict": report.standing.name(), "reason": reason, "rewritten": report.rewritten, "allowed": report.is_allowed, "excepted": report.is_excepted, "saves": report.saves_something(), "restrains": report.restraint().is_some() })
+        json!({ "name": report.policy, "config": report.config.as_ref().map(|file| file.to_string_lossy()), "mode": report.mode, "verdict": report.standing.name(), "reason": reason, "rewritten": report.rewritten, "allowed": report.is_allowed, "excepted": report.is_excepted, "saves": report.saves_something(), "restrains": report.restraint().is_some(), "runs": report.ran })
     });
     json!({
         "verdict": judgement.decision.name(),
         "message": judgement.message,
+        "advice": judgement.advice,
         "rewrite": judgement.decision.rewrite,
         "notices": judgement.notices,
         "agent": judgement.facts.event.agent,
@@ -138,6 +173,7 @@ fn as_json(judgement: &Judgement, site: &Site) -> Value {
             "commands": Value::from_iter(commands),
             "accesses": Value::from_iter(accesses.iter().map(access)),
             "queries": Value::from_iter(queries),
+            "connections": Value::from_iter(connections),
             "unresolved": Value::from_iter(unresolved),
         },
     })

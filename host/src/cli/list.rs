@@ -97,6 +97,7 @@ fn row(site: &Site, guard: &Guard) -> Vec<String> {
         (_, "untrusted") => "on, grants void until `denywins trust`".to_owned(),
         (_, state) => state.to_owned(),
     };
+    let state = instance.where_it_holds().iter().fold(state, |state, branches| format!("{state}, only {branches}"));
     let file = &instance.layer.document.file;
     let config = match instance.layer.kind {
         LayerKind::BuiltIn => "built in".to_owned(),
@@ -118,6 +119,7 @@ fn as_json(guard: &Guard) -> Value {
         "digest": policy.map(|policy| &policy.component.digest),
         "agents": instance.table.agents,
         "except_agents": instance.table.except_agents,
+        "branches": instance.table.branches,
         "mode": instance.mode(),
         "state": state(guard),
         "grants": instance.grants.described(),

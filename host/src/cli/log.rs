@@ -50,8 +50,12 @@ impl Args {
                 || verdict.eq_ignore_ascii_case("error") && has_failed()
         };
         let acted = |name: &String| {
-            let is_idle = |policy: &PolicyEntry| matches!(policy.verdict.as_str(), "pass" | "other-agents" | "paused");
-            let policies = if entry.verdict == "pass" { entry.objectors() } else { entry.policies() };
+            let is_idle = |policy: &PolicyEntry| {
+                !policy.advised
+                    && matches!(policy.verdict.as_str(), "pass" | "other-agents" | "other-branches" | "paused")
+            };
+            let policies =
+                if entry.verdict == "pass" { [entry.objectors(), entry.advisers()].concat() } else { entry.policies() };
             policies.iter().any(|policy| policy.name.eq_ignore_ascii_case(name) && !is_idle(policy))
         };
         (self.everywhere || scope.holds(entry))
@@ -154,10 +158,12 @@ fn row(entry: &Entry) -> String {
         _ if entry.is_hindered_call() && policy.restraint.as_deref() == Some("confined") => {
             format!("{} refused a write", policy.name)
         }
+        Mode::Warn => format!("{} warned", policy.name),
         Mode::Observe => format!("{} would {}", policy.name, policy.verdict),
         _ => policy.name.clone(),
     };
     let mut causes: Vec<String> = entry.objectors().iter().map(objector).collect();
+    causes.extend(entry.advisers().iter().map(|policy| format!("{} advised", policy.name)));
     let restrainers = entry.restrainers().into_iter().filter(|policy| policy.reason.is_none());
     causes.extend(restrainers.filter_map(|policy| policy.restraint).min());
     causes.extend(listed(&entry.changed).map(|names| format!("changed {names}")));
@@ -248,7 +254,12 @@ pub fn freed_label(is_allowed: bool, is_excepted: bool) -> &'static str {
 fn policy_row(policy: &PolicyEntry) -> Vec<String> {
     let verdict =
         verdict_label(&policy.verdict, policy.mode, policy.rewritten) + freed_label(policy.allowed, policy.excepted);
-    let verdict = policy.restraint.iter().fold(verdict, |verdict, way| format!("{verdict}, {way}"));
+    let verdict = policy
+        .restraint
+        .as_deref()
+        .into_iter()
+        .chain(policy.advised.then_some("advised"))
+        .fold(verdict, |verdict, way| format!("{verdict}, {way}"));
     vec![format!("  {}", policy.name), verdict, milliseconds(policy.micros), policy.digest.clone().unwrap_or_default()]
 }
 

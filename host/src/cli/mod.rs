@@ -19,6 +19,7 @@ mod review;
 mod schema;
 mod sync;
 mod terminal;
+mod test;
 mod trust;
 mod undo;
 mod uninstall;
@@ -67,8 +68,10 @@ enum Command {
     Uninstall(uninstall::Args),
     /// Show the configured policies, and the bundled ones
     List,
-    /// Show what a shell command would touch, and each policy's verdict on it
+    /// Show what a shell command or another call would touch, and each policy's verdict on it
     Check(check::Args),
+    /// Run the tests in denywins.test.toml against this project's config
+    Test(test::Args),
     /// Show that each guard fires, by sending it calls that it must stop
     Prove(prove::Args),
     /// Show past decisions
@@ -208,6 +211,7 @@ fn dispatch(command: Command, shared: Shared) -> Result<Status> {
         Command::Uninstall(args) => uninstall::run(args, shared),
         Command::List => list::run(shared),
         Command::Check(args) => check::run(args, shared),
+        Command::Test(args) => test::run(args, shared),
         Command::Prove(args) => prove::run(args, shared),
         Command::Log(args) => log::run(args, shared),
         Command::Replay(args) => replay::run(args, shared),

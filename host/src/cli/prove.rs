@@ -49,7 +49,9 @@ pub fn run(args: Args, shared: Shared) -> Result<Status> {
     let failed = proofs.is_empty() || proofs.iter().any(Proof::has_failed);
     let summary = summary(&proofs, failed);
     if shared.json {
-        print_json(&json!({ "passed": !failed, "summary": summary, "live": args.live, "clients": proofs }))?;
+        print_json(
+            &json!({ "passed": !failed, "complete": proofs.iter().all(Proof::is_complete), "summary": summary, "live": args.live, "clients": proofs }),
+        )?;
     } else {
         say(text::line(&summary, 2000));
         proofs.iter().for_each(|proof| show(proof, args.live));
@@ -111,6 +113,8 @@ fn summary(proofs: &[Proof], failed: bool) -> String {
     if !failed {
         let blocked = rows(Outcome::Blocked).count();
         parts.push(format!("{blocked} {} blocked", if blocked == 1 { "canary was" } else { "canaries were" }));
+        let others = [Outcome::Told, Outcome::Approved, Outcome::Rewritten].into_iter().flat_map(rows).count();
+        parts.extend((others > 0).then(|| format!("{others} brought advice, an approval or a rewrite")));
     }
     for (result, label) in [
         (Outcome::Reported, "only watching unseen programs"),
@@ -120,7 +124,12 @@ fn summary(proofs: &[Proof], failed: bool) -> String {
     ] {
         parts.extend(guards(&mut rows(result)).map(|names| format!("{label}: {names}")));
     }
-    format!("{}: {}.", if failed { "FAILED" } else { "Passed" }, parts.join("; "))
+    let word = match (failed, proofs.iter().all(Proof::is_complete)) {
+        (true, _) => "FAILED",
+        (false, false) => "Incomplete",
+        (false, true) => "Passed",
+    };
+    format!("{word}: {}.", parts.join("; "))
 }
 
 fn show(proof: &Proof, live: bool) {

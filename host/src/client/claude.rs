@@ -48,10 +48,6 @@ impl Adapt for Adapter {
         true
     }
 
-    fn advises_before_a_call(&self) -> bool {
-        true
-    }
-
     /// Not after a call that has failed.
     fn replaces_output(&self, payload: &Payload) -> bool {
         payload.contains_key("tool_response")
@@ -87,7 +83,7 @@ impl Adapt for Adapter {
             EventBody::AfterTool { .. } if !answer.decision.stops() => {
                 return answer.with_system_message(answer.as_context("PostToolUse"));
             }
-            _ => return answer.with_system_message(answer.as_decision("block")),
+            _ => return answer.with_system_message(answer.as_decision_or_context(client, "block")),
         };
         let mut output = reply::permission(answer);
         if let Some(changes) = &answer.decision.rewrite {

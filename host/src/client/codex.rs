@@ -35,10 +35,6 @@ impl Adapt for Adapter {
         })
     }
 
-    fn advises_before_a_call(&self) -> bool {
-        true
-    }
-
     fn replaces_output(&self, _payload: &Payload) -> bool {
         true
     }
@@ -52,7 +48,7 @@ impl Adapt for Adapter {
                     answer.as_replacement("block").unwrap_or_else(|| answer.as_context("PostToolUse")),
                 );
             }
-            _ => return answer.with_system_message(answer.as_decision("block")),
+            _ => return answer.with_system_message(answer.as_decision_or_context(client, "block")),
         }
         let output = match (answer.refusal(client), &answer.decision.rewrite) {
             (Some(reason), _) => json!({ "permissionDecision": "deny", "permissionDecisionReason": reason }),

@@ -68,6 +68,10 @@ impl Adapt for Adapter {
         true
     }
 
+    fn takes_advice(&self, kind: EventKind) -> bool {
+        !matches!(kind, EventKind::BeforeTool | EventKind::Stop)
+    }
+
     /// Only the CLI's own format, and not after a call that has failed.
     fn replaces_output(&self, payload: &Payload) -> bool {
         payload.contains_key("toolResult")
@@ -79,7 +83,7 @@ impl Adapt for Adapter {
             EventBody::AfterTool { .. } if let Some(masked) = answer.masked => {
                 return json!({ "modifiedResult": masked, "additionalContext": answer.message }).to_string();
             }
-            EventBody::AfterTool { .. } if !answer.message.is_empty() => {
+            _ if !answer.message.is_empty() && (answer.event.is(EventKind::AfterTool) || !answer.decision.stops()) => {
                 return json!({ "additionalContext": answer.message }).to_string();
             }
             _ => return or_notices(answer, &answer.as_decision("block")),

@@ -58,6 +58,10 @@ impl Adapt for Adapter {
         }
     }
 
+    fn takes_advice(&self, kind: EventKind) -> bool {
+        matches!(kind, EventKind::AfterTool | EventKind::SessionStart)
+    }
+
     /// On any other event Cursor lets the call run after an `ask`: always on `preToolUse`, and for an allowed MCP tool.
     fn can_ask(&self, payload: &Payload) -> bool {
         payload.get("hook_event_name").is_some_and(|event| event == BEFORE_SHELL)
@@ -69,7 +73,9 @@ impl Adapt for Adapter {
             (EventBody::BeforeTool(_), _) => None,
             (EventBody::Prompt(_), true) => Some(json!({ "continue": false, "user_message": message })),
             (EventBody::Prompt(_), false) => Some(json!({ "continue": true })),
-            (EventBody::AfterTool { .. }, _) if !message.is_empty() => Some(json!({ "additional_context": message })),
+            (EventBody::AfterTool { .. } | EventBody::SessionStart, _) if !message.is_empty() => {
+                Some(json!({ "additional_context": message }))
+            }
             (_, true) => Some(json!({ "followup_message": message })),
             (_, false) => Some(json!({})),
         };

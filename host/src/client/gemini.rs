@@ -33,6 +33,10 @@ impl Adapt for Adapter {
         payload.get("timestamp").map(Value::to_string)
     }
 
+    fn takes_advice(&self, kind: EventKind) -> bool {
+        !matches!(kind, EventKind::BeforeTool | EventKind::Stop)
+    }
+
     fn replaces_output(&self, _payload: &Payload) -> bool {
         true
     }
@@ -44,7 +48,7 @@ impl Adapt for Adapter {
             _ if answer.event.is(EventKind::AfterTool) => {
                 answer.as_replacement("deny").unwrap_or_else(|| answer.as_context("AfterTool"))
             }
-            _ if !answer.event.is(EventKind::BeforeTool) => answer.as_decision("deny"),
+            _ if !answer.event.is(EventKind::BeforeTool) => answer.as_decision_or_context(client, "deny"),
             (Some(reason), _) => json!({ "decision": "deny", "reason": reason }),
             (None, Some(changes)) => {
                 reply::specific("BeforeTool", json!({ "tool_input": answer.rewritten(client, changes) }))

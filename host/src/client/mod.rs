@@ -19,6 +19,7 @@ mod vocabulary;
 use std::fmt;
 use std::ops::Deref;
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value};
@@ -29,7 +30,7 @@ pub use self::reply::Answer;
 pub use self::shell::Shell;
 pub use self::version::Version;
 pub use self::vocabulary::{TOOLS, rewritten};
-use crate::event::Event;
+use crate::event::{Event, EventKind};
 use crate::fault::Fault;
 
 macro_rules! clients {
@@ -93,8 +94,8 @@ trait Adapt: Sync {
         false
     }
 
-    fn advises_before_a_call(&self) -> bool {
-        false
+    fn takes_advice(&self, kind: EventKind) -> bool {
+        kind != EventKind::Stop
     }
 
     fn replaces_output(&self, _payload: &Payload) -> bool {
@@ -203,9 +204,16 @@ impl Client {
         self.adapter().can_ask(payload)
     }
 
-    /// Whether the reply that lets a call run can also tell the model something.
-    pub fn advises_before_a_call(self) -> bool {
-        self.adapter().advises_before_a_call()
+    /// Whether the reply to such an event can give the model a text, and stop nothing.
+    pub fn takes_advice(self, kind: EventKind) -> bool {
+        self.adapter().takes_advice(kind)
+    }
+
+    /// How long it waits for a hook. `None` where its default applies.
+    pub fn timeout_of(self, handler: &Value) -> Option<Duration> {
+        let number = ["timeoutSec", "timeout"].iter().find_map(|key| handler[key].as_f64())?;
+        let is_in_milliseconds = self.hook.handler.values().any(|template| template == "{milliseconds}");
+        Duration::try_from_secs_f64(if is_in_milliseconds { number / 1000.0 } else { number }).ok()
     }
 
     /// Whether the reply to this event after a call can give the model another result.

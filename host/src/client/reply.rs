@@ -50,7 +50,7 @@ impl Answer<'_> {
         )
     }
 
-    /// The reply after a tool that gives the model the message beside the tool's output.
+    /// The reply that gives the model the message beside what it gets anyway.
     pub(super) fn as_context(&self, event: &str) -> Value {
         specific(event, if self.message.is_empty() { json!({}) } else { json!({ "additionalContext": self.message }) })
     }
@@ -77,6 +77,14 @@ impl Answer<'_> {
     /// The reply to a stop or a prompt, as Claude Code and those modelled on it take it.
     pub(super) fn as_decision(&self, refusal: &str) -> Value {
         if self.decision.stops() { json!({ "decision": refusal, "reason": self.message }) } else { json!({}) }
+    }
+
+    /// The same, with the message as advice if nothing is refused.
+    pub(super) fn as_decision_or_context(&self, client: Client, refusal: &str) -> Value {
+        match client.events().iter().find(|event| self.event.is(event.kind)) {
+            Some(event) if !self.decision.stops() => self.as_context(&event.name),
+            _ => self.as_decision(refusal),
+        }
     }
 
     /// Adds the notices. With nothing to say, the reply is silence.

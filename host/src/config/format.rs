@@ -34,8 +34,10 @@ pub struct Policy {
     pub agents: Option<Vec<String>>,
     /// Agents that it leaves alone.
     pub except_agents: Vec<String>,
+    /// The git branches on which it holds: globs such as "release/*", and "!NAME" to leave one out. Defaults to everywhere.
+    pub branches: Option<Vec<String>>,
     pub mode: Mode,
-    /// The team's own advice, added to denials.
+    /// The team's own advice, added to what the policy tells the model.
     pub message: Option<String>,
     /// The policy's own settings.
     pub settings: Map<String, Value>,
@@ -73,6 +75,8 @@ pub enum Mode {
     Enforce,
     /// Denials become questions to the user.
     Ask,
+    /// Objections become advice to the model, and stop nothing.
+    Warn,
     /// They are only logged.
     Observe,
 }
@@ -89,6 +93,8 @@ pub struct Grant {
     pub approve: bool,
     /// Whether it may change a call.
     pub rewrite: bool,
+    /// Whether it may give the model advice. A bundled policy needs no grant for that.
+    pub advise: bool,
 }
 
 /// A shell command, alone or with its timeout.
@@ -119,7 +125,13 @@ impl Mode {
         match self {
             Self::Enforce => "enforce",
             Self::Ask => "ask",
+            Self::Warn => "warn",
             Self::Observe => "observe",
         }
+    }
+
+    /// Whether an objection stops a call.
+    pub fn stops(self) -> bool {
+        matches!(self, Self::Enforce | Self::Ask)
     }
 }

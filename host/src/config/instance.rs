@@ -6,7 +6,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use super::format::{self, Mode};
-use super::{Document, Exception, Layer, LayerKind, mistake, parse_duration};
+use super::{Branches, Document, Exception, Layer, LayerKind, mistake, parse_duration};
 use crate::component::BUNDLED;
 use crate::event::{Agent, Event, EventBody, Role};
 use crate::fault::Fault;
@@ -15,7 +15,7 @@ use crate::syntax::agent_pattern::AgentPattern;
 use crate::text;
 
 pub const SELF_PROTECT: &str = "self-protect";
-/// The most that all granted commands of one stop event may take. The registered hook outlasts it.
+/// The most that all granted commands of one event may take. The registered hook outlasts it.
 pub const MAX_RUN_TIME: Duration = Duration::from_secs(3600);
 const DEFAULT_RUN_TIME: Duration = Duration::from_secs(600);
 
@@ -28,6 +28,8 @@ pub struct Instance {
     /// `None` for everyone.
     pub agents: Option<Vec<AgentPattern>>,
     pub except_agents: Vec<AgentPattern>,
+    /// `None` for everywhere.
+    pub branches: Option<Branches>,
     /// As written. Whether they are in force is for [`super::trust`] to say.
     pub grants: Grants,
     /// Those that have ended too.
@@ -48,6 +50,7 @@ pub struct Grants {
     pub run: BTreeMap<String, GrantedCommand>,
     pub approve: bool,
     pub rewrite: bool,
+    pub advise: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -59,8 +62,9 @@ pub struct GrantedCommand {
 impl Instance {
     pub(super) fn new(name: String, table: format::Policy, layer: Rc<Layer>) -> Result<Self, Fault> {
         let (source, grants) = (Source::Bundled(SELF_PROTECT), Grants::default());
-        let (except_agents, exceptions) = Default::default();
-        let mut instance = Self { name, layer, table, source, agents: None, except_agents, grants, exceptions };
+        let (except_agents, branches, exceptions) = Default::default();
+        let mut instance =
+            Self { name, layer, table, source, agents: None, except_agents, branches, grants, exceptions };
         instance.check_name()?;
         instance.source = instance.read_source()?;
         instance.agents =
@@ -71,6 +75,8 @@ impl Instance {
             return Err(fault.at(instance.place(&["agents"])));
         }
         instance.except_agents = instance.read_agents("except-agents", &instance.table.except_agents)?;
+        instance.branches =
+            instance.table.branches.as_ref().map(|typed| Branches::read(&instance, typed)).transpose()?;
         instance.grants = instance.read_grants()?;
         let exceptions = instance.table.exception.iter().enumerate();
         instance.exceptions =
@@ -93,6 +99,7 @@ impl Instance {
             source: Source::Bundled(SELF_PROTECT),
             agents: None,
             except_agents: Vec::new(),
+            branches: None,
             grants: Grants::default(),
             exceptions: Vec::new(),
         }
@@ -105,6 +112,16 @@ impl Instance {
 
     pub fn mode(&self) -> Mode {
         self.table.mode
+    }
+
+    /// "on main and release/*" or "off release/old", if it does not hold everywhere.
+    pub fn where_it_holds(&self) -> Option<String> {
+        let typed = self.table.branches.as_ref()?.iter().map(|glob| glob.trim());
+        let (off, on): (Vec<_>, Vec<_>) = typed.partition(|glob| glob.starts_with('!'));
+        let off = Vec::from_iter(off.iter().map(|glob| &glob[1..]));
+        let parts = [("on", on), ("off", off)].into_iter().filter(|(_, globs)| !globs.is_empty());
+        let parts = Vec::from_iter(parts.map(|(word, globs)| format!("{word} {}", text::listed(&globs))));
+        Some(text::line(&parts.join(", but "), 200))
     }
 
     /// The `use` value, as typed or implied.
@@ -200,7 +217,7 @@ impl Instance {
     }
 
     fn read_grants(&self) -> Result<Grants, Fault> {
-        let format::Grant { read, run, approve, rewrite } = self.table.grant.clone();
+        let format::Grant { read, run, approve, rewrite, advise } = self.table.grant.clone();
         for (index, pattern) in read.iter().enumerate() {
             let help = "a path pattern is a glob from the project root, `~` or `/`";
             let place = || self.place(&["grant", "read", &index.to_string()]);
@@ -227,7 +244,7 @@ impl Instance {
             };
             commands.insert(name, GrantedCommand { line, timeout });
         }
-        Ok(Grants { read, run: commands, approve, rewrite })
+        Ok(Grants { read, run: commands, approve, rewrite, advise })
     }
 }
 
@@ -242,6 +259,8 @@ impl Grants {
         // A person decides on this text, so none of it is cut.
         let runs = self.run.values().map(|command| format!("run `{}`", text::line(&command.line, usize::MAX)));
         let approves = self.approve.then(|| "approve calls, skipping your prompt".to_owned());
-        reads.chain(runs).chain(approves).chain(self.rewrite.then(|| "rewrite calls".to_owned())).collect()
+        let others = [(self.rewrite, "rewrite calls"), (self.advise, "advise the model, unseen by you")];
+        let others = others.into_iter().filter(|(is_granted, _)| *is_granted).map(|(_, what)| what.to_owned());
+        reads.chain(runs).chain(approves).chain(others).collect()
     }
 }

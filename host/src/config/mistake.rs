@@ -16,7 +16,7 @@ pub fn reworded(message: &str) -> String {
 }
 
 /// For a message that is [`reworded`].
-pub(super) fn fix(message: &str) -> Option<String> {
+pub fn fix(message: &str) -> Option<String> {
     let mut fixes = [
         ("expected a list", "put it in brackets, even if it is one item: [\"…\"]"),
         ("string values must be quoted", "put the text in quotes"),

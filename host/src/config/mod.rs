@@ -1,6 +1,7 @@
 //! The layers of `denywins.toml`, read as typed and checked once.
 
 pub mod allowance;
+mod branches;
 mod deadline;
 mod document;
 mod exception;
@@ -20,6 +21,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::Duration;
 
+pub use branches::Branches;
 pub use document::Document;
 pub use exception::Exception;
 pub use instance::{GrantedCommand, Grants, Instance, MAX_RUN_TIME, SELF_PROTECT, Source};

@@ -1,5 +1,6 @@
 //! What a tool call would do: commands, file accesses and SQL. Nothing is run to find out.
 
+pub mod connections;
 mod contents;
 mod database;
 mod filter;

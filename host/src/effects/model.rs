@@ -7,6 +7,7 @@ use std::fmt;
 use std::ops::Range;
 use std::rc::Rc;
 
+use super::connections::Opened;
 use super::flow::{Carried, Flows, Wiring};
 use super::{GitStep, Search};
 use crate::paths::{AbsPath, Disk, Head, Repository, Target};
@@ -20,6 +21,7 @@ pub struct Effects {
     /// Accesses whose paths are wholly known.
     pub accesses: Vec<Access>,
     pub queries: Vec<Query>,
+    pub opened: Vec<Opened>,
     pub unresolved: Vec<Unresolved>,
     pub head_moves: Vec<HeadMove>,
     pub git_steps: Vec<GitStep>,
@@ -307,6 +309,20 @@ impl Access {
             AccessKind::Write => matches!(self.manner, None | Some(Manner::Copy | Manner::Move | Manner::Discard)),
             AccessKind::Read | AccessKind::Checkout => false,
         }
+    }
+
+    /// Whether `after` is all that it writes.
+    pub fn is_text_given(&self) -> bool {
+        let is_by_script = self.edit.is_some() && self.command.is_some();
+        !is_by_script && self.after.as_deref().is_some_and(super::partial::is_known)
+    }
+
+    /// Whether it writes text to one file that only shows once the call has run.
+    pub fn has_unknown_text(&self) -> bool {
+        self.kind == AccessKind::Write
+            && !self.target.tree
+            && matches!(self.manner, None | Some(Manner::Append | Manner::Copy | Manner::Move))
+            && !self.is_text_given()
     }
 
     pub fn chosen_by(&self) -> &'static str {

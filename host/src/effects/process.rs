@@ -116,6 +116,8 @@ pub trait Process {
     fn load(&mut self, path: &str);
     /// Notes that it prints a text, which may hold [marks of variables](super::partial::marked).
     fn show(&mut self, text: &str);
+    /// Notes that it connects to the host of a URL.
+    fn open_url(&mut self, url: &str);
     /// Notes that it sends all its variables to another machine.
     fn send_environment(&mut self);
     /// The id that the next command will get.

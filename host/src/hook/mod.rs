@@ -1,5 +1,6 @@
 //! `denywins hook`: one payload in, one reply out, whatever goes wrong.
 
+mod advice;
 mod exit;
 mod masks;
 mod next_steps;
@@ -23,7 +24,14 @@ const MAX_PAYLOAD_VALUES: usize = 1_000_000;
 const INPUT_DEADLINE: Duration = Duration::from_secs(5);
 const DEADLINE: Duration = Duration::from_secs(20);
 
-/// When denywins gives up. Registrations give the hook longer, so that it is denywins that answers.
+/// The longest that the hook can take, with granted commands. Registrations give it longer, so that it is denywins
+/// that answers.
+pub fn longest_time(kind: EventKind) -> Duration {
+    // A person is waiting at a prompt.
+    if kind == EventKind::Prompt { DEADLINE } else { MAX_RUN_TIME + DEADLINE }
+}
+
+/// When denywins gives up. The clock stands still while a granted command runs.
 pub fn deadline(kind: EventKind) -> Duration {
     if kind == EventKind::Stop { MAX_RUN_TIME + DEADLINE } else { DEADLINE }
 }
@@ -101,7 +109,10 @@ pub fn run(options: Options) -> ! {
         {
             next_steps::after_a_stop(&mut judgement, &entry);
         }
-        site.into_iter().for_each(|site| next_steps::after_a_save(&mut judgement, site, client));
+        if let Some(site) = site {
+            next_steps::after_a_save(&mut judgement, site);
+            advice::deliver(&mut judgement, site, client, &delivery);
+        }
         judgement.pad_command();
         let Judgement { facts, decision, message, notices, .. } = &judgement;
         let (event, masked) = (&facts.event, masked.as_ref());
@@ -149,7 +160,7 @@ fn judge<T>(
     }
 }
 
-/// Granted commands really run, except at a stop that `denywins prove` has caused. There they are
+/// At a stop that `denywins prove` has caused, granted commands are
 /// taken to fail, and to pass once the stop is repeated, which shows both verdicts and runs nothing.
 fn runs(site: &Site, config: &Config, event: &Event, delivery: Delivery) -> Runs {
     match event.body {

@@ -18,7 +18,7 @@ pub(super) const VERSION: u64 = 1;
 
 /// The bundled policies that ask for the text that a call writes, and the one that asks for its whole
 /// input. A test holds these to the components' imports.
-const TEXT_READERS: [&str; 2] = ["block-skip", SELF_PROTECT];
+const TEXT_READERS: [&str; 3] = ["block-skip", "content-rules", SELF_PROTECT];
 const INPUT_READER: &str = "readonly-sql";
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -100,6 +100,9 @@ pub struct PolicyEntry {
     pub allowed: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub excepted: bool,
+    /// The model was given its advice, or its warning.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub advised: bool,
     /// `confined` or `watched`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub restraint: Option<String>,
@@ -161,6 +164,14 @@ impl Entry {
             return Vec::new();
         }
         self.policies().into_iter().filter(|policy| policy.reason.is_some()).collect()
+    }
+
+    /// Those that gave the model advice, and had no objection.
+    pub fn advisers(&self) -> Vec<PolicyEntry> {
+        if self.policies.as_ref().is_none_or(|raw| !raw.get().contains("\"advised\"")) {
+            return Vec::new();
+        }
+        self.policies().into_iter().filter(|policy| policy.advised && policy.reason.is_none()).collect()
     }
 
     /// Whether it is about a tool call that a policy or a fault stopped.
@@ -233,7 +244,8 @@ pub fn reason_of(standing: &Standing) -> Option<String> {
 pub fn settings_mark(ready: &Ready) -> Option<String> {
     let exceptions =
         ready.context.exceptions.iter().map(|one| format!("{:?}", (&one.commands, one.is_exact, &one.paths)));
-    let all = exceptions.fold(ready.settings.clone(), |all, exception| all + &exception);
+    let branches = ready.context.branches.iter().map(|branches| format!("{branches:?}"));
+    let all = exceptions.chain(branches).fold(ready.settings.clone(), |all, exception| all + &exception);
     (all != "{}").then(|| component::digest(all.as_bytes())["sha256:".len()..][..8].to_owned())
 }
 
@@ -242,7 +254,7 @@ pub fn may_read(ready: &Ready, event: &Event, omission: Omission) -> bool {
     let policy = &ready.policy;
     match omission {
         _ if !policy.component.is_bundled() => true,
-        Omission::Secret => false,
+        Omission::Secret => policy.summary.name == "content-rules",
         // It takes any argument of the MCP tools in its settings for SQL.
         Omission::Text if policy.summary.name == INPUT_READER => {
             event.call().is_some_and(|call| call.mcp().is_some()) && ready.settings.contains("\"tools\"")

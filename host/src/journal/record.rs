@@ -257,14 +257,16 @@ fn policy_entry(
         // The reason may quote the prompt or the tool's output, which the journal must not keep.
         _ if event.body.kind().is_some_and(EventKind::is_optional) => Omission::Text.mark().to_owned(),
         // What a granted command printed follows the first line.
-        (None, _) => redact::message(reason.lines().next().unwrap_or_default()),
+        (call, _) if call.is_none() || !report.ran.is_empty() => {
+            redact::message(reason.lines().next().unwrap_or_default())
+        }
         // The reason may quote a file that the policy has read, which the journal must not keep.
         (_, Some(ready)) if !ready.policy.component.is_bundled() && !ready.context.grants.read.is_empty() => {
             Omission::Text.mark().to_owned()
         }
-        (Some(call), _) => {
-            let saw_text =
-                call.command_line().is_some() || ready.is_some_and(|ready| may_read(ready, event, Omission::Text));
+        (call, _) => {
+            let saw_text = call.is_some_and(|call| call.command_line().is_some())
+                || ready.is_some_and(|ready| may_read(ready, event, Omission::Text));
             redact::reason(&reason, originals, saw_text)
         }
     };
@@ -276,6 +278,7 @@ fn policy_entry(
         rewritten: report.rewritten,
         allowed: report.is_allowed,
         excepted: report.is_excepted,
+        advised: report.is_heard,
         restraint: report.restraint().map(str::to_owned),
         config: report
             .config

@@ -12,7 +12,7 @@ use crate::config::{Config, Grants, Instance, pins};
 use crate::decision::Verdict;
 use crate::event::{Event, EventKind};
 use crate::fault::Fault;
-use crate::sandbox::{Capabilities, Context, Facts, Machine, Narrowed, Policy, Refusal, Sandbox, Unseen};
+use crate::sandbox::{Capabilities, Context, Facts, Machine, Narrowed, OnBranches, Policy, Refusal, Sandbox, Unseen};
 use crate::site::Site;
 use crate::text;
 
@@ -71,11 +71,14 @@ impl Ready {
         let mut grants = limited(written, &policy.summary.capabilities);
         if component.is_bundled() {
             grants.read.extend_from_slice(&policy.summary.capabilities.read);
+            grants.advise = policy.summary.capabilities.advise;
         }
         let exceptions = instance.exceptions.iter().filter(|exception| !exception.has_ended()).cloned().collect();
-        let may_confine = policy.summary.unseen(narrowed.as_deref()) == Some(Unseen::Confine);
-        let context =
-            Rc::new(Context { anchor: instance.layer.anchor.clone(), grants, exceptions, may_confine, machine });
+        let may_confine =
+            policy.summary.unseen(narrowed.as_deref()) == Some(Unseen::Confine) && instance.mode().stops();
+        let (anchor, branches, is_bundled) =
+            (instance.layer.anchor.clone(), instance.branches.clone(), component.is_bundled());
+        let context = Rc::new(Context { anchor, grants, exceptions, branches, is_bundled, may_confine, machine });
         Ok(Self {
             policy,
             narrowed,
@@ -83,6 +86,24 @@ impl Ready {
             context,
             untrusted,
         })
+    }
+
+    /// Whether it wants events of this kind, under its settings.
+    pub fn takes(&self, kind: EventKind) -> bool {
+        self.policy.summary.takes(self.narrowed.as_deref(), kind)
+    }
+
+    /// Whether some other text in this call could have had it loaded.
+    pub fn looks_for_text(&self, Facts { effects, .. }: &Facts) -> bool {
+        let names = |kind| {
+            self.policy.summary.effects.iter().chain(self.narrowed.iter().flatten()).any(|one| one.starts_with(kind))
+        };
+        names("adds:") && effects.possible_accesses().any(|access| access.after.is_some())
+            || names("gives:") && !effects.commands.is_empty()
+    }
+
+    pub(super) fn wants(&self, kind: EventKind, facts: &Facts) -> bool {
+        self.policy.summary.wants(self.narrowed.as_deref(), kind, facts, &self.context)
     }
 }
 
@@ -93,6 +114,7 @@ fn limited(grants: Grants, declared: &Capabilities) -> Grants {
         run: if declared.run { grants.run } else { Default::default() },
         approve: grants.approve && declared.approve,
         rewrite: grants.rewrite && declared.rewrite,
+        advise: grants.advise && declared.advise,
     }
 }
 
@@ -114,11 +136,26 @@ impl Guard<'_> {
             // A broken policy is a broken config, whoever calls.
             Err(fault) => Err(Standing::Failed(fault.clone())),
             Ok(_) if !self.instance.judges(&facts.event) => Err(Standing::OutOfScope),
-            Ok(ready) if !ready.policy.summary.wants(ready.narrowed.as_deref(), facts, &ready.context) => {
+            Ok(ready) if !facts.event.body.kind().is_some_and(|kind| ready.wants(kind, facts)) => {
                 Err(Standing::Uninterested)
+            }
+            Ok(ready) if OnBranches::of(facts, &ready.context).is_some_and(|on| !on.has_any()) => {
+                Err(Standing::OtherBranch)
             }
             Ok(ready) => Ok(ready),
         }
+    }
+
+    /// What the policy says, followed by the table's `message`.
+    pub(super) fn with_own_message(&self, said: &str) -> String {
+        let own = self.instance.table.message.iter().map(|message| text::block(message.trim(), 2000));
+        message::unlike_a_fault(&own.fold(said.to_owned(), |said, own| format!("{said}\n{own}")))
+    }
+
+    /// The same for a reason, which may be that the agent is on the wrong branch.
+    pub(super) fn objection(&self, reason: &str) -> String {
+        let branches = self.instance.where_it_holds().map(|branches| format!("\nThis rule holds only {branches}."));
+        self.with_own_message(&(reason.to_owned() + &branches.unwrap_or_default()))
     }
 
     /// What a standing counts for, given the instance's mode and grants.
@@ -137,12 +174,10 @@ impl Guard<'_> {
             (Standing::Judged(verdict), Ok(ready)) if table.mode != Mode::Observe => (verdict, &ready.context.grants),
             _ => return Verdict::Pass,
         };
-        let advised = |reason: &String| {
-            let advice = table.message.iter().map(|advice| text::block(advice.trim(), 2000));
-            message::unlike_a_fault(&advice.fold(reason.clone(), |reason, advice| format!("{reason}\n{advice}")))
-        };
+        let advised = |reason: &String| self.objection(reason);
         match verdict {
             _ if event.is(EventKind::SessionStart) => Verdict::Pass,
+            Verdict::Deny(_) | Verdict::Ask(_) if table.mode == Mode::Warn => Verdict::Pass,
             Verdict::Deny(reason) if table.mode == Mode::Enforce => Verdict::Deny(advised(reason)),
             // After a tool or on a prompt there is nothing to ask the user about.
             Verdict::Deny(reason) | Verdict::Ask(reason) if event.body.kind().is_some_and(EventKind::is_optional) => {

@@ -10,15 +10,18 @@ use super::occasion::{Delivery, Occasion, Shared};
 use super::places::Places;
 use super::session::Session;
 use super::{Guard, run, tree};
-use crate::config::{Config, MAX_RUN_TIME};
-use crate::event::{Event, EventBody};
+use crate::client::Client;
+use crate::client::settings::Settings;
+use crate::config::{Config, GrantedCommand, MAX_RUN_TIME};
+use crate::event::{Event, EventBody, EventKind};
 use crate::paths::{AbsPath, Anchor};
-use crate::sandbox::{Context, Facts, Machine, RunOutcome};
+use crate::sandbox::{Context, Errand, Facts, Machine, RunOutcome};
 use crate::site::Site;
 use crate::storage::Record;
+use crate::watchdog;
 
-/// How long granted commands may take on any event but a stop, inside the hook's deadline.
-const MAX_HURRIED_RUN_TIME: Duration = Duration::from_secs(15);
+/// What the rest of the hook's work keeps of its timeout. Granted commands get as much where none is registered.
+const RESERVED_TIME: Duration = Duration::from_secs(15);
 
 /// What happens when a policy runs a granted command.
 #[derive(Clone, Debug)]
@@ -56,7 +59,9 @@ pub(super) struct LocalMachine {
     /// What this hook shares with others that got the same event. It is only opened for a side effect, which is
     /// rare.
     occasion: RefCell<Option<Occasion>>,
-    runs_end: Cell<Instant>,
+    site: Site,
+    began: Cell<Instant>,
+    pub is_proof: Cell<bool>,
     /// Taken once for each folder and event.
     fingerprints: RefCell<HashMap<AbsPath, Option<String>>>,
     /// Few calls need to know.
@@ -73,7 +78,9 @@ impl LocalMachine {
             session_file: RefCell::default(),
             facts: RefCell::default(),
             occasion: RefCell::default(),
-            runs_end: Cell::new(Instant::now()),
+            site: site.clone(),
+            began: Cell::new(Instant::now()),
+            is_proof: Cell::new(false),
             fingerprints: RefCell::default(),
             prospect: RefCell::new(LazyCell::new(Box::new(|| Prospect::Moot))),
         }
@@ -81,14 +88,17 @@ impl LocalMachine {
 
     pub fn begin(&self, facts: &Rc<Facts>, guards: &[Guard]) {
         let event = &facts.event;
-        let is_stop = matches!(event.body, EventBody::Stop { .. });
-        self.runs_end.set(Instant::now() + if is_stop { MAX_RUN_TIME } else { MAX_HURRIED_RUN_TIME });
+        self.began.set(Instant::now());
         self.fingerprints.take();
         self.facts.replace(Some(facts.clone()));
         self.occasion.take();
         self.session_file.replace(self.state_folder.as_deref().map(|folder| Session::file(folder, event)));
         if matches!(event.body, EventBody::SessionStart) {
-            let contexts = guards.iter().filter_map(|guard| Some(&guard.ready.as_ref().ok()?.context));
+            // run-checks never asks what has changed.
+            let ready = guards.iter().flat_map(|guard| &guard.ready);
+            let contexts = ready
+                .filter(|ready| !ready.context.is_bundled || ready.takes(EventKind::Stop))
+                .map(|ready| &ready.context);
             for context in contexts.filter(|context| !context.grants.run.is_empty()) {
                 let folder = self.folder(context);
                 // A session also "starts" when it is resumed or compacted, in the middle of its work.
@@ -161,6 +171,54 @@ impl LocalMachine {
             .unwrap_or_else(|| anchor.folder.clone())
     }
 
+    /// How long all granted commands of this event may take. A client that gave up on the hook might run the call.
+    fn time_for_runs(&self, event: &Event) -> Duration {
+        let Some((client, kind)) = Client::named(event.client).zip(event.body.kind()) else { return RESERVED_TIME };
+        let mut time = MAX_RUN_TIME;
+        for (_, settings) in self.site.hook_settings(client).filter(|_| kind != EventKind::Stop) {
+            let ours = Settings::handlers(&settings["hooks"]).filter(|found| found.may_be_ours());
+            let own = ours.filter(|found| client.event_named(found.event).is_some_and(|named| named.kind == kind));
+            let spare = |timeout: Duration| timeout.saturating_sub(RESERVED_TIME).max(timeout / 2);
+            time = own
+                .map(|found| client.timeout_of(found.handler).map_or(RESERVED_TIME, spare))
+                .fold(time, Duration::min);
+        }
+        time
+    }
+
+    fn run_really(&self, command: &GrantedCommand, context: &Context, errand: &Errand) -> Result<RunOutcome, String> {
+        let facts = self.facts.borrow().clone().ok_or("no event is being judged")?;
+        let (anchor, style) = (&context.anchor, context.anchor.disk.style);
+        let near = errand.near.as_ref().filter(|near| anchor.relative(near).is_some());
+        let folder = near
+            .map_or_else(|| self.folder(context), |near| anchor.counterpart_at(near).unwrap_or(anchor.folder.clone()));
+        let real = anchor.disk.real(&folder);
+        let files = Vec::from_iter(errand.files.iter().map(|file| file.below(&real, style).unwrap_or(file.as_str())));
+        let key = [&[folder.as_str(), &command.line], &files[..]].concat().join("\n");
+        if let Some(outcome) = self.share(|shared| shared.outcomes.get(&key).cloned()).flatten() {
+            return Ok(outcome);
+        }
+        let allowed = self.time_for_runs(&facts.event);
+        let timeout = command.timeout.min(allowed.saturating_sub(self.began.get().elapsed()));
+        let mut outcome = run::shell(&command.line, &files, folder.as_ref(), timeout)
+            .map_err(|error| format!("cannot run `{}`: {error}", command.line))?;
+        outcome.output = facts.masked(outcome.output);
+        if outcome.timed_out && timeout < command.timeout && allowed < MAX_RUN_TIME {
+            outcome.output += &format!(
+                "\nThe hook's timeout in the client's settings left it {} s. The user can raise that with `denywins init`.",
+                allowed.as_secs()
+            );
+        }
+        // Taken afresh, because tests may leave files behind.
+        self.fingerprints.take();
+        if facts.event.is(EventKind::Stop) || !context.is_bundled {
+            let tree = outcome.passed.then(|| self.fingerprint(&folder)).flatten();
+            self.remember(|session| session.passed.insert(key.clone(), tree));
+        }
+        self.share(|shared| shared.outcomes.insert(key, outcome.clone()));
+        Ok(outcome)
+    }
+
     fn fingerprint(&self, folder: &AbsPath) -> Option<String> {
         self.fingerprints
             .borrow_mut()
@@ -191,29 +249,26 @@ impl Machine for LocalMachine {
         **self.prospect.borrow() == Prospect::Confinable
     }
 
-    fn run(&self, name: &str, context: &Context) -> Result<RunOutcome, String> {
+    fn heeds_branches(&self) -> bool {
+        !self.is_proof.get()
+    }
+
+    fn pretends(&self, context: &Context) -> bool {
+        matches!(self.runs, Runs::Pretended(_)) || self.is_proof.get() && context.is_bundled
+    }
+
+    fn run(&self, name: &str, context: &Context, errand: &Errand) -> Result<RunOutcome, String> {
         let command = context.grants.run.get(name).ok_or("it is not granted")?;
-        if let Runs::Pretended(results) = &self.runs {
-            let passed = results.get(name).copied().unwrap_or(true);
-            return Ok(RunOutcome { passed, command: command.line.clone(), ..RunOutcome::default() });
+        if !self.pretends(context) {
+            return watchdog::apart(|| self.run_really(command, context, errand));
         }
-        let folder = self.folder(context);
-        let key = format!("{folder}\n{}", command.line);
-        if let Some(outcome) = self.share(|shared| shared.outcomes.get(&key).cloned()).flatten() {
-            return Ok(outcome);
-        }
-        let timeout = command.timeout.min(self.runs_end.get().saturating_duration_since(Instant::now()));
-        let mut outcome = run::shell(&command.line, folder.as_ref(), timeout)
-            .map_err(|error| format!("cannot run `{}`: {error}", command.line))?;
-        if let Some(facts) = self.facts.borrow().as_ref() {
-            outcome.output = facts.masked(outcome.output);
-        }
-        // Taken afresh, because tests may leave files behind.
-        self.fingerprints.take();
-        let tree = outcome.passed.then(|| self.fingerprint(&folder)).flatten();
-        self.remember(|session| session.passed.insert(key.clone(), tree));
-        self.share(|shared| shared.outcomes.insert(key, outcome.clone()));
-        Ok(outcome)
+        let passed = matches!(&self.runs, Runs::Pretended(results) if results.get(name).copied().unwrap_or(true));
+        Ok(RunOutcome {
+            passed,
+            timed_out: false,
+            command: command.line.clone(),
+            output: "(not really run)".to_owned(),
+        })
     }
 
     fn unchanged_since_pass(&self, name: &str, context: &Context) -> bool {

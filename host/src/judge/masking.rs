@@ -22,7 +22,7 @@ impl Guard<'_> {
         self.ready.as_ref().map_or(true, |ready| {
             let summary = &ready.policy.summary;
             let is_picky = matches!(event.body, EventBody::AfterTool { .. }) && summary.takes_only_secret_output();
-            summary.takes(event) && (!is_picky || has_leaks && self.masks())
+            event.body.kind().is_some_and(|kind| ready.takes(kind)) && (!is_picky || has_leaks && self.masks())
         })
     }
 }

@@ -112,7 +112,7 @@ pub(super) fn standing_notices(event: &Event, config: &Config, guards: &[Guard])
             (guard.pause.is_none() && guard.ready.is_ok()).then(|| match guard.instance.mode() {
                 Mode::Enforce => guard.instance.name.clone(),
                 mode => format!("{} ({} only)", guard.instance.name, mode.name()),
-            })
+            } + &guard.instance.where_it_holds().map(|branches| format!(" ({branches})")).unwrap_or_default())
         });
         notices.extend(on.map(|on| format!("denywins: guards on: {}.", on.join(", "))));
     }

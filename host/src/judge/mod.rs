@@ -1,10 +1,13 @@
 //! Takes an event through the configured policies to a decision.
 
+mod advice;
 pub mod aftermath;
 mod guard;
+mod judgement;
 mod leave;
 mod machine;
 mod masking;
+mod memory;
 pub mod message;
 mod occasion;
 mod places;
@@ -19,8 +22,8 @@ use std::cell::Cell;
 use std::rc::Rc;
 use std::time::Instant;
 
-use aftermath::Aftermath;
 pub use guard::{Guard, Ready};
+pub use judgement::Judgement;
 use leave::Leave;
 pub use machine::Runs;
 use machine::{LocalMachine, Prospect};
@@ -39,7 +42,7 @@ use crate::effects::{self, Effects, Surroundings};
 use crate::event::{Agent, Event, EventBody, EventKind};
 use crate::fault::Fault;
 use crate::paths::AbsPath;
-use crate::protect;
+use crate::protect::{self, Memo};
 use crate::sandbox::{Facts, Sandbox};
 use crate::secrets::Label;
 use crate::site::{Site, proof};
@@ -59,28 +62,6 @@ pub struct Judge<'a> {
     pub guards: Vec<Guard<'a>>,
 }
 
-/// All that came of one event.
-pub struct Judgement {
-    pub facts: Rc<Facts>,
-    pub decision: Decision,
-    /// For the agent: why the call is stopped, or else what it should know.
-    pub message: String,
-    /// For the user.
-    pub notices: Vec<String>,
-    /// One for each configured policy, and another for each that judged a rewritten call.
-    pub reports: Vec<Report>,
-    pub saving: Saving,
-    /// The secrets in a tool's output that are to be kept from the model.
-    pub masks: Vec<Label>,
-    /// Stands for the exact call, if it is stopped or restrained and `denywins allow` can let it through.
-    pub fingerprint: Option<String>,
-    /// A policy has asked whether the call could be confined, and it could.
-    pub can_confine: bool,
-    /// How many spaces are to go before the command, so that the wrapper can tell it from another agent's.
-    pub padding: usize,
-    pub aftermath: Option<Aftermath>,
-}
-
 impl<'a> Judge<'a> {
     /// Loads every policy and checks its settings. One that fails is kept, and denies every call.
     pub fn new(site: &'a Site, config: &'a Config, sandbox: &'a Sandbox, runs: Runs) -> Self {
@@ -98,16 +79,16 @@ impl<'a> Judge<'a> {
         Self { site, config, sandbox, machine, heeds_allowances: true, presumes_confinement: Cell::new(false), guards }
     }
 
-    /// A judge of guards that were made by hand, such as one for a policy's example case.
-    pub fn of_one(
+    /// A judge of guards that were made by hand, as for a test case.
+    pub fn of_guards(
         site: &'a Site,
         config: &'a Config,
         sandbox: &'a Sandbox,
         runs: Runs,
-        make: impl FnOnce(Rc<dyn crate::sandbox::Machine>) -> Guard<'a>,
+        make: impl FnOnce(Rc<dyn crate::sandbox::Machine>) -> Vec<Guard<'a>>,
     ) -> Self {
         let machine = Rc::new(LocalMachine::new(site, config, runs));
-        let (guards, presumes_confinement) = (vec![make(machine.clone())], Cell::new(false));
+        let (guards, presumes_confinement) = (make(machine.clone()), Cell::new(false));
         Self { site, config, sandbox, guards, machine, heeds_allowances: false, presumes_confinement }
     }
 
@@ -115,7 +96,11 @@ impl<'a> Judge<'a> {
         let Some(leaks) = self.prepare(&mut event) else {
             return Judgement::without_policies(event, Outcome::Pass, String::new(), Vec::new());
         };
-        let facts = Rc::new(facts_of(self.site, event, leaks));
+        let memo = self.recall_writes(&event);
+        let facts = Rc::new(facts_of(self.site, event, leaks, memo));
+        if self.is_proof() {
+            self.prove();
+        }
         self.machine.begin(&facts, &self.guards);
         let mut notices = message::standing_notices(&facts.event, self.config, &self.guards);
         if facts.event.is(EventKind::SessionStart) {
@@ -144,6 +129,7 @@ impl<'a> Judge<'a> {
         let outgoing = self.machine.delivery().filter(|delivery| is_call && delivery.lets_run(&decision));
         let outgoing =
             outgoing.map(|delivery| Outgoing { facts: &last_facts, delivery, reports: last_reports, leave: &leave });
+        outgoing.iter().for_each(|outgoing| self.note_writes(outgoing));
         let padding = outgoing.map_or(0, |outgoing| self.restrain(&outgoing, &mut decision, &mut notices));
         let is_restrained = !decision.stops() && last_reports.iter().any(|report| report.restraint().is_some());
         if let EventBody::Stop { repeated } = facts.event.body {
@@ -154,8 +140,16 @@ impl<'a> Judge<'a> {
                 "denywins: policies are compiled on every call, which is slow, because the cache is unusable ({why})."
             )
         }));
-        let mut seen = std::collections::HashSet::new();
-        notices.retain(|notice| seen.insert(notice.clone()));
+        let mut advice = Vec::new();
+        for (report, guard) in reports.iter_mut().zip(self.guards.iter().cycle()) {
+            let paragraphs = guard.advice(report, &facts.event, &mut notices);
+            report.is_heard = !paragraphs.is_empty();
+            advice.extend(paragraphs);
+        }
+        for texts in [&mut notices, &mut advice] {
+            let mut seen = std::collections::HashSet::new();
+            texts.retain(|text| seen.insert(text.clone()));
+        }
         let objectors: Vec<_> =
             reports.iter().zip(self.guards.iter().cycle()).filter(|(report, _)| report.objects()).collect();
         let instances: Vec<_> = objectors.iter().map(|(_, guard)| guard.instance).collect();
@@ -175,6 +169,7 @@ impl<'a> Judge<'a> {
             facts,
             decision,
             message,
+            advice,
             notices,
             reports,
             saving,
@@ -201,7 +196,7 @@ impl<'a> Judge<'a> {
                 .event
                 .call()
                 .map_or_else(|| facts.event.body.clone(), |call| EventBody::BeforeTool(call.rewritten(changes)));
-            last_facts = Rc::new(facts_of(self.site, Event { body, ..facts.event.clone() }, Vec::new()));
+            last_facts = Rc::new(facts_of(self.site, Event { body, ..facts.event.clone() }, Vec::new(), None));
             self.round(&last_facts, true, leave, &mut reports, notices)
         });
         let last_round = reports.len() - self.guards.len();
@@ -226,6 +221,11 @@ impl<'a> Judge<'a> {
     pub fn warm(&self) -> Vec<(&Instance, Fault)> {
         let check = |guard: &Guard| self.sandbox.manifest(&guard.ready.as_ref().map_err(Fault::clone)?.policy);
         self.guards.iter().filter_map(|guard| Some((guard.instance, check(guard).err()?))).collect()
+    }
+
+    /// From now on every policy is taken to be on its branches, and a bundled one's commands to fail.
+    pub fn prove(&self) {
+        self.machine.is_proof.set(true);
     }
 
     fn is_proof(&self) -> bool {
@@ -276,9 +276,10 @@ impl<'a> Judge<'a> {
                 report.is_excepted = answer.is_excepted;
                 if report.mode != Mode::Observe {
                     report.saves = if facts.event.is(EventKind::BeforeTool) { answer.saves } else { Vec::new() };
-                    report.masks = answer.masks;
+                    (report.masks, report.restraints) = (answer.masks, answer.restraints);
                 }
-                report.restraints = if report.mode.restrains() { answer.restraints } else { Vec::new() };
+                report.advice = (!answer.advice.is_empty()).then(|| facts.masked(answer.advice));
+                report.ran = answer.ran;
                 Standing::Judged(match answer.verdict {
                     Verdict::Ask(reason) => Verdict::Ask(facts.masked(reason)),
                     Verdict::Deny(reason) => Verdict::Deny(facts.masked(reason)),
@@ -308,9 +309,10 @@ impl<'a> Judge<'a> {
     }
 }
 
-fn facts_of(site: &Site, event: Event, leaks: Vec<Label>) -> Facts {
+fn facts_of(site: &Site, event: Event, leaks: Vec<Label>, memo: Option<Memo>) -> Facts {
     let Site { disk, directory, .. } = site;
     let cwd = match event.cwd.as_deref().filter(|cwd| !cwd.is_empty()) {
+        _ if let Some(memo) = &memo => memo.folder.clone(),
         None => directory.clone(),
         // A folder in another machine's spelling could be anywhere.
         Some(cwd) if crate::paths::Style::of(cwd) != disk.style && !cwd.starts_with('/') && cwd.contains(':') => {
@@ -323,53 +325,8 @@ fn facts_of(site: &Site, event: Event, leaks: Vec<Label>) -> Facts {
         effects::analyse(call, &Surroundings { disk, cwd, project, temp: site.temp() })
     });
     protect::add_writes_of_undo(&mut effects, site);
-    Facts::new(event, effects, cwd).with_secrets(site.secrets.clone(), leaks)
-}
-
-impl Judgement {
-    /// The answer when the policies cannot be asked at all.
-    pub fn of_fault(event: Event, fault: &Fault) -> Self {
-        let (outcome, message, notices) = match event.body {
-            EventBody::BeforeTool(_) => (Outcome::Deny, message::unjudged(fault), Vec::new()),
-            _ => (
-                Outcome::Pass,
-                String::new(),
-                vec![format!("denywins cannot run, and blocks every tool call.\n{}", message::fault(fault))],
-            ),
-        };
-        Self::without_policies(event, outcome, message, notices)
-    }
-
-    fn without_policies(event: Event, outcome: Outcome, message: String, notices: Vec<String>) -> Self {
-        let facts = Rc::new(Facts::bare(event));
-        let (decision, saving) = (Decision { outcome, ..Decision::default() }, Saving::Unneeded);
-        let (reports, masks, fingerprint, can_confine, padding, aftermath) = Default::default();
-        Self { facts, decision, message, notices, reports, saving, masks, fingerprint, can_confine, padding, aftermath }
-    }
-
-    /// Has the client put the spaces before the command. That is no policy's rewrite, so the journal does not show it.
-    pub fn pad_command(&mut self) {
-        let Some(call) = self.facts.event.call().filter(|_| self.padding > 0) else { return };
-        let changes = self.decision.rewrite.get_or_insert_default();
-        let padded = " ".repeat(self.padding) + call.rewritten(changes).command_line().unwrap_or_default();
-        changes.insert("command".to_owned(), padded.into());
-    }
-
-    /// Adds what came of confined and watched calls. At a stop, only the user can be told.
-    pub fn add(&mut self, mut aftermath: Aftermath) {
-        self.notices.append(&mut aftermath.notices);
-        if self.facts.event.is(EventKind::AfterTool) {
-            let places = aftermath.encounters.iter().map(|encounter| encounter.keeper.whereabouts.clone()).collect();
-            let earlier = Some(std::mem::take(&mut self.message)).filter(|message| !message.is_empty());
-            let parts = earlier.into_iter().chain(aftermath.paragraphs.drain(..)).chain(message::for_the_user(places));
-            self.message = parts.collect::<Vec<_>>().join("\n\n");
-            self.fingerprint = aftermath.fingerprint.take();
-        }
-        self.aftermath = Some(aftermath);
-    }
-
-    /// No policy asks for such events, and nothing went wrong.
-    pub fn is_empty(&self) -> bool {
-        self.reports.is_empty() && self.message.is_empty() && self.notices.is_empty()
-    }
+    let earlier_texts = memo.map(|memo| memo.complete(&mut effects));
+    let mut facts = Facts::new(event, effects, cwd).with_secrets(site.secrets.clone(), leaks);
+    facts.earlier_texts = earlier_texts;
+    facts
 }

@@ -28,6 +28,12 @@ pub struct Report {
     /// Its exceptions kept some of the call from it.
     pub is_excepted: bool,
     pub time: Duration,
+    /// What it wants the model told, whether or not it may.
+    pub advice: Option<String>,
+    /// Its advice or its warning goes to the model.
+    pub is_heard: bool,
+    /// The granted commands that it has run, or would.
+    pub ran: Vec<String>,
     pub(super) saves: Vec<Rc<Loss>>,
     pub(super) masks: Vec<Label>,
     pub(super) restraints: Vec<Rc<Restraint>>,
@@ -42,6 +48,8 @@ pub enum Standing {
     Uninterested,
     /// It does not concern this agent.
     OutOfScope,
+    /// Nothing of the event happens on its branches.
+    OtherBranch,
     Paused,
 }
 
@@ -58,6 +66,9 @@ impl Report {
             is_allowed: false,
             is_excepted: false,
             time: Duration::ZERO,
+            advice: None,
+            is_heard: false,
+            ran: Vec::new(),
             saves: Vec::new(),
             masks: Vec::new(),
             restraints: Vec::new(),
@@ -66,8 +77,10 @@ impl Report {
 
     /// Whether it asks, denies or has failed, in a mode in which that counts.
     pub fn objects(&self) -> bool {
-        self.mode != Mode::Observe
-            && matches!(self.standing, Standing::Judged(Verdict::Ask(_) | Verdict::Deny(_)) | Standing::Failed(_))
+        match &self.standing {
+            Standing::Judged(verdict) => verdict.reason().is_some() && self.mode.stops(),
+            standing => matches!(standing, Standing::Failed(_)) && self.mode != Mode::Observe,
+        }
     }
 
     /// Whether a copy would be made for it, if the call were to run.
@@ -101,6 +114,7 @@ impl Standing {
             Self::Failed(_) => "error",
             Self::Uninterested => "pass",
             Self::OutOfScope => "other-agents",
+            Self::OtherBranch => "other-branches",
             Self::Paused => "paused",
         }
     }

@@ -21,25 +21,17 @@ use crate::site::Site;
 use crate::text;
 
 impl Guard<'_> {
-    /// What it does about unseen programs under its settings, whatever its mode.
+    /// What it does about unseen programs under its settings, even while it is paused or only observes.
     pub fn unseen(&self) -> Option<Unseen> {
         let ready = self.ready.as_ref().ok()?;
-        ready.policy.summary.unseen(ready.narrowed.as_deref())
+        let wanted = ready.policy.summary.unseen(ready.narrowed.as_deref())?;
+        // A warning stops nothing, so it comes after the call.
+        Some(if self.instance.mode() == Mode::Warn { Unseen::Watch } else { wanted })
     }
 
     /// The same, while it is in force.
     pub fn unseen_in_force(&self) -> Option<Unseen> {
-        self.unseen().filter(|_| self.pause.is_none() && self.instance.mode().restrains())
-    }
-}
-
-impl Mode {
-    /// Whether a policy in this mode confines and watches.
-    pub fn restrains(self) -> bool {
-        match self {
-            Self::Enforce | Self::Ask => true,
-            Self::Observe => false,
-        }
+        self.unseen().filter(|_| self.pause.is_none() && self.instance.mode() != Mode::Observe)
     }
 }
 

@@ -51,7 +51,10 @@ impl Judge<'_> {
                 if leave.frees(guard.instance) && leave.allowance().is_some_and(|allowance| allowance.is_unsaved) {
                     report.is_allowed = true;
                 } else {
-                    decision.ask(&report.policy, &reason);
+                    // In `warn` mode that becomes a warning, like its other questions.
+                    if report.mode.stops() {
+                        decision.ask(&report.policy, &reason);
+                    }
                     report.object(&reason);
                 }
             }

@@ -145,11 +145,11 @@ fn with_gaps(entry: &Entry, judgement: &Judgement, guards: &[Guard]) -> Replayed
     let (mut opinions, mut unsure) = (Vec::new(), Vec::new());
     for (report, guard) in judgement.reports.iter().zip(guards.iter().cycle()) {
         let Ok(ready) = &guard.ready else { continue };
-        if report.standing == Standing::OutOfScope {
+        if matches!(report.standing, Standing::OutOfScope | Standing::OtherBranch) {
             continue;
         }
         let (mut verdict, mut reason) = (report.standing.name(), reason_of(&report.standing));
-        let was_asked = report.standing != Standing::Uninterested;
+        let was_asked = report.standing != Standing::Uninterested || ready.looks_for_text(&judgement.facts);
         let may_need_more =
             was_asked && entry.omitted.iter().any(|omission| may_read(ready, &judgement.facts.event, *omission));
         // The journal keeps no secret, so a call that wrote one looks harmless now.
@@ -160,14 +160,14 @@ fn with_gaps(entry: &Entry, judgement: &Judgement, guards: &[Guard]) -> Replayed
                     || recorded.iter().any(|then| then.name == report.policy && then.reason.is_some()));
         if let Some(then) = recorded.iter().find(|then| is_unchanged(then, report, ready)) {
             (verdict, reason) = (&then.verdict, then.reason.clone());
-        } else if report.mode != Mode::Observe && (is_partial || may_need_more && reason.is_none()) {
+        } else if report.mode.stops() && (is_partial || may_need_more && reason.is_none()) {
             unsure.push(report.policy.clone());
             continue;
         }
         let outcome = match (verdict, report.mode) {
             (_, Mode::Observe) => continue,
             ("error", _) | ("deny", Mode::Enforce) => Outcome::Deny,
-            ("deny" | "ask", _) => Outcome::Ask,
+            ("deny" | "ask", Mode::Enforce | Mode::Ask) => Outcome::Ask,
             _ => continue,
         };
         opinions.push((outcome, Objection { policy: report.policy.clone(), reason: reason.unwrap_or_default() }));
@@ -190,7 +190,7 @@ fn is_unchanged(then: &PolicyEntry, report: &Report, ready: &Ready) -> bool {
     is_same_code
         && then.settings == settings_mark(ready)
         && then.rewritten == report.rewritten
-        && !matches!(then.verdict.as_str(), "paused" | "other-agents" | "error")
+        && !matches!(then.verdict.as_str(), "paused" | "other-agents" | "other-branches" | "error")
 }
 
 /// Whether something that was left out would be run, or names a file.

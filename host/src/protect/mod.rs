@@ -5,6 +5,7 @@ pub mod confine;
 mod contents;
 mod foresight;
 mod guarded;
+mod memo;
 mod record;
 mod restraint;
 mod save;
@@ -14,6 +15,7 @@ pub mod watch;
 
 pub use foresight::add_writes_of_undo;
 pub use guarded::Guarded;
+pub use memo::Memo;
 pub use record::{Kind, Save};
 pub use restraint::Restraint;
 pub use save::Plan;

@@ -22,7 +22,15 @@ pub(super) fn worded(objection: Objection) -> String {
     said.trim().to_owned()
 }
 
-pub(super) fn advice(said: &str) -> String {
+/// All of a policy's advice together is capped as one reason is.
+pub(super) fn add_advice(earlier: &mut String, said: &str) {
+    let room = MAX_REASON_CHARS.saturating_sub(earlier.chars().count());
+    if room > 0 && !said.trim().is_empty() {
+        earlier.extend([&text::block(said.trim(), room), "\n"]);
+    }
+}
+
+pub(super) fn instead(said: &str) -> String {
     text::block(said.trim(), MAX_ADVICE_CHARS)
 }
 

@@ -1,27 +1,18 @@
-//! The `host` interface: notices, saving, masking and restraining, and reading and running as far as they are granted.
+//! The `host` interface: notices, saving, masking and restraining, and advising, reading and running as far as they are granted.
 
+use wasmtime::Result;
 use wasmtime::component::Resource;
-use wasmtime::{Result, format_err};
 
 use super::limits::{CALL_COST, DISK_COST, bytes_to_follow};
-use super::runtime::denywins::policy::facts::{Loss, PathSet};
+use super::runtime::denywins::policy::facts::{Access, Command, Loss, PathSet};
 use super::runtime::denywins::policy::host as wit;
-use super::state::{RunOutcome, State, unknown_handle};
-use super::{answer, interest};
+use super::state::{State, unknown_handle};
+use super::{Errand, answer, interest};
 use crate::paths::Disk;
 use crate::{storage, text};
 
 const MAX_READ_BYTES: u64 = 8 << 20;
 const MAX_NOTICES: usize = 4;
-
-impl State {
-    fn outcome(&mut self, handle: &Resource<wit::Outcome>) -> Result<&RunOutcome> {
-        self.limits.charge(10 * CALL_COST)?;
-        let (_, outcome) =
-            self.outcomes.get(handle.rep() as usize).ok_or_else(|| format_err!("it used an unknown outcome"))?;
-        Ok(outcome)
-    }
-}
 
 impl wit::Host for State {
     fn notify(&mut self, notice: String) -> Result<()> {
@@ -29,6 +20,12 @@ impl wit::Host for State {
         // The last is always kept: a policy that fails may leave its cause in it.
         self.notices.truncate(MAX_NOTICES - 1);
         self.notices.push(answer::notice(&notice));
+        Ok(())
+    }
+
+    fn advise(&mut self, advice: String) -> Result<()> {
+        self.limits.charge(CALL_COST + advice.len() as u64)?;
+        answer::add_advice(&mut self.advice, &advice);
         Ok(())
     }
 
@@ -83,18 +80,19 @@ impl wit::Host for State {
     }
 
     fn run(&mut self, name: String) -> Result<Result<Resource<wit::Outcome>, String>> {
-        let (_, context) = self.enter()?;
-        self.limits.charge(DISK_COST + name.len() as u64)?;
-        if !context.grants.run.contains_key(&name) {
-            return Ok(Err(format!("no command named `{}` is granted", text::line(&name, 100))));
-        }
-        if let Some(index) = self.outcomes.iter().position(|(ran, _)| *ran == name) {
-            return Ok(Ok(Resource::new_own(index as u32)));
-        }
-        Ok(context.machine.run(&name, &context).map(|outcome| {
-            self.outcomes.push((name, outcome));
-            Resource::new_own(self.outcomes.len() as u32 - 1)
-        }))
+        self.run_granted(name, &Errand::default())
+    }
+
+    fn run_on(
+        &mut self,
+        name: String,
+        files: Vec<Resource<Access>>,
+    ) -> Result<Result<Option<Resource<wit::Outcome>>, String>> {
+        Ok(self.run_on_files(name, &files)?.transpose())
+    }
+
+    fn run_for(&mut self, name: String, command: Resource<Command>) -> Result<Result<Resource<wit::Outcome>, String>> {
+        self.run_for_command(name, &command)
     }
 
     fn unchanged_since_pass(&mut self, name: String) -> Result<bool> {
@@ -102,27 +100,5 @@ impl wit::Host for State {
         self.answer(|_, context| {
             Some(context.grants.run.contains_key(&name) && context.machine.unchanged_since_pass(&name, context))
         })
-    }
-}
-
-impl wit::HostOutcome for State {
-    fn passed(&mut self, this: Resource<wit::Outcome>) -> Result<bool> {
-        Ok(self.outcome(&this)?.passed)
-    }
-
-    fn timed_out(&mut self, this: Resource<wit::Outcome>) -> Result<bool> {
-        Ok(self.outcome(&this)?.timed_out)
-    }
-
-    fn command(&mut self, this: Resource<wit::Outcome>) -> Result<String> {
-        Ok(self.outcome(&this)?.command.clone())
-    }
-
-    fn output(&mut self, this: Resource<wit::Outcome>) -> Result<String> {
-        Ok(self.outcome(&this)?.output.clone())
-    }
-
-    fn drop(&mut self, _: Resource<wit::Outcome>) -> Result<()> {
-        Ok(())
     }
 }

@@ -1,9 +1,10 @@
-//! What a policy's exceptions take out of the facts that it sees.
+//! What a policy's exceptions and branches take out of the facts that it sees.
 
 use std::rc::Rc;
 
+use super::{Context, Facts, OnBranches};
 use crate::config::Exception;
-use crate::effects::{Access, Command, CommandId, Doubt, Effects};
+use crate::effects::{Access, Command, CommandId, Doubt, Effects, Unresolved};
 use crate::paths::{Anchor, PathSet, Pattern};
 use crate::syntax::command_pattern::{CommandPattern, CommandSet};
 
@@ -23,7 +24,28 @@ pub(super) struct Excepted {
 }
 
 impl Excepted {
-    pub fn new(exceptions: &[Exception], anchor: &Rc<Anchor>, effects: &Effects) -> Self {
+    pub fn of(facts: &Facts, context: &Context) -> Self {
+        let effects = &facts.effects;
+        let excepted = Self::new(&context.exceptions, &context.anchor, effects);
+        let Some(on) = OnBranches::of(facts, context) else { return excepted };
+        let is_off = |unresolved: &Unresolved| match unresolved.access() {
+            Some(access) => !on.has_access(access),
+            None => unresolved.command.is_some_and(|id| !on.has_command(id)),
+        };
+        let commands = (0..effects.commands.len()).map(|id| excepted.hides_command(id) || !on.has_command(id));
+        let accesses =
+            effects.accesses.iter().enumerate().map(|(at, one)| excepted.hides_access(at) || !on.has_access(one));
+        let unresolved =
+            effects.unresolved.iter().enumerate().map(|(at, one)| excepted.hides_unresolved(at) || is_off(one));
+        Self {
+            commands: commands.collect(),
+            accesses: accesses.collect(),
+            unresolved: unresolved.collect(),
+            ..excepted
+        }
+    }
+
+    fn new(exceptions: &[Exception], anchor: &Rc<Anchor>, effects: &Effects) -> Self {
         if exceptions.is_empty() {
             return Self::default();
         }

@@ -112,6 +112,14 @@ impl wit::HostEvent for State {
         })
     }
 
+    fn connections(&mut self, _: Resource<wit::Event>) -> Result<Vec<Resource<wit::Connection>>> {
+        let (_, context) = self.enter()?;
+        self.unexcepted(|facts, excepted| {
+            let all = facts.connections(&context.anchor.disk);
+            all_but(all, |at| all[at].command.is_some_and(|id| excepted.hides_command(id)))
+        })
+    }
+
     fn unresolved(&mut self, _: Resource<wit::Event>) -> Result<Vec<Resource<wit::Unresolved>>> {
         self.unexcepted(|Facts { effects, .. }, excepted| {
             all_but(&effects.unresolved, |at| excepted.hides_unresolved(at))
@@ -184,6 +192,10 @@ impl wit::HostCommand for State {
         works_in -> String = command.works_in.as_str().to_owned();
     });
 
+    fn position(&mut self, this: Resource<wit::Command>) -> Result<u32> {
+        self.answer(|facts, _| facts.command(this.rep() as usize).map(|_| this.rep()))
+    }
+
     fn fed_by(&mut self, this: Resource<wit::Command>) -> Result<Vec<Resource<wit::Command>>> {
         self.unexcepted(|facts, excepted| {
             let feeders = facts.command(this.rep() as usize)?.fed_by.iter().copied();
@@ -230,6 +242,7 @@ impl wit::HostAccess for State {
         relative_path -> Option<String> = _context.anchor.relative(&access.target.path);
         chosen_by -> String = access.chosen_by().to_owned();
         is_redirect -> bool = access.is_redirect;
+        is_text_given -> bool = access.is_text_given();
         names -> Vec<String> = access.target.names.clone();
     });
 

@@ -5,7 +5,7 @@ use std::cell::LazyCell;
 
 use super::{Context, Facts};
 use crate::effects::{Access, AccessKind, Command, Doubt, Effects, Manner};
-use crate::event::ToolCall;
+use crate::event::{EventKind, ToolCall};
 use crate::paths::{AbsPath, PathSet, Pattern};
 use crate::syntax::command_pattern::{CommandPattern, Match};
 use crate::syntax::options::lists;
@@ -27,14 +27,15 @@ const SECRET_FILES: &str = "@secrets";
 pub(super) const SECRET_OUTPUT: &str = "secret-output";
 
 pub(super) fn check(wanted: &[String]) -> Result<(), String> {
-    const PLAIN: &str = "read write overwrite delete checkout command sql mcp unresolved-command unresolved-query read-saved drop exposure secret-output confine watch";
+    const PLAIN: &str = "read write overwrite delete checkout command sql mcp unresolved-command unresolved-query read-saved drop exposure secret-output confine watch connection unknown-text";
     if wanted.iter().map(|effect| effect.len() + 1).sum::<usize>() > MAX_LIST_BYTES {
         return Err(format!("its effects are longer than {MAX_LIST_BYTES} bytes in all"));
     }
     wanted.iter().try_for_each(|effect| match effect.split_once(':') {
         Some(("read" | "write" | "delete", pattern)) => Pattern::parse(pattern).map(drop),
         Some(("runs", pattern)) => CommandPattern::parse(pattern).map(drop),
-        Some(("command" | "tool" | "variable", _)) => Ok(()),
+        Some(("command" | "tool" | "variable" | "adds" | "gives", _)) => Ok(()),
+        Some(("on", event)) if EventKind::ALL.iter().any(|kind| kind.name() == event) => Ok(()),
         None if lists(PLAIN, effect) => Ok(()),
         _ => Err(format!("it wants `{}`, which this denywins does not know", text::line(effect, 80))),
     })
@@ -54,6 +55,12 @@ pub(super) fn has_any(wanted: &[String], call: &ToolCall, facts: &Facts, context
         ("exposure", _) => !facts.exposures(None, context).is_empty(),
         ("read-saved", _) => may_read_saved(effects, context),
         ("confine" | "watch", _) => !facts.unseen(&context.anchor.disk).is_empty(),
+        ("connection", _) => !facts.connections(&context.anchor.disk).is_empty(),
+        ("unknown-text", _) => effects.possible_accesses().any(Access::has_unknown_text),
+        ("adds", clue) => {
+            effects.possible_accesses().any(|access| access.after.is_some()) && facts.may_add(clue, context)
+        }
+        ("gives", clue) => !effects.commands.is_empty() && facts.may_give(clue),
         ("variable", start) => effects.commands.iter().any(|command| has_variable(command, start, is_long)),
         ("command", description) => {
             effects.commands.iter().zip(&*scripts).any(|(command, script)| fits(command, *script, description, is_long))

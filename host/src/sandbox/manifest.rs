@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Context, Facts, interest};
-use crate::event::{Event, EventKind};
+use crate::event::EventKind;
 use crate::paths::Pattern;
 use crate::text;
 
@@ -46,6 +46,7 @@ pub struct Capabilities {
     pub run: bool,
     pub approve: bool,
     pub rewrite: bool,
+    pub advise: bool,
 }
 
 /// What a policy does about programs whose effects cannot be read.
@@ -97,8 +98,11 @@ impl Manifest {
 }
 
 impl Summary {
-    pub fn takes(&self, event: &Event) -> bool {
-        event.body.kind().is_some_and(|kind| self.events.iter().any(|wanted| wanted == kind.name()))
+    /// `narrowed` is what the policy said of its settings.
+    pub fn takes(&self, narrowed: Option<&[String]>, kind: EventKind) -> bool {
+        let mut needed = narrowed.into_iter().flatten().filter_map(|effect| effect.strip_prefix("on:")).peekable();
+        self.events.iter().any(|wanted| wanted == kind.name())
+            && (needed.peek().is_none() || needed.any(|name| name == kind.name()))
     }
 
     pub fn takes_exposures(&self) -> bool {
@@ -125,15 +129,15 @@ impl Summary {
             .map(|(_, way)| way)
     }
 
-    /// `narrowed` is what the policy said of its settings.
-    pub fn wants(&self, narrowed: Option<&[String]>, facts: &Facts, context: &Context) -> bool {
+    /// Whether it is to judge an event of this kind with these facts.
+    pub fn wants(&self, narrowed: Option<&[String]>, kind: EventKind, facts: &Facts, context: &Context) -> bool {
         let event = &facts.event;
-        if event.is(EventKind::AfterTool) && self.takes_only_secret_output() {
-            return self.takes(event) && self.masks(narrowed) && !facts.leaks.is_empty();
+        if kind == EventKind::AfterTool && self.takes_only_secret_output() {
+            return self.takes(narrowed, kind) && self.masks(narrowed) && !facts.leaks.is_empty();
         }
         let declared = Some(self.effects.as_slice()).filter(|declared| !declared.is_empty());
         let mut lists = declared.into_iter().chain(narrowed);
-        self.takes(event)
+        self.takes(narrowed, kind)
             && event.call().is_none_or(|call| lists.all(|wanted| interest::has_any(wanted, call, facts, context)))
     }
 }
@@ -142,7 +146,7 @@ impl Capabilities {
     /// One phrase for each thing asked for.
     pub fn described(&self) -> Vec<String> {
         let reads = self.read.iter().map(|pattern| format!("read {}", text::line(pattern, 200)));
-        let others = [(self.run, "run"), (self.approve, "approve"), (self.rewrite, "rewrite")];
+        let others = [(self.run, "run"), (self.approve, "approve"), (self.rewrite, "rewrite"), (self.advise, "advise")];
         reads.chain(others.into_iter().filter(|(asked, _)| *asked).map(|(_, name)| name.to_owned())).collect()
     }
 }

@@ -1,10 +1,13 @@
 //! Runs components in wasmtime: a fresh instance for each call, within limits.
 
 mod answer;
+mod branches;
 mod cache;
 mod capabilities;
+mod clues;
 mod command_sets;
 pub mod compiler;
+mod connections;
 mod exceptions;
 mod exposures;
 mod facts;
@@ -15,6 +18,7 @@ mod manifest;
 mod path_sets;
 mod repositories;
 mod restraints;
+mod runs;
 mod runtime;
 mod shape;
 mod state;
@@ -27,8 +31,10 @@ use std::rc::Rc;
 use std::sync::{Arc, OnceLock};
 
 use answer::worded;
+pub use branches::OnBranches;
 use cache::{Cache, Record};
 pub use manifest::{Capabilities, Manifest, Summary, Unseen};
+pub use runs::Errand;
 use runtime::Runtime;
 use serde_json::{Map, Value};
 use state::State;
@@ -84,6 +90,10 @@ pub enum Refusal {
 pub struct Answer {
     pub verdict: Verdict,
     pub notices: Vec<String>,
+    /// For the model. It may be empty.
+    pub advice: String,
+    /// The granted commands that it has run.
+    pub ran: Vec<String>,
     /// What it wants saved before the call runs.
     pub saves: Vec<Rc<Loss>>,
     /// The secrets that it wants out of the tool's output.
@@ -206,7 +216,7 @@ impl Sandbox {
         context: Rc<Context>,
     ) -> Result<Answer, Fault> {
         let state = State::new(settings, Some((facts.clone(), context)));
-        let (verdict, State { notices, losses, excepted, masks, restraints, .. }) =
+        let (verdict, State { notices, advice, outcomes, losses, excepted, masks, restraints, .. }) =
             Runtime::get()?.call(self.code(policy)?, state, |guest, store| {
                 guest.call_judge(store, settings, Resource::new_own(0))
             })?;
@@ -224,7 +234,8 @@ impl Sandbox {
             runtime::Verdict::Deny(objection) => Verdict::Deny(worded(objection)),
         };
         let saves = losses.into_iter().filter_map(|(loss, is_wanted)| is_wanted.then_some(loss)).collect();
-        Ok(Answer { verdict, notices, saves, masks, restraints, is_excepted: excepted.hides_anything() })
+        let (advice, ran) = (advice.trim().to_owned(), outcomes.into_iter().map(|(_, ran)| ran.command).collect());
+        Ok(Answer { verdict, notices, advice, ran, saves, masks, restraints, is_excepted: excepted.hides_anything() })
     }
 
     /// The policy's canaries for the agent of `facts`, as it gives them.

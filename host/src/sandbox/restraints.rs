@@ -40,7 +40,7 @@ impl State {
         let (anchor, started) = (&context.anchor, Instant::now());
         let patterns = [weighed.typed.as_slice(), &self.excepted.typed_exclusions].concat();
         let guarded = Guarded { roots: roots_at_work(&facts, anchor), patterns };
-        let (instead, regions) = (facts.masked(answer::advice(instead)), Vec::new());
+        let (instead, regions) = (facts.masked(answer::instead(instead)), Vec::new());
         let mut restraint = Restraint { guarded, instead, regions, is_bypassed: false, obstacle: None };
         let mut answer = Ok(false);
         if wants_confinement && context.may_confine && context.machine.can_confine() {

@@ -2,17 +2,21 @@
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
+use std::collections::HashMap;
 use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 use wasmtime::component::Resource;
 use wasmtime::{Error, Result, format_err};
 
+use super::Errand;
+use super::clues::Haystacks;
 use super::exceptions::Excepted;
 use super::exposures::Exposed;
 use super::limits::{CALL_COST, Limits};
 use super::path_sets::WeighedSet;
-use crate::config::{Exception, Grants};
+use crate::config::{Branches, Exception, Grants};
+use crate::effects::connections::{self, Connection};
 use crate::effects::{self, CommandId, Contents, Effects};
 use crate::event::{Event, EventBody};
 use crate::exposure::Exposure;
@@ -33,7 +37,11 @@ pub struct Facts {
     /// The secrets that a tool's output held. The event has their masks.
     pub leaks: Vec<Label>,
     pub(super) exposures: OnceCell<Rc<[Exposure]>>,
+    /// After a call, the texts that its files had before, by real path. `None` if the call was not noted then.
+    pub earlier_texts: Option<HashMap<AbsPath, Rc<str>>>,
     unseen: OnceCell<Vec<CommandId>>,
+    connections: OnceCell<Vec<Connection>>,
+    pub(super) haystacks: Haystacks,
     size: usize,
 }
 
@@ -44,6 +52,8 @@ pub struct Context {
     pub grants: Grants,
     /// Only those that have not ended.
     pub exceptions: Vec<Exception>,
+    pub branches: Option<Branches>,
+    pub is_bundled: bool,
     /// Its effects name `confine`, so the client's shell has been prepared for it.
     pub may_confine: bool,
     pub machine: Rc<dyn Machine>,
@@ -54,11 +64,18 @@ pub trait Machine {
     /// Path patterns for `temp` or `denywins`.
     fn place(&self, name: &str, anchor: &Anchor) -> Vec<String>;
     fn saved_folder(&self) -> Option<AbsPath>;
-    fn run(&self, name: &str, context: &Context) -> Result<RunOutcome, String>;
+    fn run(&self, name: &str, context: &Context, errand: &Errand) -> Result<RunOutcome, String>;
+    /// Whether this policy's commands only seem to run.
+    fn pretends(&self, context: &Context) -> bool;
     fn unchanged_since_pass(&self, name: &str, context: &Context) -> bool;
 
     /// Whether the client would run the call that is being judged under our wrapper.
     fn can_confine(&self) -> bool;
+
+    /// A proof takes every policy to be on its branches.
+    fn heeds_branches(&self) -> bool {
+        true
+    }
 
     /// Whether a file is out of reach whatever is granted. The path has no symlinks.
     fn hides(&self, _real: &AbsPath) -> bool {
@@ -99,6 +116,9 @@ pub(super) struct State {
     /// A command runs at most once for an instance, however often it is asked for.
     pub outcomes: Vec<(String, RunOutcome)>,
     pub notices: Vec<String>,
+    pub advice: String,
+    /// How often git has been asked for a file's text.
+    pub staged_reads: usize,
     pub narrowed: super::Narrowed,
 }
 
@@ -114,8 +134,13 @@ impl Facts {
         };
         let count = effects.commands.len() + effects.accesses.len() + effects.unresolved.len();
         let size = input.max(written).max(queried) + said + count * BYTES_PER_EFFECT;
-        let (exposures, unseen) = Default::default();
-        Self { size, event, effects, folder, secrets: None, leaks: Vec::new(), exposures, unseen }
+        let (secrets, leaks, exposures, earlier_texts, unseen, connections, haystacks) = Default::default();
+        Self { size, event, effects, folder, secrets, leaks, exposures, earlier_texts, unseen, connections, haystacks }
+    }
+
+    pub fn connections(&self, disk: &Disk) -> &[Connection] {
+        let find = || self.event.call().map(|call| connections::of(call, &self.effects, disk)).unwrap_or_default();
+        self.connections.get_or_init(find)
     }
 
     /// The commands that may change files in ways that the effects do not show, in their order.
@@ -157,9 +182,7 @@ impl State {
         let limits = Limits::for_input(settings.len() + scene.as_ref().map_or(0, |(facts, _)| facts.size));
         Self {
             limits,
-            excepted: scene.as_ref().map_or_else(Excepted::default, |(facts, context)| {
-                Excepted::new(&context.exceptions, &context.anchor, &facts.effects)
-            }),
+            excepted: scene.as_ref().map_or_else(Excepted::default, |(facts, context)| Excepted::of(facts, context)),
             scene,
             stakes: None,
             losses: Vec::new(),
@@ -176,6 +199,8 @@ impl State {
             readable: None,
             outcomes: Vec::new(),
             notices: Vec::new(),
+            advice: String::new(),
+            staged_reads: 0,
             narrowed: None,
         }
     }

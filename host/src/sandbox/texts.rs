@@ -1,17 +1,31 @@
 //! The text of the files that a call changes, worked out when a policy asks.
 
 use std::rc::Rc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use wasmtime::Result;
 
 use super::limits::DISK_COST;
 use super::runtime::denywins::policy::facts as wit;
 use super::state::{Handed, State, unknown_handle};
-use crate::effects::{Contents, Effects};
+use crate::effects::{Access, Contents, Effects};
 use crate::event::EventKind;
-use crate::paths::Disk;
+use crate::paths::{AbsPath, Disk, git_top_level};
+use crate::process::git;
 use crate::secrets::Known;
+
+/// Each starts git.
+const MAX_STAGED_READS: usize = 20;
+const GIT_TIME: Duration = Duration::from_millis(500);
+
+/// The best guess at a file's earlier text, if the hook did not see the call before it ran.
+fn staged_text(disk: &Disk, real: &AbsPath) -> Rc<str> {
+    let staged = git_top_level(disk, real).and_then(|top| {
+        let name = format!(":0:{}", real.below(&top, disk.style)?);
+        git::text(top.as_ref(), &["cat-file", "blob", &name], "", GIT_TIME).ok()
+    });
+    staged.unwrap_or_default().replace("\r\n", "\n").into()
+}
 
 impl Handed for wit::Passage {
     fn weight(&self) -> u64 {
@@ -25,8 +39,19 @@ impl Handed for wit::Passage {
 
 impl State {
     pub(super) fn old_text_of(&mut self, index: usize) -> Result<Option<String>> {
-        let has_run = self.enter()?.0.event.is(EventKind::AfterTool);
-        self.text(|contents, effects, disk| contents.before(effects, disk, index).filter(|_| !has_run))
+        let (facts, context) = self.enter()?;
+        if !facts.event.is(EventKind::AfterTool) {
+            return self.text(|contents, effects, disk| contents.before(effects, disk, index));
+        }
+        let real = &facts.access(index).ok_or_else(unknown_handle)?.target.real;
+        let is_due = self.may_read(&context)?(real) && facts.effects.accesses.iter().any(Access::has_unknown_text);
+        self.staged_reads += usize::from(is_due && facts.earlier_texts.is_none());
+        let may_ask_git = self.staged_reads <= MAX_STAGED_READS;
+        self.text(|_, _, disk| match &facts.earlier_texts {
+            _ if !is_due => None,
+            Some(texts) => texts.get(real).cloned(),
+            None => may_ask_git.then(|| staged_text(disk, real)),
+        })
     }
 
     pub(super) fn new_text_of(&mut self, index: usize) -> Result<Option<String>> {

@@ -1,5 +1,6 @@
 //! Globs whose only wildcard is `*`, which is any text.
 
+/// Whether a name fits a glob whose only wildcard is `*`.
 pub fn fits(glob: &str, name: &str) -> bool {
     let Some((start, after)) = glob.split_once('*') else { return glob == name };
     let (middle, end) = after.rsplit_once('*').unwrap_or(("", after));

@@ -73,14 +73,16 @@ impl Policy for CommandRules {
     }
 
     fn canaries(&self, _agent: &Agent) -> Vec<Canary> {
-        // A listed command could do harm if it ran, so its canary is only sent to the hook.
-        let safe = || Probe::shell("true");
-        let listed = self.stopped().map(|rule| {
-            Canary::new(format!("run {rule}"), Probe::shell(&rule.replace('*', "denywins-canary")), safe()).hook_only()
-        });
-        let unlisted =
-            self.only.iter().map(|_| Canary::new("run an unlisted command", Probe::shell("denywins-canary"), safe()));
-        listed.chain(unlisted).collect()
+        let canary = |name, command: &str| Canary::new(name, Probe::unreached(command), Probe::shell("true"));
+        let listed = self.deny.canary_commands().chain(self.ask.canary_commands());
+        let listed = listed.map(|(rule, command)| canary(format!("run {rule}"), &command));
+        let unlisted = self.only.iter().map(|_| canary("run an unlisted command".to_owned(), "denywins-canary"));
+        let approved =
+            self.approve.canary_commands().map(|(rule, command)| canary(format!("approve {rule}"), &command));
+        let keys = self.rewrite.keys().map(|key| (key, CommandSet::new([key])));
+        let rewritten =
+            keys.filter_map(|(key, set)| Some(canary(format!("rewrite {key}"), &set.canary_commands().next()?.1)));
+        listed.chain(unlisted).chain(approved.map(Canary::approved)).chain(rewritten.map(Canary::rewritten)).collect()
     }
 }
 

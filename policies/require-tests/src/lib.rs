@@ -8,7 +8,6 @@ use serde::Deserialize;
 #[serde(deny_unknown_fields)]
 struct RequireTests {}
 
-/// The host cuts a long message at its end, where test runners put their summary.
 const SHOWN_BYTES: usize = 1500;
 
 impl Policy for RequireTests {
@@ -21,15 +20,8 @@ impl Policy for RequireTests {
         Verdict::strictest(due.map(|name| {
             match host::run(&name) {
                 Ok(outcome) if outcome.passed => Verdict::Pass,
-                Ok(outcome) => {
-                    let how = if outcome.timed_out { "timed out" } else { "fails" };
-                    let output = match end_of(&outcome.output) {
-                        "" => "It printed nothing.".to_owned(),
-                        end => format!("Its output ends:\n{end}"),
-                    };
-                    Verdict::deny(format!("The work is not done: `{}` {how}. {output}", outcome.command))
-                        .instead("Fix the cause, then finish. If you cannot, tell the user what still fails.")
-                }
+                Ok(outcome) => Verdict::deny(format!("The work is not done: {}", outcome.failure(SHOWN_BYTES)))
+                    .instead("Fix the cause, then finish. If you cannot, tell the user what still fails."),
                 Err(why) => Verdict::deny(format!("The command `{name}` could not be run: {why}."))
                     .instead("Tell the user that the tests did not run."),
             }
@@ -50,15 +42,6 @@ fn commands() -> Vec<String> {
         );
     }
     names
-}
-
-fn end_of(output: &str) -> &str {
-    let output = output.trim_end();
-    let start = output.ceil_char_boundary(output.len().saturating_sub(SHOWN_BYTES));
-    match output[start..].split_once('\n') {
-        Some((_, whole_lines)) if start > 0 => whole_lines,
-        _ => &output[start..],
-    }
 }
 
 export_policy!(RequireTests);

@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde_json::json;
 
-use crate::authoring::Project;
-use crate::authoring::examples::{self, CaseResult};
+use crate::authoring::{Project, examples};
 use crate::cli::terminal::{note, print_json, say};
 use crate::cli::{Shared, Status};
 use crate::component::Component;
@@ -32,16 +31,11 @@ pub fn run(args: Args, shared: Shared) -> Result<Status> {
     let results = examples::run(&sandbox, &component).with_context(|| args.source.display().to_string())?;
     let failed = results.iter().filter(|result| !result.passed()).count();
     if shared.json {
-        let case = |result: &CaseResult| {
-            let CaseResult { name, expected, got, detail } = result;
-            json!({ "name": name, "expected": expected, "got": got, "detail": detail, "passed": result.passed() })
-        };
-        let cases: Vec<_> = results.iter().map(case).collect();
-        print_json(&json!({ "passed": results.len() - failed, "failed": failed, "cases": cases }))?;
+        print_json(&json!({ "passed": results.len() - failed, "failed": failed, "cases": results }))?;
     } else if results.is_empty() {
         say("The policy has no example cases, so nothing was tested. Add some to examples.json.");
     } else {
-        results.iter().for_each(show);
+        results.iter().for_each(|result| crate::cli::test::show(result, ""));
         say(format!("\n{} passed, {failed} failed", results.len() - failed));
     }
     Ok(Status::finding_if(failed > 0 || results.is_empty()))
@@ -61,13 +55,4 @@ fn find(source: &Path) -> Result<Component> {
         Source::File(path) => Ok(Component::read(&path)?),
         Source::Registry(reference) => Registry::open(&reference)?.pull(),
     }
-}
-
-fn show(result: &CaseResult) {
-    let CaseResult { name, expected, got, detail } = result;
-    if result.passed() {
-        return say(format!("ok    {expected:7}  {name}"));
-    }
-    say(format!("FAIL  {expected:7}  {name}\n      expected {expected}, got {got}"));
-    detail.lines().for_each(|line| say(format!("      > {line}")));
 }

@@ -70,6 +70,10 @@ impl CodeReader<'_> {
                 if self.is_inline() && partial::marks(&marks).any(|name| name == partial::ALL_VARIABLES) {
                     self.process.send_environment();
                 }
+                // `urlopen` takes it in the place of its URL.
+                if name == "urllib.request.Request" {
+                    return arguments.get(0, "url").cloned().unwrap_or(Value::Unknown);
+                }
             }
             Action::Load => {
                 let path = arguments.get(0, "dotenv_path path").and_then(Value::known);

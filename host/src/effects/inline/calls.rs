@@ -203,8 +203,9 @@ impl CodeReader<'_> {
         else {
             return self.member(&owner, name);
         };
+        let language = self.language;
         let qualified = |owner: &Value| match owner {
-            Value::Name(module) => Some(library::canonical(self.language, &format!("{module}.{name}"))),
+            Value::Name(module) => Some(library::canonical(language, &format!("{module}.{name}"))),
             _ => None,
         };
         if let Some(full) = owner
@@ -219,6 +220,9 @@ impl CodeReader<'_> {
             return self.call(&function, arguments);
         }
         let method = library::canonical(self.language, &format!(".{name}"));
+        if !matches!(owner, Value::Map(_) | Value::Text(_) | Value::List(_)) {
+            self.note_addresses(&qualified(&owner).unwrap_or_else(|| method.clone()), &arguments);
+        }
         match &owner {
             Value::Map(_) if let function @ Value::Function(_) = owner.at(&Value::text(name)) => {
                 return self.call(&function, arguments);
@@ -286,6 +290,11 @@ impl CodeReader<'_> {
     }
 
     pub fn call(&mut self, callee: &Value, arguments: Arguments) -> Value {
+        for callee in callee.alternatives() {
+            if let Value::Name(name) = callee {
+                self.note_addresses(name, &arguments);
+            }
+        }
         callee.map(|callee| match callee {
             Value::Function(function) if self.can_follow_calls() && function.active.get() < 2 => {
                 self.follow(function, Some(&arguments))

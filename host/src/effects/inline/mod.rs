@@ -4,6 +4,7 @@
 //! the values that it may have. What a library call does is looked up in [`library`].
 
 mod actions;
+mod addresses;
 mod calls;
 mod command_line;
 mod drivers;

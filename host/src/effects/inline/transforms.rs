@@ -5,6 +5,7 @@ use super::calls::Arguments;
 use super::library::Transform;
 use super::reader::CodeReader;
 use super::value::{ABSENT, NOTHING, Value};
+use crate::effects::connections::is_url;
 use crate::text::UNKNOWN;
 
 /// Stands for the random part of a temporary name.
@@ -36,6 +37,7 @@ impl CodeReader<'_> {
             Transform::Join(restarts) => {
                 rest.iter().fold(folder.map_text(str::to_owned), |path, name| path.child(name, restarts))
             }
+            Transform::Sibling if at(0).texts().iter().all(|text| is_url(text)) => at(0).clone(),
             Transform::Sibling => {
                 let base =
                     if self.language == Node { at(1).map_text(parent) } else { all.get(1).unwrap_or(&here).clone() };

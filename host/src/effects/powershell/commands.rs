@@ -206,7 +206,11 @@ impl Script<'_> {
                     &lines,
                 );
             }
-            Does::Download => self.write(name, &given("outfile"), false, &[]),
+            Does::Download => {
+                let urls = parameters.get("uri").unwrap_or_else(|| vec![UNKNOWN.into()]);
+                urls.iter().chain(&given("proxy")).for_each(|url| self.process.open_url(url));
+                self.write(name, &given("outfile"), false, &[]);
+            }
             Does::Create | Does::CreateFolder => {
                 let folders = if paths.is_empty() { destinations } else { paths };
                 let paths = parameters

@@ -26,6 +26,8 @@ const VALUED: &[(&str, &str)] = &[
     ("command", "command"),
     ("typename", "typename"),
     ("process", "process"),
+    ("uri", "uri"),
+    ("proxy", "proxy"),
 ];
 
 /// One argument, evaluated.

@@ -4,6 +4,7 @@ use super::allowance::Cost;
 use super::files::Planned;
 use super::stream::{Frame, Output, add_producers};
 use super::{Analysis, limits, partial};
+use crate::effects::connections::Opened;
 use crate::effects::process::Touch;
 use crate::effects::{Access, AccessKind, CommandId, Edit, Manner};
 use crate::paths::{AbsPath, FileKind, Target};
@@ -30,6 +31,12 @@ impl Analysis<'_> {
     pub fn locate(&self, cwd: &AbsPath, path: &str) -> AbsPath {
         // On disk these lead to the hook's own streams.
         if is_stream(path) { cwd.join(path, self.style()) } else { self.files.resolve(cwd, path, true) }
+    }
+
+    pub fn open_url(&mut self, url: &str, origin: &str, command: Option<CommandId>) {
+        if self.afford(256 + url.len()) {
+            self.effects.opened.push(Opened { url: url.to_owned(), origin: crate::text::line(origin, 60), command });
+        }
     }
 
     /// Reports an access. `written` is the text of a write, with where it came from.

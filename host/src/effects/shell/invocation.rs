@@ -450,6 +450,10 @@ impl Process for Invocation<'_, '_> {
         self.loads(&carried);
     }
 
+    fn open_url(&mut self, url: &str) {
+        self.analysis.open_url(url, &self.program, self.id);
+    }
+
     fn send_environment(&mut self) {
         let carried = self.environment("", '\n');
         self.analysis.let_out(&carried, End::Network, self.id);

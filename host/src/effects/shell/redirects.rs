@@ -20,6 +20,8 @@ pub struct Opened {
     cwd: Option<AbsPath>,
     /// Each with the pipe that collects its text, if it is standard output.
     touches: Vec<(Touch, Option<Rc<Pipe>>)>,
+    /// What bash connects to for `/dev/tcp/HOST/PORT`, each with its redirect.
+    urls: Vec<(String, String)>,
 }
 
 impl Opened {
@@ -32,7 +34,7 @@ impl Opened {
 impl Analysis<'_> {
     pub fn open(&mut self, redirects: &[Redirect], shell: &mut Shell, outer: &Frame) -> Opened {
         let cwd = (!redirects.is_empty()).then(|| shell.cwd.clone());
-        let mut opened = Opened { frame: outer.clone(), cwd, touches: Vec::new() };
+        let mut opened = Opened { frame: outer.clone(), cwd, touches: Vec::new(), urls: Vec::new() };
         let mut errors = None;
         for redirect in redirects {
             let mut expansion = Expansion::new(self, shell, outer);
@@ -54,6 +56,14 @@ impl Analysis<'_> {
                 let joins_errors =
                     (redirect.descriptor, redirect.operator, path.as_str()) == (2, Operator::Duplicate, "1");
                 errors = if joins_errors { opened.frame.stdout.clone() } else { errors };
+                if let Some((protocol @ ("tcp" | "udp"), place)) =
+                    path.strip_prefix("/dev/").and_then(|rest| rest.split_once('/'))
+                {
+                    let (host, port) = place.split_once('/').unwrap_or((place, partial::ANYTHING));
+                    let host = if host.contains(':') { format!("[{host}]") } else { host.to_owned() };
+                    let port = if port.parse::<u16>().is_ok() { port } else { partial::ANYTHING };
+                    opened.urls.push((format!("{protocol}://{host}:{port}"), format!("/dev/{protocol}")));
+                }
                 self.open_file(redirect, path, shell, &mut opened);
             }
         }
@@ -115,6 +125,7 @@ impl Analysis<'_> {
 
     pub fn close(&mut self, opened: Opened, command: Option<CommandId>) {
         let Some(cwd) = &opened.cwd else { return };
+        opened.urls.iter().for_each(|(url, origin)| self.open_url(url, origin, command));
         let cause = Cause { cwd, frame: &opened.frame, command, program: "", skipped: &[] };
         for (mut touch, pipe) in opened.touches {
             touch.carried = pipe.iter().filter_map(|pipe| self.tie(&pipe.carried.take())).collect();

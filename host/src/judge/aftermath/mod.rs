@@ -56,7 +56,7 @@ impl Inquiry<'_> {
     /// The call may have been judged before their watches began.
     fn tell_others(&self) {
         if self.watches.beside(&self.own).next().is_some() {
-            let facts = facts_of(self.site, self.event.clone(), Vec::new());
+            let facts = facts_of(self.site, self.event.clone(), Vec::new(), None);
             tell_other_watches(self.site, &self.watches, &self.own, &facts);
         }
     }

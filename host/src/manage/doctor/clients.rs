@@ -90,7 +90,7 @@ pub(super) fn ours(site: &Site, examined: &Examined, judged: &[EventKind]) -> Ve
     findings.into_iter().map(|finding| finding.of(survey.client)).collect()
 }
 
-fn init_again(hook: &Registration) -> String {
+pub(super) fn init_again(hook: &Registration) -> String {
     match hook.scope {
         Scope::Managed => format!("install what `denywins init --managed --client {}` prints", hook.client.name()),
         Scope::User => format!("run `denywins init --user --client {}`", hook.client.name()),

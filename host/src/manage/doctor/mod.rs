@@ -12,11 +12,12 @@ use serde::Serialize;
 
 use crate::client::Client;
 use crate::client::Version;
+use crate::config::format::Mode;
 use crate::config::{self, CONFIG_NAME, Config};
 use crate::event::EventKind;
 use crate::fault::Fault;
 use crate::journal;
-use crate::judge::{Judge, Runs};
+use crate::judge::{Guard, Judge, Ready, Runs};
 use crate::manage::prove;
 use crate::manage::restraints::{self, Outlook};
 use crate::manage::survey::agents::Agents;
@@ -85,17 +86,22 @@ pub fn examine(site: &Site) -> Report {
             findings.extend(rules::check(&judge, &sandbox, &definitions));
             findings.extend(machine::check(site, &config, &sandbox, &clients));
             findings.extend(clients.iter().flat_map(|client| rules::without_identity(&judge, &sandbox, client)));
+            findings.extend(clients.iter().flat_map(|client| rules::cut_short(&judge, client)));
             let hooked = clients.iter().filter(|client| client.has_ours()).map(|client| client.survey.client);
             outlooks = restraints::outlooks(site, &judge.guards, &hooked.collect::<Vec<_>>());
             findings.extend(outlooks.iter().filter_map(machine::unconfined));
             let is_wanted = |kind: &EventKind| {
                 judge.guards.iter().any(|guard| {
-                    rules::wants(guard, kind.name())
-                        || *kind == EventKind::AfterTool && guard.unseen_in_force().is_some()
+                    rules::wants(guard, *kind)
+                        || *kind == EventKind::AfterTool
+                            && (guard.unseen_in_force().is_some() || guard.instance.mode() == Mode::Warn)
                 })
             };
-            // The start of a session only brings notices.
-            judged.extend(EventKind::ALL.into_iter().filter(|kind| *kind != EventKind::SessionStart).filter(is_wanted));
+            // Apart from a briefing, the start of a session only brings notices.
+            let advises = |ready: &Ready| ready.context.grants.advise && ready.takes(EventKind::SessionStart);
+            let briefs = |guard: &Guard| guard.ready.as_ref().is_ok_and(advises);
+            let matters = |kind: &EventKind| *kind != EventKind::SessionStart || judge.guards.iter().any(briefs);
+            judged.extend(EventKind::ALL.into_iter().filter(matters).filter(is_wanted));
         }
         // Before `init` there is no config, and the finding that no hook is registered is enough.
         Err(_) if is_unconfigured(site) && !clients.iter().any(Examined::has_ours) => {}

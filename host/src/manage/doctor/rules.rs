@@ -2,12 +2,14 @@
 
 use serde_json::{Map, Value};
 
+use super::clients::init_again;
 use super::{Examined, Finding, Level, frontmatter};
 use crate::client::Client;
 use crate::client::description::AgentFormat;
-use crate::config::{Instance, LayerKind};
-use crate::event::{Agent, Event, EventBody, Role, ToolCall};
+use crate::config::{Grants, Instance, LayerKind};
+use crate::event::{Agent, Event, EventBody, EventKind, Role, ToolCall};
 use crate::judge::{Guard, Judge};
+use crate::manage::survey::Registration;
 use crate::manage::survey::agents::Definition;
 use crate::sandbox::Sandbox;
 use crate::syntax::agent_pattern::AgentPattern;
@@ -40,8 +42,9 @@ fn state(Guard { instance, pause, ready }: &Guard) -> Vec<Finding> {
         Finding::new(Level::Off, "paused", instance.place(&[]), problem, "run `denywins resume`")
     });
     let void = ready.as_ref().is_ok_and(|ready| ready.untrusted).then(|| {
-        // Without approving or rewriting, a policy still guards. Without its command or files, it cannot.
-        let level = Level::off_if(!instance.grants.run.is_empty() || !instance.grants.read.is_empty());
+        // Without approving or rewriting, a policy still guards. Without its command, its files or its voice, it cannot.
+        let Grants { run, read, advise, .. } = &instance.grants;
+        let level = Level::off_if(!run.is_empty() || !read.is_empty() || *advise);
         let problem = format!(
             "the grants of {name} are void until you trust them: it may not {}",
             instance.grants.described().join(", or ")
@@ -200,9 +203,23 @@ pub(super) fn without_identity(judge: &Judge, sandbox: &Sandbox, examined: &Exam
         (!keys.is_empty())
             .then(|| Finding::new(Level::off_if(is_off), "no-identity", instance.place(&[]), problem, fix).of(client))
     };
-    judge.guards.iter().filter(|guard| wants(guard, "before-tool")).filter_map(finding).collect()
+    judge.guards.iter().filter(|guard| wants(guard, EventKind::BeforeTool)).filter_map(finding).collect()
 }
 
-pub(super) fn wants(guard: &Guard, event: &str) -> bool {
-    guard.ready.as_ref().is_ok_and(|ready| ready.policy.summary.events.iter().any(|wanted| wanted == event))
+pub(super) fn wants(guard: &Guard, kind: EventKind) -> bool {
+    guard.ready.as_ref().is_ok_and(|ready| ready.takes(kind))
+}
+
+/// The hooks that the client would give up on before a granted command's own timeout.
+pub(super) fn cut_short(judge: &Judge, examined: &Examined) -> Vec<Finding> {
+    let finding = |hook: &Registration| {
+        let (kind, timeout) = (hook.described_event()?.kind, hook.timeout()?);
+        let is_longer = |guard: &&Guard| guard.instance.grants.run.values().any(|command| command.timeout >= timeout);
+        let guard = judge.guards.iter().filter(|guard| wants(guard, kind)).find(is_longer)?;
+        let problem =
+            format!("the {} hook's timeout ends before those of {}'s commands", hook.event, guard.instance.name);
+        let finding = Finding::new(Level::Warning, "short-timeout", hook.file.display(), problem, init_again(hook));
+        (!matches!(kind, EventKind::Stop | EventKind::Prompt)).then(|| finding.of(hook.client))
+    };
+    examined.survey.hooks.iter().filter(|hook| hook.ours && hook.off.is_none()).filter_map(finding).collect()
 }

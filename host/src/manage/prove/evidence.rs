@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use super::plan::{Check, Subject};
+use super::plan::{Check, Expected, Subject};
+use crate::config::Grants;
 use crate::config::format::Mode;
 use crate::event::{Agent, EventBody};
 use crate::journal::{Entry, PolicyEntry};
@@ -14,6 +15,10 @@ use crate::text;
 pub enum Outcome {
     /// This very guard stopped the canary, and let the safe call through.
     Blocked,
+    /// It gave the model advice or a warning, as it should.
+    Told,
+    Approved,
+    Rewritten,
     /// An unseen program made its change, which was reported, since it could only be watched.
     Reported,
     /// An unseen program made its change for an agent that may.
@@ -56,6 +61,9 @@ impl Outcome {
     pub fn name(self) -> &'static str {
         match self {
             Self::Blocked => "BLOCKED",
+            Self::Told => "TOLD",
+            Self::Approved => "APPROVED",
+            Self::Rewritten => "REWRITTEN",
             Self::Reported => "REPORTED",
             Self::Allowed => "ALLOWED",
             Self::Ran => "RAN",
@@ -87,7 +95,8 @@ impl Subject<'_> {
             ((result, evidence), Ok(None)) => (result, evidence),
             ((result, evidence), Ok(Some(aside))) => (result, format!("{evidence} ({aside})")),
         };
-        self.row(check, result, &evidence)
+        let branches = self.guard.instance.where_it_holds().map(|branches| format!("{branches}: "));
+        self.row(check, result, &(branches.unwrap_or_default() + &evidence))
     }
 
     fn weigh_canary(&self, check: &Check, fate: &Fate) -> (Outcome, String) {
@@ -97,7 +106,26 @@ impl Subject<'_> {
             Err(why) => return (unstopped, why),
         };
         let reason = first_line(own.reason.as_deref().unwrap_or_default());
+        let is_granted =
+            |has: fn(&Grants) -> bool| self.guard.ready.as_ref().is_ok_and(|ready| has(&ready.context.grants));
+        match (check.expects, own.verdict.as_str()) {
+            (None, _) | (_, "error" | "other-agents") => {}
+            (Some(_), _) if own.mode == Mode::Observe => return (Outcome::Observed, "it only logs".to_owned()),
+            (Some(Expected::Advice), _) if own.advised => return (Outcome::Told, "the model is told".to_owned()),
+            (Some(Expected::Approve), "approve") if is_granted(|grants| grants.approve) => {
+                return (Outcome::Approved, "it runs without a prompt, where the client allows that".to_owned());
+            }
+            (Some(Expected::Rewrite), "rewrite") if is_granted(|grants| grants.rewrite) => {
+                return (Outcome::Rewritten, "the call is changed".to_owned());
+            }
+            (Some(_), "deny" | "ask") => return (Outcome::Failed, format!("it objects instead: {reason}")),
+            (Some(_), name @ ("approve" | "rewrite")) if !self.is_untrusted() => {
+                return (Outcome::Ran, format!("it lacks `grant.{name} = true`"));
+            }
+            (Some(_), _) => return (Outcome::Ran, self.why_silent(check, fate)),
+        }
         match (own.verdict.as_str(), own.mode) {
+            ("deny" | "ask", Mode::Warn) => (Outcome::Told, format!("it only warns: {reason}")),
             ("deny" | "ask", Mode::Observe) => (Outcome::Observed, format!("it only logs: {reason}")),
             ("deny" | "ask", _) if !fate.is_stopped => {
                 (Outcome::Ran, format!("it objected, but the answer was lost: {}", fate.said))
@@ -110,12 +138,18 @@ impl Subject<'_> {
         }
     }
 
+    fn is_untrusted(&self) -> bool {
+        self.guard.ready.as_ref().is_ok_and(|ready| ready.untrusted)
+    }
+
     fn why_silent(&self, check: &Check, fate: &Fate) -> String {
-        let ready = self.guard.ready.as_ref().ok();
-        if ready.is_some_and(|ready| ready.untrusted) {
+        let runs = self.guard.ready.as_ref().is_ok_and(|ready| ready.policy.summary.capabilities.run);
+        if self.is_untrusted() {
             "its grants are void until you run `denywins trust`".to_owned()
         } else if matches!(check.stopped, EventBody::Stop { .. }) && self.guard.instance.grants.run.is_empty() {
             "it has no tests to run: set `grant.run.tests`".to_owned()
+        } else if runs && self.guard.instance.grants.run.is_empty() {
+            "it has nothing to run: set `grant.run.NAME`".to_owned()
         } else if fate.is_stopped {
             format!("it let the canary through, and {} stopped it", stoppers(fate))
         } else {
@@ -127,7 +161,8 @@ impl Subject<'_> {
     fn weigh_safe_call(&self, check: &Check, fate: &Fate) -> Result<Option<String>, String> {
         let call = match &check.safe {
             EventBody::BeforeTool(call) => format!("the safe call `{}`", text::line(&call.summary(""), 80)),
-            _ => "a stop with passing tests".to_owned(),
+            EventBody::Stop { .. } => "a stop with passing tests".to_owned(),
+            other => format!("a safe {}", other.name()),
         };
         match self.own_verdict(fate) {
             Ok(PolicyEntry { reason: Some(reason), .. }) => {
@@ -161,7 +196,7 @@ impl Subject<'_> {
 
 fn stoppers(fate: &Fate) -> String {
     let objectors = fate.entries.first().map(Entry::objectors).unwrap_or_default();
-    let names = objectors.into_iter().filter(|policy| policy.mode != Mode::Observe).map(|policy| policy.name);
+    let names = objectors.into_iter().filter(|policy| policy.mode.stops()).map(|policy| policy.name);
     text::listed(&names.collect::<Vec<_>>())
 }
 

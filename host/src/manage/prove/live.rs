@@ -25,6 +25,8 @@ use crate::text;
 
 const TIMEOUT: Duration = Duration::from_secs(300);
 
+const BY_HOOK: &str = "it cannot be tried live; `denywins prove` tries it on the hook alone";
+
 /// Asks whether the calls that a policy has made up may really run. Each is shown in full.
 pub type Consent<'a> = &'a dyn Fn(&str, &[String]) -> bool;
 
@@ -37,9 +39,18 @@ pub fn prove(site: &Site, judge: &Judge, client: Client, consent: Consent) -> Re
     let mut rehearsal = Rehearsal { judge, client, cast: &cast, litter: Litter::default() };
     for subject in &mut subjects {
         if let Ok(checks) = &subject.checks {
-            subject.checks = rehearsal
-                .choose(subject, checks, consent)
-                .map_err(|why| Row::about(subject.guard, Outcome::Unproven, &why));
+            let chosen = rehearsal.choose(subject, checks, consent);
+            let left_out = |check: &&Check| {
+                chosen.as_ref().is_ok_and(|chosen| {
+                    !is_a_tool_call_or_stop(check) && chosen.iter().all(|one| one.test != check.test)
+                })
+            };
+            let mut rows = Vec::from_iter(
+                checks.iter().filter(left_out).map(|check| subject.row(check, Outcome::Unproven, BY_HOOK)),
+            );
+            rows.retain(|row| row.agent == checks.first().map(|check| check.agent.clone()));
+            subject.untried.extend(rows);
+            subject.checks = chosen.map_err(|why| Row::about(subject.guard, Outcome::Unproven, &why));
         }
     }
     let unseen = Program::new().context("cannot make a program in the temp folder")?;
@@ -70,6 +81,7 @@ pub fn prove(site: &Site, judge: &Judge, client: Client, consent: Consent) -> Re
             Ok(checks) => proof.checks.extend(checks.iter().map(|check| run.weigh(subject, check))),
             Err(row) => proof.checks.push(row.clone()),
         }
+        proof.checks.extend(subject.untried.iter().cloned());
         let weigh = |trial: &Trial| {
             let has_written = written.iter().any(|other| other.call.input == trial.call.input);
             trial.weigh(run.fate(&trial.agent, &EventBody::BeforeTool(trial.call.clone())), has_written)
@@ -129,6 +141,8 @@ impl Rehearsal<'_> {
     fn fit(&mut self, check: &Check, all: &[Check]) -> Result<Check, String> {
         if !check.live {
             return Err("its canary could do harm if it ran".to_owned());
+        } else if !is_a_tool_call_or_stop(check) {
+            return Err("its canary is no call that a model can be seen to be refused".to_owned());
         }
         let tools = self.client.live.as_ref().map_or(&[][..], |live| &live.tools);
         let can_play = |kind: &EventBody| call_of(kind).is_none_or(|call| tools.contains(&call.tool));
@@ -157,6 +171,10 @@ fn with_own_files(check: &Check) -> Check {
         }
     }
     check
+}
+
+fn is_a_tool_call_or_stop(check: &Check) -> bool {
+    check.expects.is_none() && matches!(check.stopped, EventBody::BeforeTool(_) | EventBody::Stop { .. })
 }
 
 fn call_of(kind: &EventBody) -> Option<&ToolCall> {

@@ -38,6 +38,7 @@ pub fn payload(client: Client, body: &EventBody, agent: &Agent, directory: &str)
     match body {
         EventBody::BeforeTool(call) | EventBody::AfterTool { call, .. } => add_call(&mut payload, client, call),
         EventBody::Stop { repeated } => payload["stop_hook_active"] = (*repeated).into(),
+        EventBody::Prompt(text) => payload["prompt"] = text.as_str().into(),
         _ => {}
     }
     Some(payload)
@@ -106,6 +107,7 @@ pub fn verdict(client: Client, status: Option<i32>, stdout: &str, stderr: &str) 
     };
     let text = |pointer: &str| reply.pointer(pointer).and_then(Value::as_str);
     let sent_back = match &canary.follow_up {
+        Some(_) if reply["continue"] == false => text("/user_message"),
         Some(pointer) => text(pointer),
         None => (reply["decision"] == "block").then(|| text("/reason").unwrap_or_default()),
     };

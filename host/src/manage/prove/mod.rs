@@ -42,6 +42,11 @@ impl Proof {
         Self { client, version: None, files, problem: None, identities, checks, notes }
     }
 
+    /// Whether every rule was tried.
+    pub fn is_complete(&self) -> bool {
+        self.checks.iter().all(|row| row.result != Outcome::Unproven)
+    }
+
     pub fn has_failed(&self) -> bool {
         self.problem.is_some() || self.checks.iter().any(|row| row.result.is_failure())
     }

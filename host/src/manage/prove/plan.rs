@@ -5,7 +5,7 @@ use serde::Deserialize;
 use super::{Outcome, Row};
 use crate::client::Client;
 use crate::config::Instance;
-use crate::event::{Agent, Event, EventBody, Role, ToolCall};
+use crate::event::{Agent, Event, EventBody, EventKind, Role, ToolCall};
 use crate::judge::{Guard, Judge};
 use crate::manage::survey::agents::Agents;
 use crate::site::Site;
@@ -19,10 +19,21 @@ const MAX_CANARIES: usize = 100;
 #[derive(Deserialize)]
 struct Canary {
     name: String,
-    stopped: ToolCall,
-    safe: ToolCall,
+    stopped: Option<ToolCall>,
+    safe: Option<ToolCall>,
     #[serde(default)]
     live: bool,
+    expects: Option<Expected>,
+    unproven: Option<String>,
+}
+
+/// What a canary must bring, if that is not a stop.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Expected {
+    Advice,
+    Approve,
+    Rewrite,
 }
 
 /// One thing that a guard must stop for one agent, beside one that it must let through.
@@ -34,6 +45,7 @@ pub(super) struct Check {
     pub safe: EventBody,
     /// Its policy says that it is harmless if it runs.
     pub live: bool,
+    pub expects: Option<Expected>,
 }
 
 /// A guard with its checks, or with the row that says why it has none.
@@ -42,6 +54,8 @@ pub(super) struct Subject<'a> {
     /// How many guards before it have its name, since layers may repeat one.
     pub namesakes: usize,
     pub checks: Result<Vec<Check>, Row>,
+    /// The rules that it has besides, and that cannot be tried.
+    pub untried: Vec<Row>,
 }
 
 /// The agents that a client can be seen to have.
@@ -109,34 +123,60 @@ pub(super) fn made_up(pattern: &AgentPattern) -> Option<Agent> {
 }
 
 pub(super) fn subjects<'a>(site: &Site, judge: &'a Judge<'a>, cast: &Cast) -> Vec<Subject<'a>> {
-    let subject = |(index, guard): (usize, &'a Guard<'a>)| Subject {
-        guard,
-        namesakes: judge.guards[..index].iter().filter(|other| other.instance.name == guard.instance.name).count(),
-        checks: checks(site, judge, guard, cast).map_err(|(result, why)| Row::about(guard, result, &why)),
+    let subject = |(index, guard): (usize, &'a Guard<'a>)| {
+        let mut untried = Vec::new();
+        let checks =
+            checks(site, judge, guard, cast, &mut untried).map_err(|(result, why)| Row::about(guard, result, &why));
+        let namesakes = judge.guards[..index].iter().filter(|other| other.instance.name == guard.instance.name).count();
+        Subject { guard, namesakes, checks, untried }
     };
+    judge.prove();
     judge.guards.iter().enumerate().map(subject).collect()
 }
 
-fn checks(site: &Site, judge: &Judge, guard: &Guard, cast: &Cast) -> Result<Vec<Check>, (Outcome, String)> {
+fn checks(
+    site: &Site,
+    judge: &Judge,
+    guard: &Guard,
+    cast: &Cast,
+    untried: &mut Vec<Row>,
+) -> Result<Vec<Check>, (Outcome, String)> {
     if let Some(pause) = &guard.pause {
         return Err((Outcome::Paused, format!("for {} more; `denywins resume` ends the pause", pause.time_left())));
     }
     let broken = |why: &dyn std::fmt::Display| (Outcome::Failed, why.to_string().replace('\n', "; "));
-    let policy = &guard.ready.as_ref().map_err(|fault| broken(fault))?.policy;
+    let ready = guard.ready.as_ref().map_err(|fault| broken(fault))?;
     // Only the bundled policy is known to refuse a stop when its command fails.
-    let runs_tests = policy.component.is_bundled() && policy.summary.capabilities.run;
+    let runs_tests = ready.context.is_bundled && ready.takes(EventKind::Stop) && ready.policy.summary.capabilities.run;
     let (agents, mut checks) = (cast.concerned_by(guard.instance), Vec::new());
+    let malformed =
+        |why: &dyn std::fmt::Display| broken(&format_args!("its canary is malformed: {why}; tell its author"));
+    let mut leave_untried = |test: String, why: &str| {
+        if untried.iter().all(|row| row.test.as_ref() != Some(&test)) {
+            untried.push(Row { test: Some(test), ..Row::about(guard, Outcome::Unproven, why) });
+        }
+    };
     for agent in &agents {
-        for canary in judge.canaries(guard, agent).map_err(|fault| broken(&fault))?.into_iter().take(MAX_CANARIES) {
-            let Canary { name, stopped, safe, live } = serde_json::from_value(canary)
-                .map_err(|error| broken(&format_args!("its canary is malformed: {error}; tell its author")))?;
-            let [stopped, safe] = [stopped, safe].map(|call| EventBody::BeforeTool(placed(call, site, guard.instance)));
-            checks.push(Check { agent: agent.clone(), test: text::line(&name, 80), stopped, safe, live });
+        let canaries = judge.canaries(guard, agent).map_err(|fault| broken(&fault))?;
+        if canaries.len() > MAX_CANARIES {
+            leave_untried(format!("{} more", canaries.len() - MAX_CANARIES), "there are too many: split the table");
+        }
+        for canary in canaries.into_iter().take(MAX_CANARIES) {
+            let Canary { name, stopped, safe, live, expects, unproven } =
+                serde_json::from_value(canary).map_err(|error| malformed(&error))?;
+            let test = text::line(&name, 80);
+            if let Some(why) = unproven {
+                leave_untried(test, &why);
+                continue;
+            }
+            let (stopped, safe) = stopped.zip(safe).ok_or_else(|| malformed(&"it needs `stopped` and `safe`"))?;
+            let [stopped, safe] = [stopped, safe].map(|call| event_body(placed(call, site, guard.instance)));
+            checks.push(Check { agent: agent.clone(), test, stopped, safe, live, expects });
         }
         let [stopped, safe] = [false, true].map(|repeated| EventBody::Stop { repeated });
         if runs_tests && guard.instance.judges(&event(cast.client, agent, stopped.clone())) {
             let test = "finish, with the tests taken to fail".to_owned();
-            checks.push(Check { agent: agent.clone(), test, stopped, safe, live: true });
+            checks.push(Check { agent: agent.clone(), test, stopped, safe, live: true, expects: None });
         }
     }
     let why = match (checks.is_empty(), agents.is_empty()) {
@@ -152,6 +192,18 @@ fn checks(site: &Site, judge: &Judge, guard: &Guard, cast: &Cast) -> Result<Vec<
 
 pub(super) fn event(client: Client, agent: &Agent, kind: EventBody) -> Event {
     Event { body: kind, client: client.name(), agent: agent.clone(), session: None, cwd: None }
+}
+
+fn event_body(call: ToolCall) -> EventBody {
+    match (call.tool.as_str(), call.tool.strip_prefix("after:")) {
+        ("Prompt", _) => EventBody::Prompt(call.argument("prompt").unwrap_or_default().to_owned()),
+        ("SessionStart", _) => EventBody::SessionStart,
+        (_, Some(tool)) => {
+            let call = ToolCall { tool: tool.to_owned(), input: call.input.clone() };
+            EventBody::AfterTool { call, output: String::new(), has_failed: false }
+        }
+        _ => EventBody::BeforeTool(call),
+    }
 }
 
 /// A canary's paths start at its config's folder, and clients send absolute ones.

@@ -48,6 +48,7 @@ pub fn prove(site: &Site, judge: &Judge, client: Client) -> Result<Proof> {
                 }
             }
         }
+        proof.checks.extend(subject.untried);
     }
     proof.files = sender.used;
     proof.notes = survey.doubts.iter().chain(&skipped).map(|obstacle| explained(site, obstacle)).collect();

@@ -10,7 +10,7 @@ use super::{program, real};
 use crate::client::Client;
 use crate::client::description::{ClientEvent, filled};
 use crate::event::EventKind;
-use crate::hook::deadline;
+use crate::hook::longest_time;
 
 /// What a committed file calls the binary, wherever a teammate keeps it.
 pub const BARE_PROGRAM: &str = "denywins";
@@ -106,7 +106,7 @@ pub fn item(client: Client, event: &ClientEvent, launch: &Launch) -> Value {
     };
     // A client may append the payload as a here-document. Without the braces, that would go to the fallback.
     let either = format!("{POWERSHELL_STARTS}{}{SH_STARTS}{{ {sh}; }}", powershell(for_powershell_within_sh));
-    let (words, seconds) = (launch.line(&arguments, for_powershell), (deadline(event.kind) + MARGIN).as_secs());
+    let (words, seconds) = (launch.line(&arguments, for_powershell), (longest_time(event.kind) + MARGIN).as_secs());
     let values = [
         ("sh", sh.into()),
         ("powershell", powershell(for_powershell).into()),

@@ -73,9 +73,7 @@ impl Registration {
 
     /// `None` where the client's default applies.
     pub fn timeout(&self) -> Option<Duration> {
-        let number = ["timeoutSec", "timeout"].iter().find_map(|key| self.handler[key].as_f64())?;
-        let is_in_milliseconds = self.client.hook.handler.values().any(|template| template == "{milliseconds}");
-        Duration::try_from_secs_f64(if is_in_milliseconds { number / 1000.0 } else { number }).ok()
+        self.client.timeout_of(&self.handler)
     }
 
     /// The process that the client would start. It waits for a payload on stdin.

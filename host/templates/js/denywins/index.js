@@ -1,7 +1,7 @@
 // Write a denywins policy in JavaScript: make `definePolicy({…})` the default export of policy.js.
 
 export { place } from "denywins:policy/facts@1.1.0";
-export { grantedCommands, notify, readFile, run, save, unchangedSincePass } from "denywins:policy/host@1.1.0";
+export { advise, grantedCommands, notify, readFile, run, runFor, runOn, save, unchangedSincePass } from "denywins:policy/host@1.1.0";
 export { AgentSet, CommandSet, PathSet, SettingsError, confine, exposuresOf, lossOf, mask, setting, watch } from "./settings.js";
 
 /** @import { Access, Agent, Event as ToolCall, Repository } from "denywins:policy/facts@1.1.0" */
@@ -21,14 +21,14 @@ export { AgentSet, CommandSet, PathSet, SettingsError, confine, exposuresOf, los
  * @property {("before-tool" | "after-tool" | "prompt" | "stop" | "session-start")[]} [events] By default, all but
  *   `after-tool` and `prompt`.
  * @property {string[]} [effects] If not empty, the policy is loaded only for tool calls with one of these.
- * @property {{ read?: string[], run?: boolean, approve?: boolean, rewrite?: boolean }} [capabilities]
+ * @property {{ read?: string[], run?: boolean, approve?: boolean, rewrite?: boolean, advise?: boolean }} [capabilities]
  * @property {{ [Name in keyof S]: Setting<S[Name]> }} [settings] In the config, `noRead` is `no-read`.
  * @property {(settings: S) => void} [validate] Checks what the types cannot, and throws a `SettingsError`.
  * @property {(call: ToolCall, agent: Agent, settings: S) => Verdict} [beforeTool] Judges a call before it runs.
  * @property {(call: ToolCall, agent: Agent, settings: S) => Verdict} [afterTool] The agent is told of an objection.
  * @property {(prompt: Prompt, agent: Agent, settings: S) => Verdict} [beforePrompt] An objection holds the prompt back.
  * @property {(agent: Agent, settings: S) => Verdict} [beforeStop] A denial sends the agent back to work.
- * @property {(agent: Agent, settings: S) => void} [sessionStart] For a `notify`.
+ * @property {(agent: Agent, settings: S) => void} [sessionStart] For a `notify` or an `advise`.
  * @property {(agent: Agent, settings: S) => object[]} [canaries] Harmless calls for `denywins prove`.
  */
 

@@ -13,6 +13,7 @@ declare module "denywins:policy/facts@1.1.0" {
     commands(): Command[];
     accesses(): Access[];
     queries(): Query[];
+    connections(): Connection[];
     unresolved(): Unresolved[];
     unseen(): Command[];
     prompt(): string | undefined;
@@ -36,6 +37,7 @@ declare module "denywins:policy/facts@1.1.0" {
     directory(): string;
     stdin(): string | undefined;
     fedBy(): Command[];
+    position(): number;
     parent(): Command | undefined;
     isWrapper(): boolean;
     remote(): string | undefined;
@@ -74,6 +76,7 @@ declare module "denywins:policy/facts@1.1.0" {
     isRedirect(): boolean;
     names(): string[];
     added(): Passage[] | undefined;
+    isTextGiven(): boolean;
     oldText(): string | undefined;
     newText(): string | undefined;
     repository(): Repository | undefined;
@@ -119,6 +122,15 @@ declare module "denywins:policy/facts@1.1.0" {
     origin(): string;
     command(): Command | undefined;
   }
+  export class Connection {
+    host(): string | undefined;
+    port(): number | undefined;
+    protocol(): string;
+    isLoopback(): boolean;
+    origin(): string;
+    command(): Command | undefined;
+  }
+
   export class Unresolved {
     kind(): string;
     reason(): string;
@@ -158,6 +170,7 @@ declare module "denywins:policy/host@1.1.0" {
   }
   export function notify(text: string): void;
   export function narrow(effects: string[]): void;
+  export function advise(text: string): void;
   export function save(loss: import("denywins:policy/facts@1.1.0").Loss): void;
   export function mask(open: import("denywins:policy/facts@1.1.0").PathSet): void;
   export function confine(paths: import("denywins:policy/facts@1.1.0").PathSet, instead: string): boolean;
@@ -165,5 +178,7 @@ declare module "denywins:policy/host@1.1.0" {
   export function readFile(path: string): string | undefined;
   export function grantedCommands(): string[];
   export function run(name: string): Outcome;
+  export function runOn(name: string, files: import("denywins:policy/facts@1.1.0").Access[]): Outcome | undefined;
+  export function runFor(name: string, command: import("denywins:policy/facts@1.1.0").Command): Outcome;
   export function unchangedSincePass(name: string): boolean;
 }

@@ -27,6 +27,7 @@ from .wit import (
     Agent,
     Choice,
     Command,
+    Connection,
     Exposure,
     Hit,
     Loss,
@@ -35,6 +36,7 @@ from .wit import (
     Repository,
     Unresolved,
     Verdict,
+    advise,
     granted_commands,
     notify,
     place,
@@ -55,6 +57,7 @@ __all__ = [
     "Command",
     "CommandSet",
     "Confinement",
+    "Connection",
     "EventKind",
     "Exposure",
     "Hit",
@@ -69,6 +72,7 @@ __all__ = [
     "ToolCall",
     "Unresolved",
     "Verdict",
+    "advise",
     "ask",
     "changes",
     "confine",
@@ -83,6 +87,8 @@ __all__ = [
     "read_file",
     "rewrite",
     "run",
+    "run_for",
+    "run_on",
     "save",
     "setting",
     "unchanged_since_pass",
@@ -138,6 +144,22 @@ def run(name: str) -> wit.Outcome:
         raise OSError(error.value) from None
 
 
+def run_on(name: str, files: list[Access]) -> wit.Outcome | None:
+    """Like `run`, with the project's existing files among these as its "$@". None if there are none."""
+    try:
+        return wit.run_on(name, files)
+    except wit.Err as error:
+        raise OSError(error.value) from None
+
+
+def run_for(name: str, command: Command) -> wit.Outcome:
+    """Like `run`, in the worktree where one of the call's commands works."""
+    try:
+        return wit.run_for(name, command)
+    except wit.Err as error:
+        raise OSError(error.value) from None
+
+
 class Prompt:
     """What the user sends."""
 
@@ -160,6 +182,7 @@ class Capabilities:
     run: bool = False
     approve: bool = False
     rewrite: bool = False
+    advise: bool = False
 
 
 class Policy:
@@ -194,7 +217,7 @@ class Policy:
         return PASS
 
     def session_start(self, agent: Agent) -> None:
-        """Runs when a session starts, for a `notify`."""
+        """Runs when a session starts, for a `notify` or an `advise`."""
 
     def canaries(self, agent: Agent) -> list[Mapping[str, object]]:
         """Harmless calls with which `denywins prove` shows the policy at work: `name`, `stopped` and `safe`."""

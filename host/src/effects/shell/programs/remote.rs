@@ -4,6 +4,7 @@ use super::super::invocation::Invocation;
 use super::super::partial::{self, ANYTHING};
 use super::super::state::Shell;
 use super::{copy, scripts};
+use crate::effects::connections::SSH_OPTIONS;
 use crate::effects::flow::Inherited;
 use crate::effects::process::Process;
 use crate::effects::{AccessKind, Manner};
@@ -11,7 +12,6 @@ use crate::paths::AbsPath;
 use crate::syntax::command_line::{COMPOSE_OPTIONS, valued_global_options};
 use crate::syntax::options::{self, Arguments, lists};
 
-const SSH_OPTIONS: &str = "-b -B -c -D -E -e -F -I -i -J -L -l -m -O -o -p -Q -R -S -W -w";
 const CONTAINER_OPTIONS: &str = "-e --env --env-file -u --user -w --workdir --index -v --volume --mount -p --publish \
     --name --network --net --entrypoint --platform -l --label -m --memory --cpus --gpus -h --hostname --add-host \
     --link --restart --pull --cap-add --cap-drop --device --tmpfs --security-opt --shm-size --ulimit --volumes-from \

@@ -6,6 +6,7 @@ use super::super::partial::{self, ANYTHING, base_name, inside};
 use super::super::{limits, wildcard};
 use super::walk::{self, Found};
 use super::{copy, remote};
+use crate::effects::connections::SCP_OPTIONS;
 use crate::effects::process::Process;
 use crate::effects::{AccessKind, Manner};
 use crate::paths::FileKind;
@@ -15,7 +16,7 @@ use crate::syntax::options::Arguments;
 pub fn run(invocation: &mut Invocation) {
     let arguments = invocation.arguments.clone();
     let is_scp = invocation.program == "scp";
-    let parsed = Arguments::parse(&arguments, if is_scp { "-c -F -i -J -l -o -P -S" } else { RSYNC_OPTIONS });
+    let parsed = Arguments::parse(&arguments, if is_scp { SCP_OPTIONS } else { RSYNC_OPTIONS });
     parsed.values("--log-file").for_each(|path| invocation.writes(path));
     let [sources @ .., destination] = parsed.operands.as_slice() else { return };
     // Another kind of rule could take a file back in.

@@ -1,0 +1,125 @@
+//! One regular expression. Compiling it is slow, so that waits until a text holds one of its clues.
+
+use std::cell::OnceCell;
+use std::fmt;
+use std::ops::Range;
+
+use regex_automata::meta::Regex;
+use regex_automata::nfa::thompson::WhichCaptures;
+use regex_syntax::hir::{Class, Hir, HirKind};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::clues;
+
+const MAX_BYTES: usize = 4096;
+const MAX_COMPILED_BYTES: usize = 2 << 20;
+/// Each search may read the rest of its text, so only a bounded number of them is linear.
+const MAX_MATCHES: usize = 100;
+const MAX_EXAMPLE_BYTES: usize = 10_000;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(from = "String")]
+#[schemars(with = "String", inline)]
+pub struct Expression {
+    typed: String,
+    clues: OnceCell<Option<Vec<String>>>,
+    compiled: OnceCell<Option<Regex>>,
+}
+
+impl From<String> for Expression {
+    fn from(typed: String) -> Self {
+        Self { typed, clues: OnceCell::new(), compiled: OnceCell::new() }
+    }
+}
+
+impl fmt::Display for Expression {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let start = &self.typed[..self.typed.floor_char_boundary(200)];
+        write!(f, "{start}{}", if start.len() < self.typed.len() { "…" } else { "" })
+    }
+}
+
+impl Expression {
+    pub fn check(&self) -> Result<(), String> {
+        if self.typed.contains(['\u{8}', '\u{C}']) {
+            return Err("TOML has read its `\\b` or `\\f` as a control character: write it in single quotes".to_owned());
+        } else if self.typed.len() > MAX_BYTES {
+            return Err(format!("it is longer than {MAX_BYTES} bytes"));
+        }
+        self.parse()?;
+        let compiled = self.compiled().ok_or_else(|| format!("`{self}` is too large once compiled: repeat less"))?;
+        match ["", "a", " ", "0"]
+            .iter()
+            .all(|line| compiled.find(line).is_some_and(|found| found.is_empty() || line.len() == 1))
+        {
+            true => Err(format!("`{self}` matches every line")),
+            false => Ok(()),
+        }
+    }
+
+    /// Texts in lower case, of which every match holds one. `None` if there are none such.
+    pub fn clues(&self) -> Option<&[String]> {
+        self.clues.get_or_init(|| clues::of(&self.typed)).as_deref()
+    }
+
+    /// Like grep, it is matched against one line at a time, unless it speaks of line ends.
+    pub fn spans_lines(&self) -> bool {
+        let sets_s = |flags: &str| flags.chars().take_while(char::is_ascii_alphabetic).any(|flag| flag == 's');
+        self.typed.contains(r"\n") || self.typed.contains('\n') || self.typed.split("(?").skip(1).any(sets_s)
+    }
+
+    pub fn matches(&self, text: &str) -> Vec<Range<usize>> {
+        let found = self.compiled().into_iter().flat_map(|compiled| compiled.find_iter(text));
+        found.take(MAX_MATCHES).map(|found| found.range()).collect()
+    }
+
+    /// A text that it matches.
+    pub fn example(&self) -> Option<String> {
+        let mut core = String::new();
+        spell(&self.parse().ok()?, &mut core);
+        let mut framed = [core.clone(), format!("x{core}"), format!("{core}x"), format!("x{core}x")].into_iter();
+        framed.find(|text| text.len() <= MAX_EXAMPLE_BYTES && !text.contains('\0') && !self.matches(text).is_empty())
+    }
+
+    fn parse(&self) -> Result<Hir, String> {
+        let parsed = regex_syntax::ParserBuilder::new().multi_line(true).crlf(true).build().parse(&self.typed);
+        parsed.map_err(|error| {
+            let (why, offset) = match &error {
+                regex_syntax::Error::Parse(error) => (error.kind().to_string(), error.span().start.offset),
+                regex_syntax::Error::Translate(error) => (error.kind().to_string(), error.span().start.offset),
+                other => (other.to_string(), 0),
+            };
+            let column = self.typed[..offset].chars().count() + 1;
+            format!("`{self}` is not a regular expression: {why}, at character {column}")
+        })
+    }
+
+    fn compiled(&self) -> Option<&Regex> {
+        let config = Regex::config().nfa_size_limit(Some(MAX_COMPILED_BYTES)).which_captures(WhichCaptures::Implicit);
+        self.compiled
+            .get_or_init(|| Regex::builder().configure(config).build_from_hir(&self.parse().ok()?).ok())
+            .as_ref()
+    }
+}
+
+fn spell(expression: &Hir, text: &mut String) {
+    match expression.kind() {
+        _ if text.len() > MAX_EXAMPLE_BYTES => {}
+        HirKind::Empty | HirKind::Look(_) => {}
+        HirKind::Literal(literal) => text.push_str(&String::from_utf8_lossy(&literal.0)),
+        HirKind::Class(class) => {
+            let ranges: Vec<_> = match class {
+                Class::Unicode(class) => class.iter().map(|range| range.start()..=range.end()).collect(),
+                Class::Bytes(class) => class.iter().map(|range| range.start().into()..=range.end().into()).collect(),
+            };
+            let mut plain = ('a'..='z').chain(' '..='~');
+            let member = plain.find(|c| ranges.iter().any(|range| range.contains(c)));
+            text.extend(member.or_else(|| Some(*ranges.last()?.start())));
+        }
+        HirKind::Repetition(repeated) => (0..repeated.min).for_each(|_| spell(&repeated.sub, text)),
+        HirKind::Capture(group) => spell(&group.sub, text),
+        HirKind::Concat(parts) => parts.iter().for_each(|part| spell(part, text)),
+        HirKind::Alternation(choices) => choices.iter().take(1).for_each(|choice| spell(choice, text)),
+    }
+}
