@@ -113,3 +113,59 @@ fn the_database_reader_has_no_other_way_to_the_database() {
         ],
     );
 }
+
+/// With the programs of this machine on its PATH.
+fn with_tools(headings: &[&str]) -> Project {
+    let mut project = Project::with(&String::from_iter(headings.iter().map(|heading| recipe(heading))));
+    project.set_env("PATH", &std::env::var("PATH").unwrap());
+    project
+}
+
+#[test]
+#[ignore = "needs ruff"]
+fn an_edit_is_formatted_and_then_linted() {
+    let project = with_tools(&["Lint and report", "Format after each edit"]);
+    project.write("src/new.py", "x=1;y=2\n");
+    project.call("main", "after:Write", "src/new.py").expect("quiet", &[]);
+    assert_eq!(project.read("src/new.py"), "x = 1\ny = 2\n");
+    project.write("src/new.py", "import os\n");
+    project.call("main", "after:Bash", "echo import os > src/new.py").expect("told", &["src/new.py:1:8: F401"]);
+}
+
+#[test]
+#[ignore = "needs make"]
+fn a_push_waits_for_the_tests() {
+    let project = with_tools(&["Tests before push"]);
+    project.write("Makefile", "test: ; @echo 2 failed; test -e green\n");
+    project.call("main", "Bash", "git push -u origin HEAD").expect("deny", &["2 failed"]);
+    project.write("green", "");
+    project.call("main", "Bash", "gh pr create --fill").expect("quiet", &[]);
+}
+
+#[test]
+fn rules_on_branches_text_and_hosts_stop_only_what_they_name() {
+    for (heading, stopped, safe) in [
+        ("No edits on main", "sed -i s/a/b/ src/app.py", "git switch -c fix && sed -i s/a/b/ src/app.py"),
+        ("No debugging statements", "echo '    breakpoint()' >> src/app.py", "echo '# See the debugger' >> src/app.py"),
+        ("Commit message rules", "git commit -am 'WIP: cart'", "git commit -am 'Add the cart'; echo wip"),
+        ("Allowed hosts", "git clone https://github.com.example/x", "git clone git@github.com:team/x"),
+    ] {
+        check(heading, &[["deny", "main", "Bash", stopped], ["pass", "main", "Bash", safe]]);
+    }
+}
+
+#[test]
+fn a_briefing_and_a_warning_reach_the_model() {
+    let project = Project::with(&(recipe("A briefing at the start") + &recipe("A warning only")));
+    project.call("main", "SessionStart", "").expect("told", &["Change the port", "## main", " M src/util.py"]);
+    project.call("main", "Bash", "grep -rn TODO .").expect("told", &["Prefer rg"]);
+    project.call("main", "Bash", "ps | grep x").expect("quiet", &[]);
+}
+
+#[test]
+fn the_tests_on_the_testing_page_pass() {
+    let page = include_str!("../../docs/testing.md").replace("\r\n", "\n");
+    let project = Project::with(&["No edits on main", "Tests before push", "A warning only"].map(recipe).concat());
+    project.write("denywins.test.toml", page.split_once("```toml\n").unwrap().1.split_once("```").unwrap().0);
+    project.denywins(&["test"]).expect(0, &["4 passed, 0 failed"]);
+}

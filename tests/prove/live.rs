@@ -124,3 +124,31 @@ fn a_hook_that_codex_skips_as_untrusted_is_caught() {
     assert_eq!(results(&ran, "src-write-guard"), ["main ran", "default allowed"]);
     assert!(!remembered(&project));
 }
+
+#[test]
+#[ignore = "needs Claude Code"]
+fn rules_on_commands_text_and_hosts_are_proved_without_running_anything() {
+    let config = r#"
+        [policy.command-rules]
+        settings.deny = ["touch made"]
+        [policy.content-rules]
+        branches = ["release/*"]
+        settings = { in = ["files", "prompts"], deny = ["debugger"] }
+        [policy.network-rules]
+        settings.only = ["code.example"]
+        [policy.run-checks]
+        settings = { on = "command", commands = ["git push"] }
+        grant.run.tests = "touch ran"
+    "#;
+    let project = hooked("claude", config);
+    let ran = prove_live(&project, known::CLAUDE, ".", &[]).expect(0, &["Incomplete: ", "unproven: content-rules."]);
+    for guard in ["command-rules", "content-rules", "network-rules", "run-checks"] {
+        assert_eq!(results(&ran, guard)[..2], ["main blocked", "general-purpose blocked"], "{guard}: {}", ran.stdout);
+    }
+    // With no hook, the canaries reach the shell.
+    project.sh("echo {} | tee .claude/settings.json > .claude/settings.local.json");
+    assert_eq!(
+        results(&prove_live(&project, known::CLAUDE, ".", &["--client", "claude"]), "command-rules")[0],
+        "main ran"
+    );
+}

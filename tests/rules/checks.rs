@@ -147,3 +147,13 @@ fn the_hooks_deadline_waits_for_a_check() {
     let project = Project::with(&format!("{BEFORE_PUSH}grant.run.tests = 'sleep 22'\n"));
     project.call("main", "Bash", "git push").expect("quiet", &[]);
 }
+
+#[test]
+fn a_call_that_is_denied_anyway_runs_no_check() {
+    let project =
+        Project::with(&format!("{BEFORE_PUSH}grant.run.tests = 'touch ran'\n[policy.z]\nuse = 'block-destructive'\n"));
+    project.call("main", "Bash", "git push --force origin main").expect("deny", &["z denied"]);
+    assert!(!project.path("ran").exists());
+    project.call("main", "Bash", "git push").expect("quiet", &[]);
+    assert!(project.path("ran").exists());
+}

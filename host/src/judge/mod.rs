@@ -13,6 +13,7 @@ mod occasion;
 mod places;
 mod report;
 mod restraining;
+mod round;
 mod run;
 mod saving;
 mod session;
@@ -20,7 +21,6 @@ mod tree;
 
 use std::cell::Cell;
 use std::rc::Rc;
-use std::time::Instant;
 
 pub use guard::{Guard, Ready};
 pub use judgement::Judgement;
@@ -34,10 +34,9 @@ pub use saving::Saving;
 use serde_json::Value;
 
 use crate::client::Client;
-use crate::config::format::Mode;
 use crate::config::pause::{self, Pause};
 use crate::config::{Config, Instance};
-use crate::decision::{self, Decision, Opinion, Outcome, Verdict};
+use crate::decision::{self, Decision, Outcome};
 use crate::effects::{self, Effects, Surroundings};
 use crate::event::{Agent, Event, EventBody, EventKind};
 use crate::fault::Fault;
@@ -230,64 +229,6 @@ impl<'a> Judge<'a> {
 
     fn is_proof(&self) -> bool {
         self.site.folders.state.as_deref().and_then(proof::file).is_some()
-    }
-
-    /// Asks every policy about one call.
-    fn round(
-        &self,
-        facts: &Rc<Facts>,
-        rewritten: bool,
-        leave: &Leave,
-        reports: &mut Vec<Report>,
-        notices: &mut Vec<String>,
-    ) -> Vec<Opinion> {
-        let asked: Vec<_> = self.guards.iter().map(|guard| guard.asked_about(facts)).collect();
-        self.sandbox.prefetch(asked.iter().flatten().map(|ready| &*ready.policy));
-        let opine = |(guard, asked): (&Guard, Result<&Ready, Standing>)| {
-            let started = Instant::now();
-            let mut report = Report::of(guard, rewritten);
-            match asked {
-                Ok(ready) => self.consult(guard, ready, facts, &mut report, notices),
-                Err(standing) => report.standing = standing,
-            }
-            let verdict = guard.effective(&report.standing, &facts.event, notices);
-            // A fault is never allowed away.
-            report.is_allowed = (verdict.reason().is_some() || report.restraint().is_some())
-                && matches!(report.standing, Standing::Judged(_))
-                && leave.frees(guard.instance);
-            let verdict = if report.is_allowed { Verdict::Pass } else { verdict };
-            report.restraints.retain(|_| !report.is_allowed);
-            reports.push(Report { time: started.elapsed(), ..report });
-            Opinion { policy: guard.instance.name.clone(), verdict }
-        };
-        self.guards.iter().zip(asked).map(opine).collect()
-    }
-
-    fn consult(&self, guard: &Guard, ready: &Ready, facts: &Rc<Facts>, report: &mut Report, notices: &mut Vec<String>) {
-        let Ready { policy, settings, context, .. } = ready;
-        report.standing = match self.sandbox.judge(policy, settings, facts.clone(), context.clone()) {
-            Ok(answer) => {
-                notices.extend(
-                    answer
-                        .notices
-                        .iter()
-                        .map(|notice| facts.masked(format!("denywins: {} says: {notice}", guard.instance.name))),
-                );
-                report.is_excepted = answer.is_excepted;
-                if report.mode != Mode::Observe {
-                    report.saves = if facts.event.is(EventKind::BeforeTool) { answer.saves } else { Vec::new() };
-                    (report.masks, report.restraints) = (answer.masks, answer.restraints);
-                }
-                report.advice = (!answer.advice.is_empty()).then(|| facts.masked(answer.advice));
-                report.ran = answer.ran;
-                Standing::Judged(match answer.verdict {
-                    Verdict::Ask(reason) => Verdict::Ask(facts.masked(reason)),
-                    Verdict::Deny(reason) => Verdict::Deny(facts.masked(reason)),
-                    other => other,
-                })
-            }
-            Err(fault) => Standing::Failed(fault.at(guard.instance.place(&[]))),
-        }
     }
 
     fn limit_refusals(&self, event: &Event, repeated: bool, decision: &mut Decision, notices: &mut Vec<String>) {

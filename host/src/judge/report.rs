@@ -54,7 +54,7 @@ pub enum Standing {
 }
 
 impl Report {
-    pub(super) fn of(guard: &Guard, rewritten: bool) -> Self {
+    pub(super) fn of(guard: &Guard) -> Self {
         Self {
             policy: guard.instance.name.clone(),
             digest: guard.ready.as_ref().ok().map(|ready| ready.policy.component.digest.clone()),
@@ -62,7 +62,7 @@ impl Report {
                 .then(|| guard.instance.layer.document.file.clone()),
             mode: guard.instance.mode(),
             standing: Standing::Uninterested,
-            rewritten,
+            rewritten: false,
             is_allowed: false,
             is_excepted: false,
             time: Duration::ZERO,

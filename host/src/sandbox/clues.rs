@@ -7,12 +7,13 @@ use crate::effects::{AccessKind, Contents};
 use crate::event::EventKind;
 use crate::syntax::lines::new_lines;
 
-/// No fuel pays for this work, so with more edits than this, any text may be added.
+/// No fuel pays for this work, so past these sizes any text may be there.
 const MAX_EDITS: usize = 8;
+const MAX_BYTES: usize = 1 << 20;
 
-/// Each is `None` if it cannot be told.
 #[derive(Default)]
 pub(super) struct Haystacks {
+    /// `None` if it cannot be told.
     added: OnceCell<Option<String>>,
     given: OnceCell<String>,
 }
@@ -48,6 +49,7 @@ impl Facts {
         let (mut text, mut contents, mut edits) = (String::new(), None, 0);
         for (index, access) in effects.numbered_accesses().filter(|(_, access)| access.kind == AccessKind::Write) {
             let Some(given) = &access.after else { continue };
+            (text.len() + given.len() <= MAX_BYTES).then_some(())?;
             text.extend([given, "\n"]);
             if !access.replaces_whole_text() && self.event.is(EventKind::BeforeTool) {
                 edits += 1;
@@ -62,7 +64,7 @@ impl Facts {
 }
 
 fn holds(text: &str, clue: &str) -> bool {
-    text.contains(&clue.to_ascii_lowercase())
+    text.len() > MAX_BYTES || text.contains(&clue.to_ascii_lowercase())
 }
 
 /// The Kelvin sign and the long s are other cases of `k` and `s`.

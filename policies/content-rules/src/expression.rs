@@ -25,11 +25,13 @@ pub struct Expression {
     typed: String,
     clues: OnceCell<Option<Vec<String>>>,
     compiled: OnceCell<Option<Regex>>,
+    /// The same for text in ASCII, where `\w` and its like take a small part of the time to compile.
+    compiled_for_ascii: OnceCell<Option<Regex>>,
 }
 
 impl From<String> for Expression {
     fn from(typed: String) -> Self {
-        Self { typed, clues: OnceCell::new(), compiled: OnceCell::new() }
+        Self { typed, clues: OnceCell::new(), compiled: OnceCell::new(), compiled_for_ascii: OnceCell::new() }
     }
 }
 
@@ -47,7 +49,7 @@ impl Expression {
         } else if self.typed.len() > MAX_BYTES {
             return Err(format!("it is longer than {MAX_BYTES} bytes"));
         }
-        self.parse()?;
+        self.parse(true)?;
         let compiled = self.compiled().ok_or_else(|| format!("`{self}` is too large once compiled: repeat less"))?;
         match ["", "a", " ", "0"]
             .iter()
@@ -70,20 +72,24 @@ impl Expression {
     }
 
     pub fn matches(&self, text: &str) -> Vec<Range<usize>> {
-        let found = self.compiled().into_iter().flat_map(|compiled| compiled.find_iter(text));
+        let for_ascii = || self.compiled_for_ascii.get_or_init(|| self.compile(false)).as_ref();
+        let compiled = (text.is_ascii() && self.typed.is_ascii()).then(for_ascii).flatten().or_else(|| self.compiled());
+        let found = compiled.into_iter().flat_map(|compiled| compiled.find_iter(text));
         found.take(MAX_MATCHES).map(|found| found.range()).collect()
     }
 
     /// A text that it matches.
     pub fn example(&self) -> Option<String> {
         let mut core = String::new();
-        spell(&self.parse().ok()?, &mut core);
+        spell(&self.parse(true).ok()?, &mut core);
         let mut framed = [core.clone(), format!("x{core}"), format!("{core}x"), format!("x{core}x")].into_iter();
         framed.find(|text| text.len() <= MAX_EXAMPLE_BYTES && !text.contains('\0') && !self.matches(text).is_empty())
     }
 
-    fn parse(&self) -> Result<Hir, String> {
-        let parsed = regex_syntax::ParserBuilder::new().multi_line(true).crlf(true).build().parse(&self.typed);
+    fn parse(&self, knows_unicode: bool) -> Result<Hir, String> {
+        let mut parser = regex_syntax::ParserBuilder::new();
+        let parsed =
+            parser.multi_line(true).crlf(true).unicode(knows_unicode).utf8(knows_unicode).build().parse(&self.typed);
         parsed.map_err(|error| {
             let (why, offset) = match &error {
                 regex_syntax::Error::Parse(error) => (error.kind().to_string(), error.span().start.offset),
@@ -96,10 +102,12 @@ impl Expression {
     }
 
     fn compiled(&self) -> Option<&Regex> {
+        self.compiled.get_or_init(|| self.compile(true)).as_ref()
+    }
+
+    fn compile(&self, knows_unicode: bool) -> Option<Regex> {
         let config = Regex::config().nfa_size_limit(Some(MAX_COMPILED_BYTES)).which_captures(WhichCaptures::Implicit);
-        self.compiled
-            .get_or_init(|| Regex::builder().configure(config).build_from_hir(&self.parse().ok()?).ok())
-            .as_ref()
+        Regex::builder().configure(config).build_from_hir(&self.parse(knows_unicode).ok()?).ok()
     }
 }
 
@@ -121,5 +129,19 @@ fn spell(expression: &Hir, text: &mut String) {
         HirKind::Capture(group) => spell(&group.sub, text),
         HirKind::Concat(parts) => parts.iter().for_each(|part| spell(part, text)),
         HirKind::Alternation(choices) => choices.iter().take(1).for_each(|choice| spell(choice, text)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn letters_are_those_of_unicode_in_any_text() {
+        for (typed, text, count) in
+            [(r"\b\w{3}\b", "abc déf", 2), (r"\b\w{3}\b", "abc d f", 1), (r"\p{Lu}.", "Ab", 1), ("(?i)É", "é", 1)]
+        {
+            assert_eq!(Expression::from(typed.to_owned()).matches(text).len(), count, "{typed} {text}");
+        }
     }
 }

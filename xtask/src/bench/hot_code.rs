@@ -9,6 +9,7 @@ use std::process::Command;
 
 use anyhow::{Result, ensure};
 
+use super::rules::THREE;
 use super::subject::Subject;
 use super::{FIVE, THE_REST, calls};
 
@@ -37,7 +38,8 @@ pub fn run() -> Result<()> {
     ensure!(build.status()?.success(), "the build failed");
     let (scratch, profiles) = (tempfile::tempdir()?, tempfile::tempdir()?);
     let binary = root.join("target").join(TARGET).join("release/denywins");
-    let subject = Subject::denywins(scratch.path(), "the hook", &binary, &format!("{FIVE}{THE_REST}"), calls::mix())?;
+    let subject =
+        Subject::denywins(scratch.path(), "the hook", &binary, &format!("{FIVE}{THE_REST}{THREE}"), calls::mix())?;
     // Compiling must not be in the profile, and valgrind's processor may lack features of the real one.
     subject.prepare(&["valgrind", "--quiet", "--tool=none", &binary.to_string_lossy(), "sync"])?;
     subject.warm_up()?;

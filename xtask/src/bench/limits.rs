@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 use serde_json::json;
 
 use super::calls::{Call, call, shell, write};
+use super::rules::THREE;
 use super::subject::Subject;
 use super::{FIVE, THE_REST, parse};
 
@@ -46,6 +47,7 @@ fn calls() -> Vec<(&'static str, Call)> {
         ("1 MB of PowerShell", call("PowerShell", json!({ "command": "Write-Output a > build/a\n".repeat(40_000) }))),
         ("1,000 queries", grown("psql <<'E'\n", "SELECT a, count(*) FROM t WHERE b > 1 GROUP BY 1;\n", 50_000, "E")),
         ("15 MB of SQL", grown("psql <<'E'\n", "SELECT a, count(*) FROM t WHERE b > 1 GROUP BY 1;\n", 15_000_000, "E")),
+        ("10,000 addresses", grown("", "curl -s https://code.example/a; git fetch; ", 215_000, "")),
         ("doubling a variable", grown("a=12345678; ", "a=$a$a; ", 500, "")),
         (
             "three nested loops",
@@ -94,7 +96,7 @@ pub fn run(arguments: &[String]) -> Result<()> {
 }
 
 fn project(binary: &Path, scratch: &Path) -> Result<Subject> {
-    let subject = Subject::denywins(scratch, "limits", binary, &format!("{FIVE}{THE_REST}"), Vec::new())?;
+    let subject = Subject::denywins(scratch, "limits", binary, &format!("{FIVE}{THE_REST}{THREE}"), Vec::new())?;
     subject.prepare(&["bash", "-ec", PROJECT])?;
     subject.prepare(&["denywins", "sync"])?;
     Ok(subject)

@@ -5,6 +5,7 @@
 mod calls;
 pub mod hot_code;
 pub mod limits;
+mod rules;
 mod subject;
 
 use std::path::{Path, PathBuf};
@@ -107,7 +108,7 @@ fn subjects(options: &Options, scratch: &Path) -> Result<Vec<Subject>> {
         other("/bin/true", &["/bin/true"])?,
         hook("src-write-guard and readonly-sql", TWO, calls::mix())?,
         hook("five policies", FIVE, calls::mix())?,
-        hook("all ten policies", &format!("{FIVE}{THE_REST}"), calls::mix())?,
+        hook("ten policies", &format!("{FIVE}{THE_REST}"), calls::mix())?,
         hook("five policies, through the registered shell line", FIVE, calls::mix())?.registered()?,
     ];
     subjects.extend(around_a_call(&hook("five policies", FIVE, Vec::new())?, "five policies"));
@@ -133,6 +134,7 @@ fn subjects(options: &Options, scratch: &Path) -> Result<Vec<Subject>> {
         subjects.push(hook(&name, "", vec![calls::write(1000)])?.with_component(component)?);
     }
     subjects.extend(with_unseen_programs(hook)?);
+    subjects.extend(rules::subjects(hook)?);
     if options.quick {
         return Ok(subjects);
     }

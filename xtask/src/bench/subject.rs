@@ -156,7 +156,7 @@ impl Subject {
         self.reset()?;
         let command = call.command.as_ref().filter(|_| self.binary.is_some());
         let shell = command.map(|command| self.shell_for(command)).transpose()?;
-        let after = (shell.is_some() || self.timed == Timed::After).then(|| calls::after(call));
+        let after = (shell.is_some() || self.timed != Timed::Before).then(|| calls::after(call));
         let steps = [
             Some((Timed::Before, None, call)),
             shell.as_ref().map(|shell| (Timed::Whole, Some(shell), call)),

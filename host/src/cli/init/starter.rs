@@ -49,6 +49,17 @@ const TABLES: &[(&str, &str, &str)] = &[
         "Agents may finish only when the tests pass. Name the command, then run `denywins trust`.",
         r#"# grant.run.tests = "cargo test""#,
     ),
+    (
+        "content-rules",
+        "Regular expressions that the lines which agents add may not match.",
+        "# settings.paths = [\"src\"]\n# settings.deny = ['console\\.log\\(']",
+    ),
+    ("network-rules", "Which hosts agents may reach.", r#"# settings.only = ["example.com", "*.example.com"]"#),
+    (
+        "run-checks",
+        "Runs a command on the files that an agent has edited. Name it, then run `denywins trust`.",
+        "settings.on = \"edit\"\n# settings.paths = [\"**/*.py\"]\n# grant.run.lint = 'ruff check \"$@\"'",
+    ),
 ];
 
 /// Adds a table for each policy that the file lacks. A new file without any gets the defaults.
