@@ -65,6 +65,19 @@ fn large_texts_and_costly_expressions_stay_within_the_limits() {
 }
 
 #[test]
+fn fifty_expressions_with_no_plain_text_search_a_large_write() {
+    let rules = Vec::from_iter((20..70).map(|length| format!(r"'\b[A-Z]{{{length}}}\b'")));
+    let project = Project::with(&format!("[policy.content-rules]\nsettings.deny = [{}]\n", rules.join(", ")));
+    let write = |text: String| json!({ "file_path": "/home/dev/project/big.js", "content": text });
+    for line in ["let é = total(1)\n", "\n", "a\n"] {
+        let text = line.repeat(500_000 / line.len());
+        project.call("main", "Write", write(text.clone())).expect("quiet", &[]);
+        let place = format!("big.js:{}", text.lines().count() + 1);
+        project.call("main", "Write", write(format!("{text}é {}\n", "X".repeat(69)))).expect("deny", &[&place]);
+    }
+}
+
+#[test]
 fn replay_does_not_take_text_that_was_left_out_for_harmless() {
     let project = Project::with("[policy.block-destructive]\n");
     project.call("main", "Write", json!({ "file_path": "/home/dev/project/a.js", "content": "console.log(1)" }));

@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 use std::collections::HashMap;
+use std::ops::Range;
 
 use crate::clues;
 use crate::expression::Expression;
@@ -23,6 +24,12 @@ struct Line<'t> {
     text: &'t str,
     /// The nearest line above that both texts have. It tells a line that was reworded from one somewhere else.
     below: &'t str,
+}
+
+impl AsRef<str> for Line<'_> {
+    fn as_ref(&self) -> &str {
+        self.text
+    }
 }
 
 impl<'t> Difference<'t> {
@@ -55,19 +62,16 @@ impl<'t> Difference<'t> {
         // An old match accounts for a new one of the same text, in the same place or in a line that has only moved.
         let mut unspent: Option<HashMap<_, usize>> = None;
         let keys = |line: &Line<'t>, found: &'t str| [(true, line.text.trim(), found), (false, line.below, found)];
-        for (line, range) in added.iter().flat_map(|line| rule.matches(line.text).into_iter().map(move |at| (line, at)))
-        {
+        for (line, range) in matches(rule, self.middle(self.new, CONTEXT_BYTES), added) {
             let unspent = unspent.get_or_insert_with(|| {
-                let matches = |line: &Line<'t>| {
-                    rule.matches(line.text).into_iter().map(|at| line.text[at].trim()).collect::<Vec<_>>()
-                };
-                counted(removed.iter().flat_map(|line| matches(line).into_iter().flat_map(|found| keys(line, found))))
+                let earlier = matches(rule, self.middle(self.old, CONTEXT_BYTES), removed);
+                counted(earlier.flat_map(|(line, range)| keys(line, line.text[range].trim())))
             });
             let [as_moved, as_reworded] = keys(line, line.text[range.clone()].trim());
             let was_there = spend(unspent, &as_moved) | spend(unspent, &as_reworded);
             if !was_there && !was_elsewhere(line.text) {
                 let offset = line.text.as_ptr().addr() - self.new.as_ptr().addr() + range.start;
-                return Some(self.new[..offset].matches('\n').count());
+                return Some(self.new[..offset].bytes().filter(|byte| *byte == b'\n').count());
             }
         }
         None
@@ -97,6 +101,15 @@ impl<'t> Difference<'t> {
         let (old, new) = (self.middle(self.old, 0), self.middle(self.new, 0));
         self.lines.get_or_init(|| [only_in(old, new), only_in(new, old)])
     }
+}
+
+/// The rule's matches in these lines of the text.
+fn matches<'a, 't>(
+    rule: &'a Expression,
+    text: &'a str,
+    lines: &'a [Line<'t>],
+) -> impl Iterator<Item = (&'a Line<'t>, Range<usize>)> {
+    rule.sift(text, lines).flat_map(|line| rule.matches(line.text).into_iter().map(move |range| (line, range)))
 }
 
 /// In whole chunks, which are much quicker to compare than bytes.

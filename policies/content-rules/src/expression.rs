@@ -1,12 +1,13 @@
 //! One regular expression. Compiling it is slow, so that waits until a text holds one of its clues.
 
 use std::cell::OnceCell;
-use std::fmt;
 use std::ops::Range;
+use std::{fmt, iter};
 
+use regex_automata::Input;
 use regex_automata::meta::Regex;
 use regex_automata::nfa::thompson::WhichCaptures;
-use regex_syntax::hir::{Class, Hir, HirKind};
+use regex_syntax::hir::{Class, Hir, HirKind, Look};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -17,8 +18,10 @@ const MAX_COMPILED_BYTES: usize = 2 << 20;
 /// Each search may read the rest of its text, so only a bounded number of them is linear.
 const MAX_MATCHES: usize = 100;
 const MAX_EXAMPLE_BYTES: usize = 10_000;
+/// Below this, compiling a sieve costs more than it saves.
+const MIN_SIFTED_BYTES: usize = 8192;
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(from = "String")]
 #[schemars(with = "String", inline)]
 pub struct Expression {
@@ -27,11 +30,13 @@ pub struct Expression {
     compiled: OnceCell<Option<Regex>>,
     /// The same for text in ASCII, where `\w` and its like take a small part of the time to compile.
     compiled_for_ascii: OnceCell<Option<Regex>>,
+    /// It matches in a whole text wherever the expression matches in one of its lines, and perhaps elsewhere.
+    sieve: OnceCell<Option<Regex>>,
 }
 
 impl From<String> for Expression {
     fn from(typed: String) -> Self {
-        Self { typed, clues: OnceCell::new(), compiled: OnceCell::new(), compiled_for_ascii: OnceCell::new() }
+        Self { typed, ..Self::default() }
     }
 }
 
@@ -78,6 +83,23 @@ impl Expression {
         found.take(MAX_MATCHES).map(|found| found.range()).collect()
     }
 
+    /// Those of the text's lines, given in their order, that may match. Finding them is far quicker than matching each.
+    pub fn sift<'l, L: AsRef<str>>(&self, text: &str, mut lines: &'l [L]) -> impl Iterator<Item = &'l L> {
+        let sieve = || self.sieve.get_or_init(|| build(&without_boundaries(&self.parse(true).ok()?))).as_ref();
+        let sieve = (text.len() >= MIN_SIFTED_BYTES).then(sieve).flatten();
+        let start = move |line: &L| line.as_ref().as_ptr().addr() - text.as_ptr().addr();
+        iter::from_fn(move || {
+            if let Some(sieve) = sieve {
+                let end = sieve.search_half(&Input::new(text).range(start(lines.first()?)..).earliest(true))?.offset();
+                let is_earlier = |line: &L| start(line) + line.as_ref().len() < end;
+                if is_earlier(lines.first()?) {
+                    lines = &lines[lines.partition_point(is_earlier)..];
+                }
+            }
+            lines.split_off_first()
+        })
+    }
+
     /// A text that it matches.
     pub fn example(&self) -> Option<String> {
         let mut core = String::new();
@@ -106,8 +128,24 @@ impl Expression {
     }
 
     fn compile(&self, knows_unicode: bool) -> Option<Regex> {
-        let config = Regex::config().nfa_size_limit(Some(MAX_COMPILED_BYTES)).which_captures(WhichCaptures::Implicit);
-        Regex::builder().configure(config).build_from_hir(&self.parse(knows_unicode).ok()?).ok()
+        build(&self.parse(knows_unicode).ok()?)
+    }
+}
+
+fn build(expression: &Hir) -> Option<Regex> {
+    let config = Regex::config().nfa_size_limit(Some(MAX_COMPILED_BYTES)).which_captures(WhichCaptures::Implicit);
+    Regex::builder().configure(config).build_from_hir(expression).ok()
+}
+
+/// Outside ASCII `\b` takes the slowest engine, and `\A` means something else in a text than in a line.
+fn without_boundaries(expression: &Hir) -> Hir {
+    match expression.kind() {
+        HirKind::Look(look) if !matches!(look, Look::StartCRLF | Look::EndCRLF) => Hir::empty(),
+        HirKind::Repetition(repeated) => Hir::repetition(repeated.with(without_boundaries(&repeated.sub))),
+        HirKind::Capture(group) => without_boundaries(&group.sub),
+        HirKind::Concat(parts) => Hir::concat(parts.iter().map(without_boundaries).collect()),
+        HirKind::Alternation(choices) => Hir::alternation(choices.iter().map(without_boundaries).collect()),
+        _ => expression.clone(),
     }
 }
 
@@ -142,6 +180,21 @@ mod tests {
             [(r"\b\w{3}\b", "abc déf", 2), (r"\b\w{3}\b", "abc d f", 1), (r"\p{Lu}.", "Ab", 1), ("(?i)É", "é", 1)]
         {
             assert_eq!(Expression::from(typed.to_owned()).matches(text).len(), count, "{typed} {text}");
+        }
+    }
+
+    #[test]
+    fn sifting_drops_no_line_that_matches() {
+        let lines = ["", "ab", "é ab é", "xaby", "a", "b ", "ab\r", "\rb", "AB", " "];
+        let text = String::from_iter((0..5000).map(|n| format!("{}{}", lines[n * n / 7 % 10], ["\n", "\r\n"][n % 2])));
+        for typed in [r"\bab\b", r"\Aab\z", r"(?-m)^a$", r"^b\s+$", r"a[^x]*b", r"^$", r"\Bab|AB", r"a\s*b", r"[ab]{2}"]
+        {
+            let expression = Expression::from(typed.to_owned());
+            let (all, does_match) = (Vec::from_iter(text.lines()), |line: &&&str| !expression.matches(line).is_empty());
+            let kept = Vec::from_iter(expression.sift(&text, &all));
+            let count = all.iter().filter(does_match).count();
+            assert!(count > 0 && kept.len() < all.len(), "{typed}");
+            assert_eq!(kept.into_iter().filter(does_match).count(), count, "{typed}");
         }
     }
 }
