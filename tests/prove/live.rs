@@ -133,7 +133,7 @@ fn rules_on_commands_text_and_hosts_are_proved_without_running_anything() {
         settings.deny = ["touch made"]
         [policy.content-rules]
         branches = ["release/*"]
-        settings = { in = ["files", "prompts"], deny = ["debugger"] }
+        settings = { in = ["files", "prompts"], deny = ["debugger", "debug"] }
         [policy.network-rules]
         settings.only = ["code.example"]
         [policy.run-checks]

@@ -321,7 +321,14 @@ fn is_same_call(sent: &ToolCall, seen: &ToolCall) -> bool {
         let quoted = json!(text).to_string();
         all.contains(&quoted[1..quoted.len() - 1])
     };
+    // Two calls may write one file, so the text must be the same and not merely part of the other's.
+    let writes = |content: &str| {
+        seen.input.values().filter_map(Value::as_str).any(|text| {
+            text.lines().eq(content.lines())
+                || text.lines().filter_map(|line| line.strip_prefix('+')).eq(content.lines())
+        })
+    };
     (sent.tool == "Read") == (seen.tool == "Read")
         && sent.argument("file_path").is_some_and(|path| holds(path) || holds(&path.replace('/', "\\")))
-        && sent.argument("content").unwrap_or_default().lines().all(holds)
+        && sent.argument("content").is_none_or(writes)
 }

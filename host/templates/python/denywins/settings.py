@@ -71,7 +71,7 @@ def confine(paths: PathSet, instead: str) -> Confinement:
     try:
         return Confinement(wit.confine(paths._compiled, instead))
     except wit.Err as error:
-        return Confinement(is_confined=False, mixed_with=error.value)
+        return Confinement(is_confined=False, mixed_with=str(error.value))
 
 
 def watch(paths: PathSet, instead: str) -> None:
