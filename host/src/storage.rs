@@ -200,6 +200,11 @@ pub fn is_absent(error: &io::Error) -> bool {
     matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
 }
 
+/// For work that has nothing to do if its path is gone.
+pub fn unless_gone(result: io::Result<()>) -> io::Result<()> {
+    result.or_else(|error| if is_absent(&error) { Ok(()) } else { Err(error) })
+}
+
 /// Changes whenever a file does. On Unix that includes the change time, which no program can set.
 pub fn stamp(metadata: &fs::Metadata) -> String {
     #[cfg(unix)]

@@ -114,6 +114,11 @@ impl Instance {
         self.table.mode
     }
 
+    /// The table's `message`, inert and capped.
+    pub fn message(&self) -> Option<String> {
+        self.table.message.as_ref().map(|message| text::block(message.trim(), 2000))
+    }
+
     /// "on main and release/*" or "off release/old", if it does not hold everywhere.
     pub fn where_it_holds(&self) -> Option<String> {
         let typed = self.table.branches.as_ref()?.iter().map(|glob| glob.trim());

@@ -158,20 +158,22 @@ impl Entry {
         self.policies.as_ref().and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default()
     }
 
-    /// The policies that denied, asked or failed, in any mode.
-    pub fn objectors(&self) -> Vec<PolicyEntry> {
-        if self.policies.as_ref().is_none_or(|raw| !raw.get().contains("\"reason\"")) {
+    /// Those that are wanted, all of which have this quoted key. Most entries lack it, and are spared the parsing.
+    fn policies_with(&self, key: &str, is_wanted: fn(&PolicyEntry) -> bool) -> Vec<PolicyEntry> {
+        if self.policies.as_ref().is_none_or(|raw| !raw.get().contains(key)) {
             return Vec::new();
         }
-        self.policies().into_iter().filter(|policy| policy.reason.is_some()).collect()
+        self.policies().into_iter().filter(is_wanted).collect()
+    }
+
+    /// The policies that denied, asked or failed, in any mode.
+    pub fn objectors(&self) -> Vec<PolicyEntry> {
+        self.policies_with("\"reason\"", |policy| policy.reason.is_some())
     }
 
     /// Those that gave the model advice, and had no objection.
     pub fn advisers(&self) -> Vec<PolicyEntry> {
-        if self.policies.as_ref().is_none_or(|raw| !raw.get().contains("\"advised\"")) {
-            return Vec::new();
-        }
-        self.policies().into_iter().filter(|policy| policy.advised && policy.reason.is_none()).collect()
+        self.policies_with("\"advised\"", |policy| policy.advised && policy.reason.is_none())
     }
 
     /// Whether it is about a tool call that a policy or a fault stopped.
@@ -181,10 +183,10 @@ impl Entry {
 
     /// The policies that confined or watched a call which was not stopped.
     pub fn restrainers(&self) -> Vec<PolicyEntry> {
-        if self.is_stopped_call() || self.policies.as_ref().is_none_or(|raw| !raw.get().contains("\"restraint\"")) {
+        if self.is_stopped_call() {
             return Vec::new();
         }
-        self.policies().into_iter().filter(|policy| policy.restraint.is_some()).collect()
+        self.policies_with("\"restraint\"", |policy| policy.restraint.is_some())
     }
 
     /// Whether it is about a call that has run, and has met the paths that it was kept out of.

@@ -148,7 +148,7 @@ impl Guard<'_> {
 
     /// What the policy says, followed by the table's `message`.
     pub(super) fn with_own_message(&self, said: &str) -> String {
-        let own = self.instance.table.message.iter().map(|message| text::block(message.trim(), 2000));
+        let own = self.instance.message().into_iter();
         message::unlike_a_fault(&own.fold(said.to_owned(), |said, own| format!("{said}\n{own}")))
     }
 

@@ -174,8 +174,11 @@ impl LocalMachine {
     /// How long all granted commands of this event may take. A client that gave up on the hook might run the call.
     fn time_for_runs(&self, event: &Event) -> Duration {
         let Some((client, kind)) = Client::named(event.client).zip(event.body.kind()) else { return RESERVED_TIME };
+        if kind == EventKind::Stop {
+            return MAX_RUN_TIME;
+        }
         let mut time = MAX_RUN_TIME;
-        for (_, settings) in self.site.hook_settings(client).filter(|_| kind != EventKind::Stop) {
+        for (_, settings) in self.site.hook_settings(client) {
             let ours = Settings::handlers(&settings["hooks"]).filter(|found| found.may_be_ours());
             let own = ours.filter(|found| client.event_named(found.event).is_some_and(|named| named.kind == kind));
             let spare = |timeout: Duration| timeout.saturating_sub(RESERVED_TIME).max(timeout / 2);

@@ -97,7 +97,8 @@ impl<'a> Judge<'a> {
         };
         let memo = self.recall_writes(&event);
         let facts = Rc::new(facts_of(self.site, event, leaks, memo));
-        if self.is_proof() {
+        let is_proof = self.is_proof();
+        if is_proof {
             self.prove();
         }
         self.machine.begin(&facts, &self.guards);
@@ -110,7 +111,6 @@ impl<'a> Judge<'a> {
         }
         self.foresee_prospect(&facts.event);
         // A canary must meet the rules as they are, and leave nothing behind.
-        let is_proof = self.is_proof();
         let is_call = facts.event.is(EventKind::BeforeTool);
         let delivery = self.machine.delivery().filter(|_| is_call && !is_proof);
         let leave = Leave::new(self.site, &facts, delivery, self.heeds_allowances && is_call && !is_proof);

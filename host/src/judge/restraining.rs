@@ -209,12 +209,11 @@ impl Judge<'_> {
 fn keeper(instance: &Instance, restraints: &[Rc<Restraint>], obstacle: Option<String>) -> Keeper {
     let mut own = Vec::from_iter(restraints.iter().map(|restraint| restraint.instead.clone()));
     own.dedup();
-    let configured = instance.table.message.iter().map(|advice| text::block(advice.trim(), 2000));
     Keeper {
         policy: instance.name.clone(),
         config: instance.layer.document.file.clone(),
         whereabouts: message::whereabouts(instance),
-        instead: own.into_iter().chain(configured).collect::<Vec<_>>().join("\n"),
+        instead: own.into_iter().chain(instance.message()).collect::<Vec<_>>().join("\n"),
         obstacle: obstacle.or_else(|| restraints.iter().find_map(|restraint| restraint.obstacle.clone())),
     }
 }

@@ -39,10 +39,14 @@ impl<W: Write> Write for Hashing<W> {
 /// Encryption would add only a key to lose, since `undo` must work with no passphrase.
 struct Inverted<R>(R);
 
+pub(super) fn invert(bytes: &mut [u8]) {
+    bytes.iter_mut().for_each(|byte| *byte = !*byte);
+}
+
 impl<R: Read> Read for Inverted<R> {
     fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
         let count = self.0.read(bytes)?;
-        bytes[..count].iter_mut().for_each(|byte| *byte = !*byte);
+        invert(&mut bytes[..count]);
         Ok(count)
     }
 }

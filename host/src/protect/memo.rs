@@ -39,7 +39,7 @@ fn place(site: &Site) -> Option<PathBuf> {
 }
 
 fn inverted(mut bytes: Vec<u8>) -> Vec<u8> {
-    bytes.iter_mut().for_each(|byte| *byte = !*byte);
+    super::contents::invert(&mut bytes);
     bytes
 }
 

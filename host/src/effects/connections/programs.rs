@@ -3,6 +3,7 @@
 use super::address::{Endpoint, is_url, may_be_remote, of_remote_path, of_url};
 use super::databases;
 use crate::effects::Command;
+use crate::effects::partial::ANYTHING;
 use crate::syntax::command_line::RSYNC_OPTIONS;
 use crate::syntax::options::{Arguments, Grammar, lists};
 
@@ -120,7 +121,7 @@ fn detours(given: &Arguments) -> Vec<Endpoint> {
         match name.to_ascii_lowercase().as_str() {
             _ if value == "none" => {}
             "hostname" | "proxyjump" => places.push(value),
-            "proxycommand" => places.push("\u{F8FF}"),
+            "proxycommand" => places.push(ANYTHING),
             _ => {}
         }
     }

@@ -15,7 +15,7 @@ use rustix::thread::{self, CapabilitySet, UnshareFlags};
 
 use super::{Mounts, Region};
 use crate::paths::AbsPath;
-use crate::storage;
+use crate::storage::unless_gone;
 
 /// With these, root could mount again, or reach the writable view of another process or through a file's handle.
 const WAYS_OUT: [CapabilitySet; 3] =
@@ -30,6 +30,7 @@ pub fn enter(mounts: &Mounts, scratch: &Path) -> Result<()> {
     mount::mount_change("/", MountPropagationFlags::DOWNSTREAM | MountPropagationFlags::REC)
         .context("cannot keep mounts to this command")?;
     pin(&mounts.regions, scratch)?;
+    // A path may go between the judging of a call and its start.
     for region in &mounts.regions {
         unless_gone(protect(region)).with_context(|| format!("cannot make {} read-only", region.root))?;
     }
@@ -155,9 +156,4 @@ fn set_read_only(tree: OwnedFd) -> io::Result<OwnedFd> {
         libc::syscall(libc::SYS_mount_setattr, tree.as_raw_fd(), ITSELF.as_ptr(), flags, &change, size_of_val(&change))
     };
     if result == 0 { Ok(tree) } else { Err(io::Error::last_os_error()) }
-}
-
-/// A path may go between the judging of a call and its start.
-fn unless_gone(result: io::Result<()>) -> io::Result<()> {
-    result.or_else(|error| if storage::is_absent(&error) { Ok(()) } else { Err(error) })
 }

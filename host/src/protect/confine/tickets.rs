@@ -208,9 +208,7 @@ impl Tickets {
         let file = self.folder.join(PENDING);
         match self.stubs.iter().any(|stub| stub.state.is_pending()) {
             true => File::create(file).map(drop),
-            false => {
-                fs::remove_file(file).or_else(|error| if storage::is_absent(&error) { Ok(()) } else { Err(error) })
-            }
+            false => storage::unless_gone(fs::remove_file(file)),
         }
     }
 
