@@ -79,6 +79,8 @@ pub enum Interest<'a> {
     WriteTo(&'a str),
     /// A write that may reach [`Place::Denywins`](crate::Place::Denywins).
     WriteToDenywins,
+    /// A write that may reach [`Place::Remotes`](crate::Place::Remotes).
+    WriteToRemotes,
     /// A write whose [text is not given](crate::Access::is_text_given).
     UnknownText,
     /// A write whose new lines may hold this text, in any case of its ASCII letters.
@@ -137,6 +139,7 @@ impl fmt::Display for Interest<'_> {
             Self::ReadOf(pattern) => ("read:", pattern),
             Self::WriteTo(pattern) => ("write:", pattern),
             Self::WriteToDenywins => ("write:", "@denywins"),
+            Self::WriteToRemotes => ("write:", "@remotes"),
             Self::UnknownText => ("unknown-text", ""),
             Self::Adds(text) => ("adds:", text),
             Self::Gives(text) => ("gives:", text),

@@ -43,6 +43,8 @@ pub enum Place {
     Saved,
     /// The files that are secret by their names, such as env files and keys.
     Secrets,
+    /// The files that give the project its git remotes. It is empty unless an exception goes by those.
+    Remotes,
 }
 
 impl PathSet {
@@ -60,6 +62,7 @@ impl PathSet {
             Place::Denywins => "denywins",
             Place::Saved => "saved",
             Place::Secrets => "secrets",
+            Place::Remotes => "remotes",
         }))
     }
 

@@ -74,7 +74,8 @@ impl Component {
             Content::Memory(bytes) => Ok(bytes.as_ref().into()),
             Content::File(path) => match read_file(path)? {
                 bytes if digest(&bytes) == self.digest => Ok(bytes.into()),
-                _ => Err(Fault::new(format!("{} is not {}", path.display(), self.digest), "run `denywins sync`")),
+                _ => Err(Fault::new(format!("{} is not {}", path.display(), self.digest), "run `denywins sync`")
+                    .mended_by_sync()),
             },
         }
     }

@@ -308,6 +308,7 @@ pub(crate) fn place(name: &str) -> Vec<String> {
         "home" => HOME,
         "temp" => "/tmp",
         "secrets" => "/**/.env",
+        "remotes" => return Vec::new(),
         "saved" => "/home/dev/.local/state/denywins/saved",
         _ => "/project/denywins.toml",
     };

@@ -80,6 +80,10 @@ struct Fenced {
 }
 
 impl Machine for Fenced {
+    fn project(&self) -> &Anchor {
+        self.machine.project()
+    }
+
     fn place(&self, name: &str, anchor: &Anchor) -> Vec<String> {
         self.machine.place(name, anchor)
     }

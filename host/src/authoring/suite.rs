@@ -1,4 +1,4 @@
-//! `denywins.test.toml`: cases for a project's own config, each judged in a throwaway project.
+//! `denywins.test.toml`: cases for a project's own config or for a baseline, each judged in a throwaway project.
 //!
 //! The result is the same on every machine. So the user's and the system's configs are left out, grants count without
 //! trust, and no command really runs.
@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::rc::Rc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -23,9 +23,10 @@ use crate::sandbox::Sandbox;
 use crate::site::Site;
 use crate::text;
 
-pub const FILE_NAME: &str = "denywins.test.toml";
 const VERSION: i64 = 1;
 const USUAL_BRANCH: &str = "main";
+/// A baseline's author may be a stranger.
+const MAX_BASELINE_TESTS: usize = 1000;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -36,6 +37,7 @@ struct File {
     test: Vec<serde_json::Map<String, Value>>,
 }
 
+#[derive(Default)]
 pub struct Findings {
     /// Each with its place in the file.
     pub results: Vec<(String, CaseResult)>,
@@ -51,15 +53,23 @@ pub fn config(site: &Site) -> Result<Config, Fault> {
 /// An error if the config or a test is malformed. No test has run then.
 pub fn run(site: &Site, config: &Config, sandbox: &Sandbox, tests: &Document) -> Result<Findings> {
     let File { test: typed, .. } = tests.parse_versioned(VERSION)?;
+    let is_of_baseline = config.files().all(|layer| layer.document.is_trial());
+    ensure!(
+        !is_of_baseline || typed.len() <= MAX_BASELINE_TESTS,
+        "it has {} tests, and the limit is {MAX_BASELINE_TESTS}",
+        typed.len()
+    );
     let read = |(index, typed)| read_case(config, tests, index, typed);
     let cases: Vec<Case> = typed.into_iter().enumerate().map(read).collect::<Result<_, _>>()?;
     let admit = |instance| pins::admit(site, config, instance);
     let components: Vec<Component> = config.instances.iter().map(admit).collect::<Result<_, _>>()?;
-    let own = config.instances.iter().filter(|instance| instance.layer.kind == LayerKind::Project);
+    let own = config.instances.iter().filter(|instance| {
+        instance.layer.kind == LayerKind::Project && instance.layer.baselines().count() == usize::from(is_of_baseline)
+    });
     let (mut results, mut untested) = (Vec::new(), BTreeSet::from_iter(own.map(|instance| instance.name.clone())));
     for (index, case) in cases.iter().enumerate() {
         let place = tests.place(&["test", &index.to_string()]);
-        let (result, reports) = run_case(config, &components, sandbox, case, &place)?;
+        let (result, reports) = run_case(site, config, &components, sandbox, case, &place)?;
         reports.iter().filter(|report| has_acted(report)).for_each(|report| _ = untested.remove(&report.policy));
         results.push((place, result));
     }
@@ -88,7 +98,7 @@ fn read_case(
         refuse(unknown.as_slice(), &problem, help.as_deref().unwrap_or("a test has `tool`, `input` and `verdict`"))
     })?;
     if !case.settings.is_empty() {
-        return Err(refuse(&["settings"], "a test of a config has no `settings`", "change them in denywins.toml"));
+        return Err(refuse(&["settings"], "a test of a config has no `settings`", "change them in the config"));
     }
     let granted = BTreeSet::from_iter(config.instances.iter().flat_map(|instance| instance.grants.run.keys()));
     if let Some(name) = case.commands.keys().find(|name| !granted.contains(name)) {
@@ -99,23 +109,25 @@ fn read_case(
 }
 
 fn run_case(
+    real_site: &Site,
     real: &Config,
     components: &[Component],
     sandbox: &Sandbox,
     case: &Case,
     place: &str,
 ) -> Result<(CaseResult, Vec<Report>)> {
-    let folders = Vec::from_iter(real.layers.iter().map(|layer| layer.folder()));
+    let folders = Vec::from_iter(real.files().map(|layer| layer.folder()));
     let below = |folder: &Path| folder.strip_prefix(folders[0]).unwrap_or(Path::new("")).to_owned();
     let branch = case.branch.as_deref().unwrap_or(USUAL_BRANCH);
     let scratch = Scratch::new(case, &below(folders[folders.len() - 1]), Some(branch)).context(place.to_owned())?;
     let site = &scratch.site;
-    let moved = real.layers.iter().map(|layer| {
+    let moved = real.files().map(|layer| {
         let anchor =
             Rc::new(Anchor::new(site.disk.clone(), site.root.locate(&below(layer.folder()).to_string_lossy())));
         (Slot { kind: layer.kind, file: layer.document.file.clone(), anchor }, layer.document.clone())
     });
-    let config = Config::from_documents(site, moved.collect())?;
+    // The baselines lie in the real stores.
+    let config = Config::from_documents(real_site, moved.collect())?;
     let judge = Judge::of_guards(site, &config, sandbox, Runs::Pretended(case.commands.clone()), |machine| {
         let guard = |(instance, component)| Guard {
             instance,

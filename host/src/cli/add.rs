@@ -1,17 +1,22 @@
-//! `denywins add`: shows a policy, tries it, and puts it in a config with its pin.
+//! `denywins add`: shows a policy or a baseline, tries it, and puts it in a config with its pin.
 
 use std::path::Path;
+use std::rc::Rc;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
 
+use super::baseline::Wanted;
 use super::review::{Review, Target};
 use super::sync::note_compile_cost;
 use super::terminal::{confirm, note, print_json};
 use super::{Shared, Status, update};
-use crate::config::{Instance, Layer, LayerKind, SELF_PROTECT, Source, pins};
+use crate::config::baseline::{name_of, series_of};
+use crate::config::lock::Lock;
+use crate::config::{Config, Instance, Layer, LayerKind, SELF_PROTECT, Source, pins};
 use crate::sandbox::{Capabilities, Sandbox};
-use crate::share::artifact::{self, Artifact};
+use crate::share::artifact;
+use crate::share::bundle::{Bundle, Fetched};
 use crate::share::edit::{self, Edit};
 use crate::share::transaction::Transaction;
 use crate::site::Site;
@@ -19,7 +24,7 @@ use crate::text;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A .wasm file, oci://host/repo:tag, or a bundled policy's name
+    /// A .wasm file, a .toml baseline, oci://host/repo:tag, or a bundled policy's name
     source: String,
     /// What to call it in the config. Defaults to the policy's own name
     #[arg(long)]
@@ -41,6 +46,7 @@ pub fn run(args: Args, shared: Shared) -> Result<Status> {
 
     let is_wanted = |instance: &&Instance| {
         instance.layer.document.file == layer.document.file
+            && instance.baseline().is_none()
             && args.name.as_ref().is_none_or(|name| *name == instance.name)
             && use_value(&instance.source, &layer).is_ok_and(|known| known == uses)
     };
@@ -48,21 +54,30 @@ pub fn run(args: Args, shared: Shared) -> Result<Status> {
         let (name, place) = (&instance.name, instance.place(&[]));
         ensure!(args.set.is_empty(), "{place}: {name} is there already\nhelp: edit its settings, or pass --name");
         note(format!("{place}: {name} is there already."));
-        return match update::move_pins(&site, &config, &[instance], shared)? {
+        return match update::move_pins(&site, &config, &[instance], Vec::new(), shared)? {
             Some(_) => finish(instance, &pins::admit(&site, &config, instance)?.digest, shared),
             None => Ok(Status::Finding),
         };
     }
 
-    let lies_outside = Path::new(&uses).is_absolute();
     ensure!(
-        !lies_outside || layer.kind != LayerKind::System,
+        !Path::new(&uses).is_absolute() || layer.kind != LayerKind::System,
         "other users may be unable to read {uses}\nhelp: copy it and its statements into {} first",
         layer.folder().display()
     );
 
     let sandbox = Sandbox::new(site.folders.cache.as_deref());
-    let artifact = Artifact::fetch(&source, &config)?;
+    let artifact = match Fetched::of(&source, &config, Some(&Source::File(layer.document.file.clone())))? {
+        Fetched::Component(artifact) => artifact,
+        Fetched::Baseline(bundle) => {
+            let help = "help: a baseline is taken whole. Add rules of your own beside it";
+            ensure!(
+                args.name.is_none() && args.set.is_empty(),
+                "{uses} is a baseline, so takes no --name or --set\n{help}"
+            );
+            return extend(&site, &config, &layer, uses, bundle, shared);
+        }
+    };
     artifact.check_vetting(&config, &layer).map_err(|fault| fault.at(&uses))?;
     let review = Review::new(artifact, &config, &sandbox).map_err(|fault| fault.at(&uses))?;
     let summary = &review.manifest.summary;
@@ -81,7 +96,8 @@ pub fn run(args: Args, shared: Shared) -> Result<Status> {
 
     // A rehearsal, so that nobody is asked about an edit that would fail.
     let rehearsed = prepare()?.parsed(&site)?;
-    let instance = rehearsed.instances.iter().find(|instance| instance.name == *name).context("the edit was lost")?;
+    let is_new = |instance: &&Instance| instance.name == *name && instance.baseline().is_none();
+    let instance = rehearsed.instances.iter().find(is_new).context("the edit was lost")?;
     shared.show(review.summary());
     let help = format!(
         "give settings as --set NAME=VALUE or --set 'NAME=[\"a\", \"b\"]'; `denywins policy inspect {}` lists them",
@@ -99,7 +115,7 @@ pub fn run(args: Args, shared: Shared) -> Result<Status> {
         transaction.store(&site, &review.artifact)?;
     }
     if !is_bundled {
-        edit.pin(name, review.artifact.pin(&uses, summary));
+        edit.pin(name, review.pin(&uses));
     }
     edit.write(&mut transaction)?;
     transaction.commit();
@@ -110,11 +126,56 @@ pub fn run(args: Args, shared: Shared) -> Result<Status> {
 
     shared.show(format!("Added {name} to {file}{}.", if is_bundled { "" } else { ", and pinned it in denywins.lock" }));
     explain_grants(instance, &summary.capabilities, is_bundled, shared);
-    if lies_outside && layer.kind == LayerKind::Project {
-        note(format!("note: {uses} lies outside {}, so other machines will lack it.", layer.folder().display()));
-    }
+    note_if_outside(&uses, &layer);
     note_compile_cost(instance, &review.artifact.component);
     finish(instance, &review.artifact.component.digest, shared)
+}
+
+fn extend(
+    site: &Site,
+    config: &Config,
+    layer: &Rc<Layer>,
+    uses: String,
+    bundle: Bundle,
+    shared: Shared,
+) -> Result<Status> {
+    let (name, file, digest) =
+        (name_of(&uses), layer.document.file.display(), bundle.artifact.component.digest.clone());
+    let own = || config.baselines.iter().filter(|baseline| Rc::ptr_eq(&baseline.extender, layer));
+    let present = own().find(|baseline| use_value(&baseline.source, layer).is_ok_and(|known| known == uses));
+    if let Some(other) = own().find(|other| series_of(&other.uses) == series_of(&uses)).filter(|_| present.is_none()) {
+        bail!(
+            "{}: it extends {} already\nhelp: to move to {uses}, write that there, and run `denywins update {name}{}`",
+            other.place(),
+            other.label(),
+            layer.kind.flag()
+        );
+    }
+    present.iter().for_each(|baseline| note(format!("{}: {name} is there already.", baseline.place())));
+    let old = present.map(|baseline| Lock::of(layer).map(|lock| lock.earlier_pin_of(&baseline.part()).cloned()));
+    let uses = present.map_or(uses, |baseline| baseline.uses.clone());
+    let wanted = Wanted { layer, uses: uses.clone(), bundle, old: old.transpose()?.flatten() };
+    let Some(moved) = update::move_pins(site, config, &[], vec![wanted], shared)? else { return Ok(Status::Finding) };
+    if layer.kind == LayerKind::User {
+        site.folders.register()?;
+    }
+    if present.is_none() {
+        shared.show(format!("Added {name} to the `extends` of {file}."));
+    }
+    note_if_outside(&uses, layer);
+    if shared.json {
+        let past = &moved["past_calls"];
+        print_json(
+            &json!({ "name": name, "use": uses, "digest": digest, "config": file.to_string(), "past_calls": past }),
+        )?;
+    }
+    Ok(Status::Success)
+}
+
+fn note_if_outside(uses: &str, layer: &Layer) {
+    if Path::new(uses).is_absolute() && layer.kind == LayerKind::Project {
+        note(format!("note: {uses} lies outside {}, so other machines will lack it.", layer.folder().display()));
+    }
 }
 
 fn finish(instance: &Instance, digest: &str, shared: Shared) -> Result<Status> {

@@ -5,9 +5,9 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
 
-use super::log::{self, members, section};
+use super::entry::{members, section, time_label};
 use super::terminal::{confirm, note, print_json, say};
-use super::{Shared, Status, record};
+use super::{Shared, Status, log, record};
 use crate::client::Client;
 use crate::config::allowance::{self, Allowance, MAX_LENGTH};
 use crate::config::format::Mode;
@@ -106,7 +106,7 @@ pub fn run(args: Args, shared: Shared) -> Result<Status> {
         allowance::give(&site, allowance)?;
         (extent, Vec::new())
     };
-    record(&site, "allow", &format!("allow {id} {extent}, past {names}: {}", entry.summary(200)));
+    record(&site, "allow", &format!("allow {id} {extent}, past {names}: {}", entry.summary(200)), &instances);
     if shared.json {
         let policies: Vec<_> = instances.iter().map(|instance| &instance.name).collect();
         print_json(&json!({ "entry": entry.id, "extent": extent, "policies": policies, "exceptions": exceptions }))?;
@@ -121,7 +121,7 @@ fn show(entry: &Entry, objectors: &[PolicyEntry], shared: Shared) {
     let folder = entry.cwd.as_ref().or(entry.directory.as_ref()).cloned().unwrap_or_default();
     let fate = objectors.first().and_then(|policy| policy.restraint.as_deref()).filter(|_| !entry.is_stopped_call());
     let fate = fate.unwrap_or("stopped");
-    shared.show(text::line(&format!("At {}, {agent} was {fate} in {folder}.", log::time_label(entry)), 1500));
+    shared.show(text::line(&format!("At {}, {agent} was {fate} in {folder}.", time_label(entry)), 1500));
     entry.call().iter().for_each(|call| shared.show(section(&call.tool, &members(&call.input))));
     if !entry.omitted.is_empty() {
         shared.show("  The journal left out the parts that are marked ‹so›. The agent's session shows them.");
@@ -177,7 +177,16 @@ fn write_exceptions(
         if let Some(copy) = &instance.layer.document.stand_in {
             bail!("{}\nhelp: {}", copy.situation(file), copy.remedy());
         }
-        let Some(exception) = exceptions::narrowest(site, entry, instance, &reason)? else { continue };
+        let Some(mut exception) = exceptions::narrowest(site, entry, instance, &reason)? else { continue };
+        if let Some(baseline) = instance.baseline() {
+            exception.remotes = site.root.remotes().first().map(|remote| vec![glob::Pattern::escape(remote)]);
+            bail!(
+                "{} comes from the baseline {}, so only its owner can write an exception\nhelp: allow the call once or with --for, and ask them to add this:\n\n{}",
+                instance.name,
+                baseline.label(),
+                exceptions::as_text(&instance.name, &exception).trim_end()
+            );
+        }
         shared.show(format!("This adds to {}:\n\n{}", file.display(), exceptions::as_text(&instance.name, &exception)));
         found.push((*instance, exception));
     }

@@ -3,9 +3,9 @@
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
-use super::log::{freed_label, verdict_label};
+use super::entry::{freed_label, verdict_label};
 use super::terminal::{note, print_json, print_table, say};
-use super::{Shared, Status, fail_with};
+use super::{Shared, Status, baseline, fail_with};
 use crate::authoring::Case;
 use crate::config::{Config, Slot};
 use crate::effects::connections::{Connection, Endpoint};
@@ -15,6 +15,7 @@ use crate::journal::reason_of;
 use crate::judge::{Judge, Judgement, Report, Runs};
 use crate::paths::{AbsPath, Anchor};
 use crate::sandbox::Sandbox;
+use crate::share::staging::Staging;
 use crate::site::Site;
 use crate::text;
 
@@ -36,10 +37,14 @@ pub struct Args {
 
 pub fn run(args: Args, shared: Shared) -> Result<Status> {
     let site = Site::here()?;
-    let config = if args.policies.is_empty() {
-        Config::load_any(&site)?
-    } else {
-        Config::from_documents(&site, args.policies.iter().map(|source| Slot::trial(source, &site.root)).collect())?
+    let staging = (!args.policies.is_empty()).then(|| Staging::new(&site)).transpose()?;
+    let site = staging.as_ref().map_or(site, |staging| staging.site.clone());
+    let config = match &staging {
+        None => Config::load_any(&site)?,
+        Some(staging) => {
+            let tried = baseline::trials(&args.policies, staging)?.into_iter();
+            Config::from_documents(&site, tried.map(|document| Slot::in_project(document, &site.root)).collect())?
+        }
     };
     ensure!(
         !config.layers.is_empty(),
@@ -112,7 +117,10 @@ fn show(judgement: &Judgement, project: &Anchor) {
     let verdict_row = |report: &Report| {
         let verdict = verdict_label(report.standing.name(), report.mode, report.rewritten);
         let saves = if report.saves_something() { ", and saves first" } else { "" };
-        let file = report.config.as_deref().and_then(AbsPath::from_os).map(|file| project.show(&file));
+        let file = report
+            .config
+            .as_deref()
+            .map(|file| AbsPath::from_os(file).map_or_else(|| file.display().to_string(), |file| project.show(&file)));
         let restrains = if report.restraint().is_some() { ", and confines or watches it" } else { "" };
         let verdict = verdict + freed_label(report.is_allowed, report.is_excepted) + saves + restrains;
         let verdict =

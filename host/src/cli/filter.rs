@@ -24,6 +24,15 @@ pub struct Filter {
     /// Only the session whose id starts so
     #[arg(long, value_name = "ID")]
     session: Option<String>,
+    /// Only these users: a glob
+    #[arg(long, value_name = "GLOB")]
+    user: Option<glob::Pattern>,
+    /// Only these machines: a glob
+    #[arg(long, value_name = "GLOB")]
+    machine: Option<glob::Pattern>,
+    /// Only these repositories: a glob such as 'code.example/team/*'
+    #[arg(long, value_name = "GLOB")]
+    repository: Option<glob::Pattern>,
 }
 
 fn parse_since(typed: &str) -> Result<SystemTime, &'static str> {
@@ -45,10 +54,18 @@ impl Filter {
             wanted.as_ref().is_none_or(|wanted| actual.as_ref().is_some_and(|actual| test(wanted, actual)))
         }
         let any_case = glob::MatchOptions { case_sensitive: false, ..glob::MatchOptions::new() };
+        let globs = [
+            (&self.tool, &entry.tool),
+            (&self.user, &entry.user),
+            (&self.machine, &entry.machine),
+            (&self.repository, &entry.repository),
+        ];
         self.since.is_none_or(|since| entry.when().is_some_and(|time| time >= since))
             && holds(&self.agent, &entry.agent, |pattern, agent| agent.fits(pattern))
             && holds(&self.client, &entry.client, |wanted, client| wanted.name() == client)
-            && holds(&self.tool, &entry.tool, |glob, tool| glob.matches_with(tool, any_case))
+            && globs
+                .iter()
+                .all(|(wanted, actual)| holds(wanted, actual, |glob, text| glob.matches_with(text, any_case)))
             && holds(&self.session, &entry.session, |start, session| session.starts_with(start))
     }
 }

@@ -2,9 +2,11 @@
 
 mod add;
 mod allow;
+mod baseline;
 mod check;
 mod confine;
 mod doctor;
+mod entry;
 mod filter;
 mod forget;
 mod init;
@@ -17,6 +19,7 @@ mod remove;
 mod replay;
 mod review;
 mod schema;
+mod summary;
 mod sync;
 mod terminal;
 mod test;
@@ -33,6 +36,7 @@ use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::client::Client;
+use crate::config::Instance;
 use crate::site::Site;
 use crate::{journal, text};
 
@@ -74,14 +78,14 @@ enum Command {
     Test(test::Args),
     /// Show that each guard fires, by sending it calls that it must stop
     Prove(prove::Args),
-    /// Show past decisions
+    /// Show past decisions, or a summary of them
     Log(log::Args),
     /// Judge past calls again, and show what another config or policy would change
     Replay(replay::Args),
     /// List every client's hooks, and find what leaves a guard off
     Doctor,
-    /// Review what this project's config grants its policies, and put it in force
-    Trust,
+    /// Review what this project's config and the baselines grant their policies, and put it in force
+    Trust(trust::Args),
     /// Let a stopped call through: once, for a while, or always
     Allow(allow::Args),
     /// Bring back what was saved before a call destroyed it
@@ -92,15 +96,15 @@ enum Command {
     Resume,
     /// Drop the kept copy that stands in for a missing config
     Forget,
-    /// Review a policy from a file, a registry or the bundle, and add it to the config
+    /// Review a policy or a baseline from a file, a registry or the bundle, and add it to the config
     Add(add::Args),
-    /// Take a policy out of the config and the lock
+    /// Take a policy or a baseline out of the config and the lock
     Remove(remove::Args),
     /// Fetch exactly what is pinned, and compile every policy ahead
     Sync(sync::Args),
-    /// Show what has changed in policies' sources, and move their pins
+    /// Show what has changed in the sources of policies and baselines, and move their pins
     Update(update::Args),
-    /// Make, test and publish a policy of your own
+    /// Make, test and publish a policy or a baseline of your own
     #[command(subcommand)]
     Policy(policy::Command),
     /// Print the JSON Schema of denywins.toml
@@ -190,9 +194,9 @@ fn report(error: &anyhow::Error) {
     terminal::note(format!("error: {}", text::block(&format!("{error:#}"), 20_000)));
 }
 
-/// Leaves a journal entry for what a person has just done.
-fn record(site: &Site, command: &str, note: &str) {
-    if let Err(trouble) = journal::record_act(site, command, note) {
+/// Leaves a journal entry for what a person has just done, and to which policies.
+fn record(site: &Site, command: &str, note: &str, policies: &[&Instance]) {
+    if let Err(trouble) = journal::record_act(site, command, note, policies) {
         terminal::note(format!("warning: this is not in the journal: {trouble}"));
     }
 }
@@ -216,7 +220,7 @@ fn dispatch(command: Command, shared: Shared) -> Result<Status> {
         Command::Log(args) => log::run(args, shared),
         Command::Replay(args) => replay::run(args, shared),
         Command::Doctor => doctor::run(shared),
-        Command::Trust => trust::run(shared),
+        Command::Trust(args) => trust::run(args, shared),
         Command::Allow(args) => allow::run(args, shared),
         Command::Undo(args) => undo::run(args, shared),
         Command::Pause(args) => pause::pause(args, shared),

@@ -35,16 +35,16 @@ pub fn pause(args: Args, shared: Shared) -> Result<Status> {
     let project = &config.project(&site).folder;
     let scopes = if args.policies.is_empty() { vec![None] } else { args.policies.into_iter().map(Some).collect() };
     let pauses: Vec<_> = scopes.into_iter().map(|policy| Pause::new(&site, project, policy, args.duration)).collect();
-    let (paused, still_on): (Vec<_>, Vec<_>) =
+    let (instances, still_on): (Vec<_>, Vec<_>) =
         config.instances.iter().partition(|instance| pauses.iter().any(|pause| pause.covers(instance)));
     let [paused, still_on] =
-        [paused, still_on].map(|group| group.iter().map(|instance| instance.name.as_str()).collect::<Vec<_>>());
+        [&instances, &still_on].map(|group| group.iter().map(|instance| instance.name.as_str()).collect::<Vec<_>>());
     if paused.is_empty() {
         bail!("nothing here can be paused: self-protect and the system's policies are always on");
     }
     pause::begin(&site, &pauses)?;
     let length = humantime::format_duration(args.duration);
-    record(&site, "pause", &format!("pause {} for {length}", text::listed(&paused)));
+    record(&site, "pause", &format!("pause {} for {length}", text::listed(&paused)), &instances);
     if shared.json {
         print_json(
             &json!({ "paused": paused, "still_on": still_on, "project": project, "seconds": args.duration.as_secs() }),
@@ -87,6 +87,7 @@ pub fn resume(shared: Shared) -> Result<Status> {
             "resume, which ended {}",
             if ended.is_empty() { "nothing".to_owned() } else { format!("the {}", text::listed(&ended)) }
         ),
+        &[],
     );
     if shared.json {
         print_json(&json!({ "resumed": was_paused, "ended_allowances": allowances }))?;

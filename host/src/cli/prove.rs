@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 use serde_json::json;
 
-use super::log::agent_label;
+use super::entry::agent_label;
 use super::terminal::{confirm, note, print_json, print_table, say};
 use super::{Shared, Status};
 use crate::client::Client;
@@ -119,6 +119,7 @@ fn summary(proofs: &[Proof], failed: bool) -> String {
     for (result, label) in [
         (Outcome::Reported, "only watching unseen programs"),
         (Outcome::Paused, "paused"),
+        (Outcome::Excepted, "excepted here"),
         (Outcome::Observed, "only observing"),
         (Outcome::Unproven, "unproven"),
     ] {

@@ -6,14 +6,14 @@ use std::path::{self, PathBuf};
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
+use super::entry::{agent_label, time_label};
 use super::filter::Filter;
-use super::log::{agent_label, time_label};
 use super::terminal::{note, print_json, print_table, say};
-use super::{Shared, Status};
+use super::{Shared, Status, baseline};
 use crate::config::Document;
-use crate::event::EventKind;
 use crate::journal::{Entry, Journal, Omission, Scope};
 use crate::manage::replay::{Replayed, Trial, replay};
+use crate::share::staging::Staging;
 use crate::site::Site;
 use crate::text;
 
@@ -25,7 +25,7 @@ pub struct Args {
     /// Try this file in place of the project's denywins.toml
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
-    /// Try this bundled policy or .wasm file, with its default settings, beside the config. May be repeated
+    /// Try this baseline, or this bundled policy or .wasm file with its default settings, beside the config. May be repeated
     #[arg(long = "policy", value_name = "POLICY", value_delimiter = ',')]
     policies: Vec<String>,
     #[command(flatten)]
@@ -37,20 +37,24 @@ pub fn run(args: Args, shared: Shared) -> Result<Status> {
     let read = |file: &PathBuf| {
         Document::read(&path::absolute(file)?)?.with_context(|| format!("there is no file {}", file.display()))
     };
-    let trial = Trial { config: args.config.as_ref().map(read).transpose()?, policies: args.policies };
+    let staging = Staging::new(&site)?;
+    let trial = Trial {
+        config: args.config.as_ref().map(read).transpose()?,
+        added: baseline::trials(&args.policies, &staging)?,
+        staging: Some(staging.folder().to_owned()),
+        ..Trial::default()
+    };
+    // A config that is broken is an error even where there is no call to try it on.
+    let notices = trial.warnings()?;
     let (mut journal, mut scope, mut entries) = (Journal::open(&site)?, Scope::of(&site), Vec::new());
     journal.newest_first(|entry, _| {
-        if entry.event.as_deref() == Some(EventKind::BeforeTool.name())
-            && entry.tool.is_some()
-            && scope.holds(&entry)
-            && args.filter.admits(&entry)
-        {
+        if entry.is_call() && scope.holds(&entry) && args.filter.admits(&entry) {
             entries.push(entry);
         }
         ControlFlow::Continue(())
     })?;
     entries.reverse();
-    let (results, notices) = replay(&trial, &entries)?;
+    let results = replay(&trial, &entries)?;
 
     let results = || entries.iter().zip(&results);
     let changed: Vec<_> = results().filter(|(_, result)| matches!(result, Replayed::Changed { .. })).collect();
@@ -86,7 +90,7 @@ pub fn run(args: Args, shared: Shared) -> Result<Status> {
     Ok(Status::finding_if(!changed.is_empty()))
 }
 
-fn row((entry, result): &(&Entry, &Replayed)) -> Vec<String> {
+pub(super) fn row((entry, result): &(&Entry, &Replayed)) -> Vec<String> {
     let (now, why) = match result {
         Replayed::Changed { verdict, objections } => {
             let names: Vec<_> = objections.iter().map(|objection| &objection.policy).collect();
@@ -111,7 +115,7 @@ fn missing(entry: &Entry) -> &'static str {
     }
 }
 
-fn as_json((entry, result): &(&Entry, &Replayed)) -> Value {
+pub(super) fn as_json((entry, result): &(&Entry, &Replayed)) -> Value {
     let mut json = json!({
         "id": entry.id,
         "time": entry.time,

@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 
 use super::Shared;
 use super::terminal::note;
-use crate::authoring::examples;
+use crate::authoring::{CaseResult, examples};
 use crate::config::lock::Pin;
 use crate::config::statement::Signed;
 use crate::config::vetting::{self, Signer};
@@ -60,14 +60,7 @@ impl<'a> Review<'a> {
         lines.push(row("digest", [self.artifact.component.digest.clone()], ""));
         lines.push(self.judged());
         lines.push(row("asks to", summary.capabilities.described(), "nothing: it can only judge calls"));
-        let vetter = |signed: &Signed| {
-            let said = Some(&signed.statement.note).filter(|note| !note.is_empty());
-            let said = said.map(|note| format!(": \"{}\"", text::line(note, 400))).unwrap_or_default();
-            format!("{}{said}", self.signer(&signed.fingerprint()))
-        };
-        let nobody = if self.artifact.component.is_bundled() { "nobody: it is bundled" } else { "nobody" };
-        lines.push(row("vetted by", self.artifact.statements.iter().map(vetter), nobody));
-        lines.extend((!self.artifact.flaws.is_empty()).then(|| row("ignored", self.flaws(), "")));
+        lines.push(self.vetters().rows());
         lines.join("\n")
     }
 
@@ -81,30 +74,34 @@ impl<'a> Review<'a> {
 
     /// How it differs from what was pinned.
     pub fn changes(&self, old: &Pin, new: &Pin) -> String {
-        let change = |label, old: &str, new: &str| {
-            let old = text::line(old, 200);
-            row(label, [if old == new { format!("{new} (unchanged)") } else { format!("{old} -> {new}") }], "")
-        };
         let version = |pin: &Pin| pin.version.clone().unwrap_or_else(|| "unknown".to_owned());
-        let signers = |pin: &Pin| pin.signers.iter().map(|fingerprint| self.signer(fingerprint)).collect::<Vec<_>>();
-        let mut lines = Vec::from_iter((old.source != new.source).then(|| change("source", &old.source, &new.source)));
+        let mut lines =
+            Vec::from_iter((old.source != new.source).then(|| change_row("source", &old.source, &new.source)));
         lines.extend([
-            change("version", &version(old), &version(new)),
-            change("digest", &old.digest, &new.digest),
+            change_row("version", &version(old), &version(new)),
+            change_row("digest", &old.digest, &new.digest),
             self.judged(),
             row("asks to", differences(&old.capabilities, &new.capabilities), "nothing, as before"),
-            row("vetted by", differences(&signers(old), &signers(new)), "nobody, as before"),
+            self.vetters().changes(old, new),
         ]);
-        lines.extend((!self.artifact.flaws.is_empty()).then(|| row("ignored", self.flaws(), "")));
         lines.join("\n")
+    }
+
+    pub fn pin(&self, source: &str) -> Pin {
+        let summary = &self.manifest.summary;
+        Pin {
+            version: Some(summary.version.clone()),
+            capabilities: summary.capabilities.described(),
+            ..self.artifact.pin(source)
+        }
+    }
+
+    fn vetters(&self) -> Vetters<'_> {
+        Vetters { config: self.config, artifact: &self.artifact }
     }
 
     pub fn json(&self) -> Value {
         let Manifest { summary, description, .. } = &self.manifest;
-        let vetter = |signed: &Signed| {
-            let fingerprint = signed.fingerprint();
-            json!({ "key": fingerprint, "signer": self.signer_name(&fingerprint), "note": signed.statement.note })
-        };
         json!({
             "name": summary.name,
             "version": summary.version,
@@ -114,7 +111,7 @@ impl<'a> Review<'a> {
             "events": summary.events,
             "effects": summary.effects,
             "capabilities": summary.capabilities,
-            "vetted_by": Value::from_iter(self.artifact.statements.iter().map(vetter)),
+            "vetted_by": self.vetters().json(),
             "ignored_statements": self.artifact.flaws,
         })
     }
@@ -122,16 +119,11 @@ impl<'a> Review<'a> {
     /// Runs the example cases, and shows how they went.
     pub fn passes_examples(&self, shared: Shared) -> Result<bool> {
         let results = examples::run(self.sandbox, &self.artifact.component).context("its example cases cannot run")?;
-        let failures = results.iter().filter(|result| !result.passed());
-        let failures: Vec<String> =
-            failures.map(|case| format!("FAIL {}: expected {}, got {}", case.name, case.expected, case.got)).collect();
-        let tally = format!("{} passed, {} failed", results.len() - failures.len(), failures.len());
-        let lines = (!results.is_empty()).then_some(tally).into_iter().chain(failures.iter().cloned());
-        shared.show(row("examples", lines, "none, so nothing shows that it works"));
-        if !failures.is_empty() {
+        let passed = show_tally("examples", results.iter(), shared);
+        if !passed {
             note(format!("{} fails its own example cases, so nothing was changed.", self.manifest.summary.name));
         }
-        Ok(failures.is_empty())
+        Ok(passed)
     }
 
     /// Settings that the policy refuses would deny every call.
@@ -148,9 +140,56 @@ impl<'a> Review<'a> {
         };
         Err(Fault::new(mistake::reworded(&text::line(&problem, 600)), help))
     }
+}
 
-    fn flaws(&self) -> impl Iterator<Item = String> {
-        self.artifact.flaws.iter().map(|flaw| text::line(flaw, 600))
+/// Whether all of the cases have passed.
+pub fn show_tally<'a>(label: &str, results: impl ExactSizeIterator<Item = &'a CaseResult>, shared: Shared) -> bool {
+    let count = results.len();
+    let failure = |case: &CaseResult| format!("FAIL {}: expected {}, got {}", case.name, case.expected, case.got);
+    let failures: Vec<String> = results.filter(|result| !result.passed()).map(failure).collect();
+    let tally = format!("{} passed, {} failed", count - failures.len(), failures.len());
+    let lines = (count > 0).then_some(tally).into_iter().chain(failures.iter().cloned());
+    shared.show(row(label, lines, "none, so nothing shows that it works"));
+    failures.is_empty()
+}
+
+/// Who has vetted an artifact, by the names that a config gives them.
+pub struct Vetters<'a> {
+    pub config: &'a Config,
+    pub artifact: &'a Artifact,
+}
+
+impl Vetters<'_> {
+    pub fn rows(&self) -> String {
+        let vetter = |signed: &Signed| {
+            let said = Some(&signed.statement.note).filter(|note| !note.is_empty());
+            let said = said.map(|note| format!(": \"{}\"", text::line(note, 400))).unwrap_or_default();
+            format!("{}{said}", self.signer(&signed.fingerprint()))
+        };
+        let nobody = if self.artifact.component.is_bundled() { "nobody: it is bundled" } else { "nobody" };
+        self.with_flaws(row("vetted by", self.artifact.statements.iter().map(vetter), nobody))
+    }
+
+    pub fn changes(&self, old: &Pin, new: &Pin) -> String {
+        let signers = |pin: &Pin| pin.signers.iter().map(|fingerprint| self.signer(fingerprint)).collect::<Vec<_>>();
+        self.with_flaws(row("vetted by", differences(&signers(old), &signers(new)), "nobody, as before"))
+    }
+
+    pub fn json(&self) -> Value {
+        let vetter = |signed: &Signed| {
+            let fingerprint = signed.fingerprint();
+            json!({ "key": fingerprint, "signer": self.signer_name(&fingerprint), "note": signed.statement.note })
+        };
+        self.artifact.statements.iter().map(vetter).collect()
+    }
+
+    fn with_flaws(&self, rows: String) -> String {
+        let flaws = &self.artifact.flaws;
+        if flaws.is_empty() {
+            rows
+        } else {
+            rows + "\n" + &row("ignored", flaws.iter().map(|flaw| text::line(flaw, 600)), "")
+        }
     }
 
     /// A key has only the name that a config gives it, never one that it gives itself.
@@ -171,6 +210,11 @@ impl<'a> Review<'a> {
 pub fn row(label: &str, values: impl IntoIterator<Item = String>, if_none: &str) -> String {
     let values: Vec<String> = values.into_iter().collect();
     format!("  {label:11}{}", if values.is_empty() { if_none.to_owned() } else { values.join(&format!("\n{:13}", "")) })
+}
+
+pub fn change_row(label: &str, old: &str, new: &str) -> String {
+    let [old, new] = [old, new].map(|value| text::line(value, 200));
+    row(label, [if old == new { format!("{new} (unchanged)") } else { format!("{old} -> {new}") }], "")
 }
 
 fn differences(old: &[String], new: &[String]) -> Vec<String> {

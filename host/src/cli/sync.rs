@@ -1,6 +1,7 @@
 //! `denywins sync`: fetches exactly what is pinned, and compiles every policy ahead of its first call.
 
 use std::collections::HashSet;
+use std::rc::Rc;
 
 use anyhow::{Result, anyhow, ensure};
 use serde_json::{Value, json};
@@ -8,12 +9,14 @@ use serde_json::{Value, json};
 use super::terminal::{note, print_json, print_table, say};
 use super::{Shared, Status, fail_with};
 use crate::component::Component;
-use crate::config::{CONFIG_NAME, Config, Instance, LayerKind, Source, pins, vetting};
+use crate::config::pins::{self, Form, Part};
+use crate::config::{Baseline, CONFIG_NAME, Config, Instance, LayerKind, Source};
 use crate::judge::{Judge, Runs};
 use crate::sandbox::{MAX_HURRIED_COMPILE_BYTES, Sandbox};
 use crate::share::artifact::Artifact;
 use crate::share::edit;
 use crate::share::registry::Registry;
+use crate::share::staging::Staging;
 use crate::share::transaction::Transaction;
 use crate::site::Site;
 
@@ -24,91 +27,156 @@ pub struct Args {
     system: bool,
 }
 
+/// What has come of asking registries. One part's trouble does not keep the others from being fetched.
+#[derive(Default)]
+struct Fetching {
+    /// Each digest with the reference that was asked for it.
+    tried: HashSet<(String, String)>,
+    fetched: HashSet<String>,
+    errors: Vec<anyhow::Error>,
+    /// The digests that those errors are about.
+    failed: HashSet<String>,
+}
+
 pub fn run(args: Args, shared: Shared) -> Result<Status> {
     let mut site = Site::here()?;
-    let (kind, config) = if args.system {
+    if args.system {
         // Ignore the administrator's own store: other users cannot read it.
-        site.folders.data = None;
-        let (config, file) = (edit::config_down_to(&site, LayerKind::System)?, site.folders.system.join(CONFIG_NAME));
-        ensure!(!config.layers.is_empty(), "there is no {}\nhelp: `denywins add --system` starts one", file.display());
-        (LayerKind::System, config)
-    } else {
-        (LayerKind::User, Config::load(&site)?)
-    };
-    let sandbox = Sandbox::new(site.folders.cache.as_deref());
-
-    // One policy's trouble does not keep the others from being fetched and compiled.
-    let (mut errors, mut fetched, mut failed) = (Vec::new(), HashSet::new(), HashSet::new());
-    let identity = |instance: &Instance| (instance.layer.document.file.clone(), instance.name.clone());
-    for instance in &config.instances {
-        match provide(&site, &config, instance, kind, &sandbox) {
-            Ok(was_fetched) => fetched.extend(was_fetched.then(|| identity(instance))),
-            Err(error) => {
-                failed.insert(identity(instance));
-                errors.push(error.context(format!("{}: {}", instance.place(&["use"]), instance.name)));
-            }
+        (site.folders.data, site.folders.other_data) = (None, Vec::new());
+    }
+    let (staging, sandbox) = (Staging::new(&site)?, Sandbox::new(site.folders.cache.as_deref()));
+    let mut fetching = Fetching::default();
+    // Only a baseline's text says what else is needed.
+    let mut config = load(&staging.site, args.system)?;
+    while fetching.fetch_lacking(&staging, &config, &sandbox) {
+        config = load(&staging.site, args.system)?;
+    }
+    let mut errors = std::mem::take(&mut fetching.errors);
+    let components = config.instances.iter().filter(|one| pins::admit(&staging.site, &config, one).is_ok());
+    let baselines = config.baselines.iter().filter(|baseline| is_admitted(&config, baseline));
+    for part in baselines.map(|baseline| baseline.part()).chain(components.map(Instance::part)) {
+        // Storing it again makes it readable to all, in case it was copied here by other means.
+        if matches!(part.source, Source::Registry(_)) && (args.system || fetching.state_of(&part, true) == "fetched") {
+            errors.extend(keep(&site, &staging, &config, &part, args.system).err());
         }
     }
-    let judge = Judge::new(&site, &config, &sandbox, Runs::NONE);
-    for (instance, fault) in judge.warm() {
-        errors.extend(failed.insert(identity(instance)).then(|| fault.into()));
-    }
+
+    let judge = Judge::new(&staging.site, &config, &sandbox, Runs::NONE);
+    let broken = judge.warm();
+    let is_new =
+        |instance: &Instance| !digest_of(&instance.part()).is_some_and(|digest| fetching.failed.contains(&digest));
+    errors.extend(broken.iter().filter(|(instance, _)| is_new(instance)).map(|(_, fault)| fault.clone().into()));
     errors.extend(sandbox.cache_trouble().map(|why| {
         anyhow!("compiled code cannot be kept: {why}\nhelp: make that folder yours alone, or set XDG_CACHE_HOME")
     }));
 
-    let (mut rows, mut entries) = (Vec::new(), Vec::new());
-    for guard in &judge.guards {
+    let (mut rows, mut baselines, mut policies) = (Vec::new(), Vec::new(), Vec::new());
+    for baseline in &config.baselines {
+        let (part, label) = (baseline.part(), baseline.label());
+        let state = fetching.state_of(&part, is_admitted(&config, baseline));
+        rows.push(vec![state.to_owned(), baseline.name.clone(), format!("the baseline {label}")]);
+        baselines.push(json!({ "name": baseline.name, "use": label, "digest": digest_of(&part), "state": state }));
+    }
+    for guard in judge.guards.iter().filter(|guard| guard.instance.stands_for.is_none()) {
         let (instance, policy) = (guard.instance, guard.ready.as_ref().ok().map(|ready| &ready.policy));
-        let state = match identity(instance) {
-            known if failed.contains(&known) => "broken",
-            known if fetched.contains(&known) => "fetched",
-            _ => "ready",
-        };
+        let state = fetching.state_of(&instance.part(), broken.iter().all(|(one, _)| !std::ptr::eq(*one, instance)));
         let (version, digest) = policy.map(|policy| (&policy.summary.version, &policy.component.digest)).unzip();
         rows.push(vec![state.to_owned(), instance.name.clone(), version.cloned().unwrap_or_default()]);
-        entries.push(json!({ "name": instance.name, "version": version, "digest": digest, "state": state }));
+        policies.push(json!({ "name": instance.name, "version": version, "digest": digest, "state": state }));
         if let Some(policy) = policy.filter(|_| args.system) {
             note_compile_cost(instance, &policy.component);
         }
     }
     if shared.json {
-        print_json(&json!({ "policies": Value::from(entries) }))?;
+        print_json(&json!({ "policies": Value::from(policies), "baselines": Value::from(baselines) }))?;
     } else {
         print_table(&rows);
         if judge.guards.iter().any(|guard| guard.ready.as_ref().is_ok_and(|ready| ready.untrusted)) {
-            say("This project's grants are void until you run `denywins trust`.");
+            let flag = if args.system { " --system" } else { "" };
+            say(format!("Some grants are void until you run `denywins trust{flag}`."));
         }
     }
     fail_with(errors).map(|()| Status::Success)
 }
 
-/// Whether anything had to be fetched. The network is used only for what the hook would refuse.
-fn provide(site: &Site, config: &Config, instance: &Instance, store: LayerKind, sandbox: &Sandbox) -> Result<bool> {
-    let Source::Registry(reference) = &instance.source else { return Ok(false) };
-    let is_lacking = pins::admit(site, config, instance).is_err();
-    let artifact = match store {
-        _ if is_lacking => fetch(site, config, instance, reference, sandbox)?,
-        // Storing it again makes it readable to all, in case it was copied here by other means.
-        LayerKind::System => Artifact::installed(site, config, instance)?,
-        _ => return Ok(false),
-    };
-    let mut transaction = Transaction::for_layer(store);
-    transaction.store(site, &artifact)?;
-    transaction.commit();
-    Ok(is_lacking)
+fn load(site: &Site, is_for_system: bool) -> Result<Config> {
+    if !is_for_system {
+        return Ok(Config::load(site)?);
+    }
+    let (config, file) = (edit::config_down_to(site, LayerKind::System)?, site.folders.system.join(CONFIG_NAME));
+    ensure!(!config.layers.is_empty(), "there is no {}\nhelp: `denywins add --system` starts one", file.display());
+    Ok(config)
 }
 
-fn fetch(site: &Site, config: &Config, instance: &Instance, reference: &str, sandbox: &Sandbox) -> Result<Artifact> {
-    pins::refuse_bundled_name(&instance.name)?;
-    let digest = pins::pin_of(instance)?.digest;
-    vetting::refuse_revoked(config, &digest)?;
-    let registry = Registry::open(reference)?;
-    let component = pins::intact(site, instance, &digest).or_else(|_| registry.pull_pinned(&digest))?;
-    let artifact = Artifact::in_registry(component, &registry, config)?;
-    artifact.check_vetting(config, &instance.layer)?;
-    artifact.manifest(sandbox)?;
-    Ok(artifact)
+fn digest_of(part: &Part) -> Option<String> {
+    matches!(part.source, Source::Registry(_) | Source::File(_))
+        .then(|| part.pin().ok())
+        .flatten()
+        .map(|pin| pin.digest)
+}
+
+fn is_admitted(config: &Config, baseline: &Rc<Baseline>) -> bool {
+    let mut refused = config.instances.iter().filter_map(|instance| instance.stands_for.as_ref());
+    !refused.any(|(refused, _)| baseline.extender.baselines().chain([baseline]).any(|one| Rc::ptr_eq(one, refused)))
+}
+
+fn keep(site: &Site, staging: &Staging, config: &Config, part: &Part, is_for_system: bool) -> Result<()> {
+    let mut transaction = Transaction::for_layer(if is_for_system { LayerKind::System } else { LayerKind::User });
+    transaction.store(site, &Artifact::installed(&staging.site, config, part)?)?;
+    transaction.commit();
+    Ok(())
+}
+
+impl Fetching {
+    /// Whether anything came. The network is used only for what the hook would refuse.
+    fn fetch_lacking(&mut self, staging: &Staging, config: &Config, sandbox: &Sandbox) -> bool {
+        let mut has_come = false;
+        for instance in &config.instances {
+            let Err(fault) = pins::admit(&staging.site, config, instance) else { continue };
+            // A statement about a baseline stands for what that pins, and may have been made since it was fetched.
+            let outer = instance
+                .layer
+                .baselines()
+                .filter(|_| instance.part().pin().is_ok_and(|pin| instance.part().intact(&staging.site, &pin).is_ok()));
+            for part in [instance.part()].into_iter().chain(outer.map(|baseline| baseline.part())) {
+                let (Source::Registry(reference), Some(digest)) = (part.source, digest_of(&part)) else { continue };
+                if !fault.is_mended_by_sync || !self.tried.insert((digest.clone(), reference.clone())) {
+                    continue;
+                }
+                match fetch(staging, config, &part, reference, sandbox) {
+                    Ok(()) => {
+                        self.fetched.insert(digest);
+                        has_come = true;
+                    }
+                    Err(error) => {
+                        self.failed.insert(digest);
+                        self.errors.push(error.context(format!("{}: {}", instance.place(&["use"]), part.name)));
+                    }
+                }
+            }
+        }
+        has_come
+    }
+
+    fn state_of(&self, part: &Part, works: bool) -> &'static str {
+        match digest_of(part) {
+            _ if !works => "broken",
+            Some(digest) if self.fetched.contains(&digest) => "fetched",
+            _ => "ready",
+        }
+    }
+}
+
+fn fetch(staging: &Staging, config: &Config, part: &Part, reference: &str, sandbox: &Sandbox) -> Result<()> {
+    let (pin, registry) = (part.pin()?, Registry::open(reference)?);
+    let content = part.intact(&staging.site, &pin).or_else(|_| registry.pull_pinned(part.form, &pin.digest))?;
+    let artifact = Artifact::in_registry(part.form, content, &registry, config)?;
+    // Code that nobody has vetted is not even compiled. What a baseline pins was looked at when that was added.
+    if part.form == Form::Component && part.layer.baseline.is_none() {
+        artifact.check_vetting(config, part.layer)?;
+        artifact.manifest(sandbox)?;
+    }
+    staging.put(&artifact)
 }
 
 /// Native code is never shared between users, so a large system policy costs each of them a step.

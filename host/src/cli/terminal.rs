@@ -40,15 +40,29 @@ pub fn json_line(line: &str) -> String {
     json + "\n"
 }
 
-/// Prints rows in aligned columns, each cell on one line.
 pub fn print_table(rows: &[Vec<String>]) {
+    table(rows).iter().for_each(say);
+}
+
+/// The rows in aligned columns, each cell on one line.
+pub fn table(rows: &[Vec<String>]) -> Vec<String> {
     let rows: Vec<Vec<String>> =
         rows.iter().map(|row| row.iter().map(|cell| text::line(cell, 500)).collect()).collect();
     let width = |column: usize| rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max();
     let widths: Vec<usize> = (0..).map_while(width).collect();
-    for row in &rows {
+    let line = |row: &Vec<String>| {
         let cells = row.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}"));
-        say(cells.collect::<Vec<_>>().join("  ").trim_end());
+        cells.collect::<Vec<_>>().join("  ").trim_end().to_owned()
+    };
+    rows.iter().map(line).collect()
+}
+
+/// Prints indented rows under a title, if there are any.
+pub fn print_part(title: &str, mut rows: Vec<Vec<String>>) {
+    if !rows.is_empty() {
+        say(format!("\n{title}"));
+        rows.iter_mut().for_each(|row| row[0].insert_str(0, "  "));
+        print_table(&rows);
     }
 }
 

@@ -1,6 +1,6 @@
 //! `denywins test`: the cases of `denywins.test.toml`, against the project's config.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde_json::json;
@@ -8,8 +8,8 @@ use serde_json::json;
 use super::terminal::{print_json, say};
 use super::{Shared, Status};
 use crate::authoring::CaseResult;
-use crate::authoring::suite::{self, FILE_NAME, Findings};
-use crate::config::{CONFIG_NAME, Document};
+use crate::authoring::suite::{self, Findings};
+use crate::config::{CONFIG_NAME, Document, TESTS_NAME};
 use crate::sandbox::Sandbox;
 use crate::site::Site;
 use crate::text;
@@ -27,12 +27,16 @@ pub fn run(args: Args, shared: Shared) -> Result<Status> {
     let config = suite::config(&site)?;
     let innermost =
         config.layers.last().with_context(|| format!("there is no {CONFIG_NAME} here\nhelp: run `denywins init`"))?;
-    let file = args.file.unwrap_or_else(|| innermost.folder().join(FILE_NAME));
+    let file = args.file.unwrap_or_else(|| innermost.folder().join(TESTS_NAME));
     let tests = Document::read(&file)?.with_context(|| {
         format!("there is no {}\nhelp: write one, with tables such as this\n{EXAMPLE}", file.display())
     })?;
     let sandbox = Sandbox::new(site.folders.cache.as_deref());
-    let Findings { results, untested } = suite::run(&site, &config, &sandbox, &tests)?;
+    report(suite::run(&site, &config, &sandbox, &tests)?, &file, shared)
+}
+
+/// `file` is where the tests are, or would be.
+pub(super) fn report(Findings { results, untested }: Findings, file: &Path, shared: Shared) -> Result<Status> {
     let failed = results.iter().filter(|(_, result)| !result.passed()).count();
     if shared.json {
         let case = |(place, result): &(String, CaseResult)| {

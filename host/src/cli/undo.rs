@@ -119,7 +119,7 @@ fn restore(save: &Save, site: &Site, store: &Store, shared: Shared) -> Result<St
         .any(|(file, change)| matches!(file.kind, Kind::Folder { .. }) && *change == Change::Creates);
     let has_changed = !restored.paths.is_empty() || !restored.commits.is_empty() || makes_folder;
     if has_changed {
-        record(site, "undo", &format!("undo {}", save.id));
+        record(site, "undo", &format!("undo {}", save.id), &[]);
     }
     if shared.json {
         let failures: Vec<_> = restored.failures.iter().map(ToString::to_string).collect();

@@ -7,12 +7,13 @@ use serde_json::json;
 use toml::de::{DeTable, DeValue};
 
 use super::kept::{self, StandIn};
-use super::{format, mistake};
+use super::lock::{Lock, Pin};
+use super::{format, mistake, requirement};
 use crate::fault::Fault;
 use crate::paths::Disk;
 use crate::{storage, text};
 
-const MAX_CONFIG_BYTES: u64 = 1 << 20;
+pub const MAX_CONFIG_BYTES: u64 = 1 << 20;
 /// In place of a file's path, which is always absolute.
 const TRIAL: &str = "--policy";
 
@@ -22,11 +23,19 @@ pub struct Document {
     pub text: String,
     /// Set where git has taken the file away, and the text is that of its kept copy.
     pub stand_in: Option<StandIn>,
+    /// The text of its lock, where that is not the file beside it.
+    pub lock: Option<String>,
 }
 
 impl Document {
     pub fn new(file: &Path, text: &str) -> Self {
-        Self { file: file.to_owned(), text: text.to_owned(), stand_in: None }
+        Self { file: file.to_owned(), text: text.to_owned(), ..Self::default() }
+    }
+
+    pub fn from_bytes(file: &Path, bytes: Vec<u8>) -> Result<Self, Fault> {
+        let text = String::from_utf8(bytes)
+            .map_err(|_| Fault::new("it is not UTF-8", "save it as UTF-8").at(file.display()))?;
+        Ok(Self { file: file.to_owned(), text, ..Self::default() })
     }
 
     /// `None` if there is no such file.
@@ -35,33 +44,46 @@ impl Document {
         if file.symlink_metadata().is_err_and(|error| storage::is_absent(&error)) {
             return Ok(None);
         }
+        Self::require(file).map(Some)
+    }
+
+    pub fn require(file: &Path) -> Result<Self, Fault> {
         let bytes = Disk::read(file, MAX_CONFIG_BYTES).map_err(|error| {
             Fault::new(format!("cannot read it: {error}"), "repair or remove the file").at(file.display())
         })?;
-        let text = String::from_utf8(bytes)
-            .map_err(|_| Fault::new("it is not UTF-8", "save it as UTF-8").at(file.display()))?;
-        Ok(Some(Self { file: file.to_owned(), text, stand_in: None }))
+        Self::from_bytes(file, bytes)
     }
 
     /// A config of one policy that is named on the command line, to be tried with its default settings.
-    pub(super) fn trial(source: &str) -> Self {
+    pub fn trial(source: &str) -> Self {
         let name = source.rsplit(['/', '\\']).next().unwrap_or(source).split([':', '@']).next().unwrap_or(source);
         let text = format!("[policy.{}]\nuse = {}\n", json!(name.trim_end_matches(".wasm")), json!(source));
         Self::new(Path::new(TRIAL), &text)
     }
 
-    pub(super) fn is_trial(&self) -> bool {
+    /// A config of one baseline, to be tried as `pin` has it.
+    pub fn trial_of_baseline(pin: &Pin) -> Self {
+        let lock = Lock::of_baseline(pin.clone()).to_text().ok();
+        Self { lock, ..Self::new(Path::new(TRIAL), &format!("extends = [{}]\n", json!(pin.source))) }
+    }
+
+    pub fn is_trial(&self) -> bool {
         self.file == Path::new(TRIAL)
     }
 
-    pub(super) fn parse(&self) -> Result<format::File, Fault> {
+    pub fn parse(&self) -> Result<format::File, Fault> {
         self.parse_versioned(format::VERSION)
     }
 
     /// Reads a file whose `version` key, if present, may be at most `newest`.
     pub fn parse_versioned<T: DeserializeOwned>(&self, newest: i64) -> Result<T, Fault> {
         let table = DeTable::parse(&self.text).map_err(|error| self.explain(&error))?;
-        // The version comes first, since a newer file's other keys would only mislead.
+        // The versions come first, since a newer file's other keys would only mislead.
+        let required = table.get_ref().get("requires").and_then(|value| match value.get_ref() {
+            DeValue::Float(number) => Some(number.as_str()),
+            other => other.as_str(),
+        });
+        required.map_or(Ok(()), requirement::check).map_err(|fault| fault.at(self.place(&["requires"])))?;
         if let Some(DeValue::Integer(version)) = table.get_ref().get("version").map(|value| value.get_ref()) {
             let fault = match version.as_str().parse::<i64>() {
                 Ok(known) if (1..=newest).contains(&known) => None,
@@ -105,7 +127,9 @@ impl Document {
         }
         let before = self.text.get(..offset).unwrap_or(&self.text).trim_start_matches('\u{FEFF}');
         let column = before.chars().rev().take_while(|c| *c != '\n').count() + 1;
-        format!("{}:{}:{column}", self.file.display(), before.matches('\n').count() + 1)
+        let (file, line) = (self.file.display(), before.matches('\n').count() + 1);
+        // A reference ends in a tag, which a further colon would seem to go on.
+        if self.file.starts_with("oci://") { format!("{file}, line {line}") } else { format!("{file}:{line}:{column}") }
     }
 
     fn explain(&self, error: &toml::de::Error) -> Fault {

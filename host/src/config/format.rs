@@ -16,11 +16,18 @@ pub struct File {
     /// The version of this format. 1 if absent.
     #[schemars(range(min = 1, max = VERSION))]
     pub version: Option<i64>,
+    /// The oldest denywins that this config is written for, such as "0.2". An older one says to upgrade.
+    pub requires: Option<String>,
+    /// Baselines, each "oci://host/repo:tag" or "./base.toml". Each is a layer above this file.
+    #[serde(default)]
+    pub extends: Vec<String>,
     /// The policies that judge each call, by a name of your choice.
     #[serde(default)]
     pub policy: BTreeMap<String, Policy>,
-    /// Who must have vetted components that are not bundled.
+    /// Who must have vetted baselines, and components that are not bundled.
     pub vetting: Option<Vetting>,
+    /// In a published baseline, the digest of each component and baseline that it names.
+    pub pins: Option<BTreeMap<String, String>>,
 }
 
 /// One instance of a policy.
@@ -59,6 +66,9 @@ pub struct Exception {
     /// Path patterns.
     #[serde(default)]
     pub paths: Vec<String>,
+    /// The only repositories in which it holds, such as "code.example/team/site". Alone, this frees the whole policy there.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub remotes: Option<Vec<String>>,
     /// The last day on which it holds, in UTC, such as 2027-01-31.
     #[schemars(with = "Option<String>")]
     pub until: Option<toml::Value>,
@@ -109,7 +119,7 @@ pub enum Run {
     },
 }
 
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Vetting {
     /// Trusted SSH public keys, by a name of your choice.

@@ -1,13 +1,12 @@
 //! One `[policy.NAME]` table, checked and ready to use.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
 
 use super::format::{self, Mode};
-use super::{Branches, Document, Exception, Layer, LayerKind, mistake, parse_duration};
-use crate::component::BUNDLED;
+use super::pins::{Form, Part};
+use super::{Baseline, Branches, Document, Exception, Layer, LayerKind, Source, mistake, parse_duration};
 use crate::event::{Agent, Event, EventBody, Role};
 use crate::fault::Fault;
 use crate::paths::{Anchor, Pattern};
@@ -34,14 +33,8 @@ pub struct Instance {
     pub grants: Grants,
     /// Those that have ended too.
     pub exceptions: Vec<Exception>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Source {
-    Bundled(&'static str),
-    File(PathBuf),
-    /// Without `oci://`.
-    Registry(String),
+    /// Set if this is no table, but takes the place of a baseline that is refused. It then denies every call.
+    pub stands_for: Option<(Rc<Baseline>, Fault)>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -61,12 +54,10 @@ pub struct GrantedCommand {
 
 impl Instance {
     pub(super) fn new(name: String, table: format::Policy, layer: Rc<Layer>) -> Result<Self, Fault> {
-        let (source, grants) = (Source::Bundled(SELF_PROTECT), Grants::default());
-        let (except_agents, branches, exceptions) = Default::default();
-        let mut instance =
-            Self { name, layer, table, source, agents: None, except_agents, branches, grants, exceptions };
+        let mut instance = Self { table, ..Self::blank(name, layer) };
         instance.check_name()?;
-        instance.source = instance.read_source()?;
+        let source = instance.layer.origin().component(instance.uses());
+        instance.source = source.map_err(|fault| fault.at(instance.place(&["use"])))?;
         instance.agents =
             instance.table.agents.as_ref().map(|typed| instance.read_agents("agents", typed)).transpose()?;
         if instance.agents.as_ref().is_some_and(Vec::is_empty) {
@@ -85,24 +76,38 @@ impl Instance {
     }
 
     pub(super) fn self_protect(anchor: Rc<Anchor>) -> Self {
-        let layer = Layer {
-            kind: LayerKind::BuiltIn,
-            document: Document::default(),
-            anchor,
-            needs_trust: false,
-            vetting: Default::default(),
-        };
+        Self::blank(SELF_PROTECT.to_owned(), Rc::new(Layer::new(LayerKind::BuiltIn, Document::default(), &anchor)))
+    }
+
+    pub(super) fn in_place_of(baseline: &Rc<Baseline>, fault: Fault) -> Self {
         Self {
-            name: SELF_PROTECT.to_owned(),
-            layer: Rc::new(layer),
-            table: format::Policy::default(),
-            source: Source::Bundled(SELF_PROTECT),
-            agents: None,
-            except_agents: Vec::new(),
-            branches: None,
-            grants: Grants::default(),
-            exceptions: Vec::new(),
+            table: format::Policy { source: Some(baseline.uses.clone()), ..Default::default() },
+            source: baseline.source.clone(),
+            stands_for: Some((baseline.clone(), fault)),
+            ..Self::blank(baseline.name.clone(), baseline.extender.clone())
         }
+    }
+
+    fn blank(name: String, layer: Rc<Layer>) -> Self {
+        let (table, agents, except_agents, branches, grants, exceptions, stands_for) = Default::default();
+        let source = Source::Bundled(SELF_PROTECT);
+        Self { name, layer, table, source, agents, except_agents, branches, grants, exceptions, stands_for }
+    }
+
+    /// Its component, or the baseline whose place it takes.
+    pub fn part(&self) -> Part<'_> {
+        let form = if self.stands_for.is_some() { Form::Baseline } else { Form::Component };
+        Part { form, layer: &self.layer, name: &self.name, uses: self.uses(), source: &self.source }
+    }
+
+    /// The baseline that it comes from, or whose place it takes.
+    pub fn baseline(&self) -> Option<&Rc<Baseline>> {
+        self.stands_for.as_ref().map(|(baseline, _)| baseline).or(self.layer.baseline.as_ref())
+    }
+
+    /// `baseline`, or else the kind of its layer.
+    pub fn layer_name(&self) -> &'static str {
+        if self.baseline().is_some() { "baseline" } else { self.layer.kind.name() }
     }
 
     /// Whether the person at this machine may pause it or let a call past it. The system's rules are not theirs.
@@ -155,6 +160,7 @@ impl Instance {
     pub fn place(&self, keys: &[&str]) -> String {
         match self.layer.kind {
             LayerKind::BuiltIn => self.name.clone(),
+            _ if let Some((baseline, _)) = &self.stands_for => baseline.place(),
             _ => self.layer.document.place(&[&["policy", self.name.as_str()], keys].concat()),
         }
     }
@@ -181,36 +187,6 @@ impl Instance {
             return Ok(());
         };
         Err(fault.at(self.place(&[])))
-    }
-
-    fn read_source(&self) -> Result<Source, Fault> {
-        let typed = self.uses();
-        if let Some(reference) = typed.strip_prefix("oci://") {
-            return Ok(Source::Registry(reference.to_owned()));
-        }
-        let starts_with_host = |(first, _): (&str, &str)| first.contains(['.', ':']) && !first.starts_with('.');
-        if typed.split_once('/').is_some_and(starts_with_host) && !typed.ends_with(".wasm") {
-            let problem = format!("`{}` is neither a .wasm file nor a reference", text::line(typed, 200));
-            return Err(
-                Fault::new(problem, "write \"./file.wasm\" or \"oci://host/repo:tag\"").at(self.place(&["use"]))
-            );
-        }
-        if typed.contains(['/', '\\']) || typed.ends_with(".wasm") {
-            let path = typed.replace('\\', "/");
-            return Ok(Source::File(self.layer.folder().join(path.trim_start_matches("./"))));
-        }
-        let names = || BUNDLED.iter().map(|bundled| bundled.name).filter(|name| *name != SELF_PROTECT);
-        names().find(|name| *name == typed).map(Source::Bundled).ok_or_else(|| {
-            let help = match text::closest(typed, names()) {
-                Some(meant) => format!("did you mean `{meant}`?"),
-                None => format!(
-                    "set `use` to \"./file.wasm\", \"oci://host/repo:tag\" or one of {}",
-                    names().collect::<Vec<_>>().join(", ")
-                ),
-            };
-            Fault::new(format!("there is no bundled policy `{}`", text::line(typed, 100)), help)
-                .at(self.place(&["use"]))
-        })
     }
 
     fn read_agents(&self, key: &str, typed: &[String]) -> Result<Vec<AgentPattern>, Fault> {

@@ -1,7 +1,7 @@
 //! The last config that loaded from each path.
 //!
 //! A stash, a checkout or a merge can take a config away. Its copy then stays in force, with its lock
-//! and the components that lay beside it.
+//! and the components and baselines that lay beside it.
 
 use std::fs;
 use std::io;
@@ -9,7 +9,8 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Config, Document, LOCK_NAME, Layer, Slot, Source, lock, pins, slots, statement};
+use super::pins::{self, Form};
+use super::{Config, Document, LOCK_NAME, Layer, Slot, lock, slots, statement};
 use crate::fault::Fault;
 use crate::paths::AbsPath;
 use crate::site::Site;
@@ -32,7 +33,6 @@ impl Record for Kept {
 pub struct StandIn {
     /// Whether the file or its lock has conflict markers. Otherwise the file is missing.
     is_conflicted: bool,
-    pub lock: Option<String>,
     folder: PathBuf,
 }
 
@@ -47,16 +47,12 @@ impl StandIn {
         format!("{mend}, or drop the copy with `denywins forget`")
     }
 
-    pub fn component(&self, digest: &str) -> PathBuf {
-        component_in(&self.folder, digest)
+    pub(super) fn file_of(&self, form: Form, digest: &str) -> PathBuf {
+        form.file_in(&self.folder, digest)
     }
 }
 
-fn component_in(folder: &Path, digest: &str) -> PathBuf {
-    folder.join(format!("{}.wasm", digest.trim_start_matches("sha256:")))
-}
-
-/// The folder for the components. The copy itself is the `.json` file beside it.
+/// The folder for the components and baselines. The copy itself is the `.json` file beside it.
 fn folder_for(site: &Site, file: &Path) -> Option<PathBuf> {
     let real = site.disk.real(&AbsPath::from_os(file.parent()?)?);
     Some(site.folders.state.as_ref()?.join("kept").join(storage::name_for(real.as_str().as_bytes())))
@@ -84,14 +80,21 @@ pub fn read(site: &Site, slot: &Slot) -> Result<Option<Document>, Fault> {
     let is_missing = matches!(found, Ok(None)) || found.is_err() && matches!(slot.file.try_exists(), Ok(false));
     let folder = (is_missing || is_conflicted).then(|| folder_for(site, &slot.file)).flatten();
     let Some((copy, folder)) = folder.and_then(|folder| Some((copy_in(&folder)?, folder))) else { return found };
-    let stand_in = Some(StandIn { is_conflicted, lock: copy.lock, folder });
-    Ok(Some(Document { stand_in, ..Document::new(&slot.file, &copy.config) }))
+    let (stand_in, lock) = (Some(StandIn { is_conflicted, folder }), Some(copy.lock.unwrap_or_default()));
+    Ok(Some(Document { stand_in, lock, ..Document::new(&slot.file, &copy.config) }))
+}
+
+/// Has `document` look for its files among those that were kept for `layer`, where the earlier text of a changed
+/// baseline lies.
+pub fn with_files_of(site: &Site, layer: &Layer, document: Document) -> Document {
+    let stand_in = folder_for(site, &layer.document.file).map(|folder| StandIn { is_conflicted: false, folder });
+    Document { stand_in, ..document }
 }
 
 /// Keeps a copy of each layer that has changed. Call it only for a config whose policies all load. A failure is not
 /// reported here: the journal then fails too, and the user is told of that.
 pub fn remember(site: &Site, config: &Config) {
-    for layer in config.layers.iter().filter(|layer| layer.document.stand_in.is_none()) {
+    for layer in config.files().filter(|layer| layer.document.stand_in.is_none()) {
         let Some(folder) = folder_for(site, &layer.document.file) else { continue };
         let lock = Document::read(&lock::file_of(layer)).ok().flatten().map(|lock| lock.text);
         let copy = Kept {
@@ -100,7 +103,7 @@ pub fn remember(site: &Site, config: &Config) {
             lock,
         };
         let is_same = |old: Kept| (&old.config, &old.lock) == (&copy.config, &copy.lock);
-        if !copy_in(&folder).is_some_and(is_same) && keep_components(config, layer, &folder).is_ok() {
+        if !copy_in(&folder).is_some_and(is_same) && keep_parts(config, layer, &folder).is_ok() {
             _ = copy.save(&folder.with_extension("json"));
         }
     }
@@ -114,11 +117,11 @@ pub fn remember_current(site: &Site) {
     }
 }
 
-fn keep_components(config: &Config, layer: &Layer, folder: &Path) -> io::Result<()> {
+fn keep_parts(config: &Config, layer: &Layer, folder: &Path) -> io::Result<()> {
     let mut wanted = Vec::new();
-    for instance in config.instances.iter().filter(|instance| std::ptr::eq(&*instance.layer, layer)) {
-        let (Source::File(file), Ok(pin)) = (&instance.source, pins::pin_of(instance)) else { continue };
-        let kept = component_in(folder, &pin.digest);
+    for part in config.parts().filter(|part| std::ptr::eq(part.layer.root(), layer)) {
+        let Some((file, pin)) = part.source.file().and_then(|file| Some((file, part.pin().ok()?))) else { continue };
+        let kept = part.form.file_in(folder, &pin.digest);
         for beside in fs::read_dir(file.parent().unwrap_or(file))?.flatten() {
             let name = beside.file_name();
             let ids = statement::id_in(name.to_str().unwrap_or_default(), file);
@@ -126,7 +129,7 @@ fn keep_components(config: &Config, layer: &Layer, folder: &Path) -> io::Result<
                 ids.into_iter().flat_map(|id| statement::files(file, id).into_iter().zip(statement::files(&kept, id))),
             );
         }
-        wanted.push((file.clone(), kept));
+        wanted.push((file.to_owned(), kept));
     }
     for (original, kept) in wanted.iter().filter(|(original, _)| original.exists()) {
         storage::write_private(kept, &fs::read(original)?)?;

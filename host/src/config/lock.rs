@@ -1,4 +1,4 @@
-//! `denywins.lock`: the digest of each component that a config's policies may run.
+//! `denywins.lock`: the digest of each baseline that a config extends, and of each component that it may run.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
@@ -7,7 +7,9 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::{Document, Instance, LOCK_NAME, Layer};
+use super::baseline::series_of;
+use super::pins::{Form, Part};
+use super::{Document, LOCK_NAME, Layer};
 use crate::fault::Fault;
 use crate::{storage, text};
 
@@ -18,18 +20,26 @@ const HEADER: &str = "# Written by denywins. Keep it in version control, beside 
 #[serde(deny_unknown_fields)]
 pub struct Lock {
     version: Option<i64>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub baseline: Vec<Pin>,
     /// By the name of the instance.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub policy: BTreeMap<String, Pin>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// Digests by source.
+pub type Pins = BTreeMap<String, String>;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Pin {
     #[serde(rename = "use")]
     pub source: String,
     #[serde(deserialize_with = "checked_digest")]
     pub digest: String,
+    /// For a baseline that is a file, what it names. Its digest covers these.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub pins: Pins,
     // The rest is for people, and for `update` to compare with. The hook believes none of it.
     pub version: Option<String>,
     #[serde(default)]
@@ -63,10 +73,8 @@ impl Lock {
             static PARSED: RefCell<HashMap<(PathBuf, String), Rc<Lock>>> = RefCell::default();
         }
         let file = file_of(layer);
-        if let Some(copy) = &layer.document.stand_in {
-            return Document::new(&file, copy.lock.as_deref().unwrap_or_default())
-                .parse_versioned(VERSION)
-                .map(Rc::new);
+        if let Some(text) = &layer.document.lock {
+            return Document::new(&file, text).parse_versioned(VERSION).map(Rc::new);
         }
         let stamp = file.metadata().as_ref().map(storage::stamp).unwrap_or_default();
         let key = (file, stamp);
@@ -87,9 +95,28 @@ impl Lock {
 
     /// The instance's own pin, else that of another with the same source, so that a table can be
     /// renamed or copied.
-    pub fn pin_of(&self, instance: &Instance) -> Option<&Pin> {
-        let own = self.policy.get(&instance.name);
-        own.into_iter().chain(self.policy.values()).find(|pin| is_same_source(&pin.source, instance.uses()))
+    pub fn pin_of(&self, part: &Part) -> Option<&Pin> {
+        let is_its_own = |pin: &&Pin| is_same_source(&pin.source, part.uses);
+        match part.form {
+            Form::Baseline => self.baseline.iter().find(is_its_own),
+            Form::Component => self.policy.get(part.name).into_iter().chain(self.policy.values()).find(is_its_own),
+        }
+    }
+
+    /// The pin to compare an update with. After the source is changed to another tag, that is still the old one.
+    pub fn earlier_pin_of(&self, part: &Part) -> Option<&Pin> {
+        self.pin_of(part).or_else(|| match part.form {
+            Form::Baseline => self.baseline.iter().find(|pin| series_of(&pin.source) == series_of(part.uses)),
+            Form::Component => self.policy.get(part.name),
+        })
+    }
+
+    pub fn of_baseline(pin: Pin) -> Self {
+        Self { baseline: vec![pin], ..Self::default() }
+    }
+
+    pub fn has_same_pins(&self, other: &Self) -> bool {
+        (&self.baseline, &self.policy) == (&other.baseline, &other.policy)
     }
 
     pub fn to_text(&self) -> Result<String, toml::ser::Error> {
@@ -97,6 +124,6 @@ impl Lock {
     }
 }
 
-fn is_same_source(one: &str, other: &str) -> bool {
+pub fn is_same_source(one: &str, other: &str) -> bool {
     one.replace('\\', "/").trim_start_matches("./") == other.replace('\\', "/").trim_start_matches("./")
 }

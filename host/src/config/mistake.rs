@@ -20,6 +20,7 @@ pub fn fix(message: &str) -> Option<String> {
     let mut fixes = [
         ("expected a list", "put it in brackets, even if it is one item: [\"…\"]"),
         ("string values must be quoted", "put the text in quotes"),
+        ("expected a string", "put the text in quotes"),
         ("missing escaped value", "write a path with `/`, or in single quotes: 'src\\lib'"),
         ("unicode value digits", "write a path with `/`, or in single quotes: 'src\\lib'"),
         ("duplicate key", "remove one of the two. To use a policy twice, give each table its own name and a `use`"),
@@ -35,6 +36,10 @@ fn for_unknown(message: &str) -> Option<String> {
     let expected: Vec<&str> = quoted.collect();
     let is_in_policy = expected.contains(&"settings");
     match text::closest(typed, expected.iter().copied()) {
+        _ if matches!(typed, "extends" | "requires") => Some(format!("put `{typed}` at the top, before any table")),
+        _ if typed == "test" && expected.contains(&"policy") => {
+            Some("the tests of NAME.toml go in NAME.test.toml, beside it".to_owned())
+        }
         Some(meant) => Some(format!("did you mean `{meant}`?")),
         None if is_in_policy && matches!(typed, "enabled" | "disabled") => {
             Some("a policy is on while it has a table: remove that, or set `mode = \"observe\"`".to_owned())

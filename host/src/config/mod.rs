@@ -1,6 +1,7 @@
 //! The layers of `denywins.toml`, read as typed and checked once.
 
 pub mod allowance;
+pub mod baseline;
 mod branches;
 mod deadline;
 mod document;
@@ -12,6 +13,8 @@ pub mod lock;
 pub mod mistake;
 pub mod pause;
 pub mod pins;
+mod requirement;
+mod source;
 pub mod statement;
 pub mod trust;
 pub mod vetting;
@@ -21,10 +24,13 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::Duration;
 
+pub use baseline::Baseline;
 pub use branches::Branches;
-pub use document::Document;
+pub use document::{Document, MAX_CONFIG_BYTES};
 pub use exception::Exception;
-pub use instance::{GrantedCommand, Grants, Instance, MAX_RUN_TIME, SELF_PROTECT, Source};
+pub use instance::{GrantedCommand, Grants, Instance, MAX_RUN_TIME, SELF_PROTECT};
+use pins::Part;
+pub use source::{Origin, Source, is_baseline_file};
 use vetting::Vetting;
 
 use crate::fault::Fault;
@@ -35,6 +41,7 @@ use crate::storage;
 pub use crate::site::CONFIG_NAME;
 
 pub const LOCK_NAME: &str = "denywins.lock";
+pub const TESTS_NAME: &str = "denywins.test.toml";
 
 /// From the outermost inward.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -46,15 +53,19 @@ pub enum LayerKind {
     Project,
 }
 
-/// One config file.
+/// One config file, or one baseline.
 pub struct Layer {
+    /// A baseline has that of the file that extends it.
     pub kind: LayerKind,
     pub document: Document,
     /// Where the layer's path patterns start.
     pub anchor: Rc<Anchor>,
-    /// Whether it may have come with a clone.
+    /// Whether it is a baseline, or may have come with a clone.
     pub needs_trust: bool,
+    pub baseline: Option<Rc<Baseline>>,
     vetting: Vetting,
+    /// A baseline's own, and those of the files within it. A config's are in its lock.
+    pins: lock::Pins,
 }
 
 /// A place where a config file would apply if it existed.
@@ -64,11 +75,14 @@ pub struct Slot {
     pub anchor: Rc<Anchor>,
 }
 
+#[derive(Default)]
 pub struct Config {
-    /// System, user, then projects from the outermost inward.
+    /// System, user, then projects from the outermost inward, each after its baselines.
     pub layers: Vec<Rc<Layer>>,
     /// In the order of their layers, and self-protect last.
     pub instances: Vec<Instance>,
+    /// Each entry of an `extends`, loaded or not, before those that it extends.
+    pub baselines: Vec<Rc<Baseline>>,
 }
 
 impl LayerKind {
@@ -92,6 +106,11 @@ impl LayerKind {
 }
 
 impl Layer {
+    fn new(kind: LayerKind, document: Document, anchor: &Rc<Anchor>) -> Self {
+        let (needs_trust, baseline, vetting, pins) = Default::default();
+        Self { kind, document, anchor: anchor.clone(), needs_trust, baseline, vetting, pins }
+    }
+
     /// The folder that holds the file, its lock and its relative components.
     pub fn folder(&self) -> &Path {
         self.document.file.parent().unwrap_or(Path::new("."))
@@ -99,9 +118,8 @@ impl Layer {
 }
 
 impl Slot {
-    /// A layer of the project at `anchor`, with one policy that a person wants to try.
-    pub fn trial(source: &str, anchor: &Rc<Anchor>) -> (Self, Document) {
-        let document = Document::trial(source);
+    /// A layer of the project at `anchor`, such as a trial.
+    pub fn in_project(document: Document, anchor: &Rc<Anchor>) -> (Self, Document) {
         (Self { kind: LayerKind::Project, file: document.file.clone(), anchor: anchor.clone() }, document)
     }
 }
@@ -171,21 +189,54 @@ impl Config {
 
     /// A config from texts that need not be on disk, such as an edit that is not yet saved.
     pub fn from_documents(site: &Site, documents: Vec<(Slot, Document)>) -> Result<Self, Fault> {
-        let mut config = Self { layers: Vec::new(), instances: Vec::new() };
+        let mut config = Self::default();
         for (Slot { kind, anchor, .. }, document) in documents {
-            let file = document.parse()?;
-            let vetting = Vetting::new(file.vetting.unwrap_or_default(), &document)?;
             let is_doubted =
                 site.folders.doubted_config.as_deref().is_some_and(|doubted| Some(doubted) == document.file.parent());
             let needs_trust = kind == LayerKind::Project || is_doubted;
-            let layer = Rc::new(Layer { kind, document, anchor, needs_trust, vetting });
-            for (name, table) in file.policy {
-                config.instances.push(Instance::new(name, table, layer.clone())?);
-            }
-            config.layers.push(layer);
+            config.add_layer(site, Layer { needs_trust, ..Layer::new(kind, document, &anchor) })?;
         }
+        config.refuse_baselines(site);
         config.instances.push(Instance::self_protect(config.project(site).clone()));
         Ok(config)
+    }
+
+    fn add_layer(&mut self, site: &Site, mut layer: Layer) -> Result<(), Fault> {
+        let file = layer.document.parse()?;
+        layer.vetting = Vetting::new(file.vetting.unwrap_or_default(), &layer.document)?;
+        for (source, typed) in file.pins.into_iter().flatten() {
+            let digest = match layer.baseline {
+                Some(_) => lock::parse_digest(&typed).map_err(|problem| Fault::new(problem, "correct that line")),
+                None => Err(Fault::new("only a baseline has [pins]", "remove the table, and run `denywins update`")),
+            };
+            let digest = digest.map_err(|fault| fault.at(layer.document.place(&["pins", &source])))?;
+            layer.pins.insert(source, digest);
+        }
+        let layer = Rc::new(layer);
+        self.extend(site, &layer, &file.extends)?;
+        for (name, table) in file.policy {
+            self.refuse_override(&layer, &name, &table)?;
+            self.instances.push(Instance::new(name, table, layer.clone())?);
+        }
+        self.layers.push(layer);
+        Ok(())
+    }
+
+    /// The layers that are not baselines.
+    pub fn files(&self) -> impl DoubleEndedIterator<Item = &Rc<Layer>> {
+        self.layers.iter().filter(|layer| layer.baseline.is_none())
+    }
+
+    /// Every baseline and every component that is not bundled.
+    pub fn parts(&self) -> impl Iterator<Item = Part<'_>> {
+        let components = self.instances.iter().filter(|instance| instance.stands_for.is_none()).map(Instance::part);
+        let all = self.baselines.iter().map(|baseline| baseline.part()).chain(components);
+        all.filter(|part| !matches!(part.source, Source::Bundled(_)))
+    }
+
+    pub fn layers_above(&self, layer: &Layer) -> &[Rc<Layer>] {
+        let own = self.layers.iter().position(|known| std::ptr::eq(&**known, layer));
+        &self.layers[..own.unwrap_or(self.layers.len())]
     }
 
     /// Whether self-protect is all that there is.

@@ -1,11 +1,14 @@
-//! Which component an instance may run. Nothing here uses the network.
+//! Which component an instance may run, and which text a baseline has. Nothing here uses the network.
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use ssh_key::public::KeyData;
 
 use super::lock::{self, Lock, Pin};
 use super::statement::{Signed, signer_id};
-use super::{Config, Instance, LayerKind, Source, vetting};
+use super::{Config, Document, Instance, Layer, LayerKind, Source, baseline, vetting};
 use crate::component::{self, BUNDLED, Bundled, Component};
 use crate::fault::Fault;
 use crate::paths::Disk;
@@ -15,8 +18,27 @@ use crate::{storage, text};
 /// Up to this size, hashing a file costs about as much as looking its digest up.
 const ALWAYS_HASHED_BYTES: u64 = 64 << 10;
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Form {
+    Component,
+    Baseline,
+}
+
+/// A component or a baseline, as a layer names it.
+#[derive(Clone, Copy)]
+pub struct Part<'a> {
+    pub form: Form,
+    pub layer: &'a Layer,
+    pub name: &'a str,
+    pub uses: &'a str,
+    pub source: &'a Source,
+}
+
 /// The component of `instance`, if it is pinned, intact, vetted and not revoked.
 pub fn admit(site: &Site, config: &Config, instance: &Instance) -> Result<Component, Fault> {
+    if let Some((_, fault)) = &instance.stands_for {
+        return Err(fault.clone());
+    }
     let unless_revoked = |component: Component| vetting::refuse_revoked(config, &component.digest).map(|()| component);
     let admitted = match &instance.source {
         Source::Bundled(name) => bundled(name).and_then(unless_revoked),
@@ -33,24 +55,11 @@ pub fn bundled(name: &str) -> Result<Component, Fault> {
 
 fn admit_pinned(site: &Site, config: &Config, instance: &Instance) -> Result<Component, Fault> {
     refuse_bundled_name(&instance.name)?;
-    let Pin { digest, .. } = pin_of(instance)?;
-    vetting::refuse_revoked(config, &digest)?;
-    let component = intact(site, instance, &digest)?;
-
-    let files = files(site, instance, &digest);
-    let help = match instance.source {
-        Source::File(_) => "have a signer run `denywins policy vet` on it, and keep the statement beside it".to_owned(),
-        _ => format!("have a signer run `denywins policy vet` on it, then run {}", sync_command(instance)),
-    };
-    let mut flaws = Vec::new();
-    let vetted = vetting::require(config, &instance.layer, &help, |key| {
-        let mut found = files.iter().filter_map(|file| Signed::read(file, &signer_id(key), &digest));
-        found.any(|signed| signed.map_err(|flaw| flaws.push(flaw)).is_ok_and(|signed| signed.signer == *key))
-    });
-    vetted.map(|()| component).map_err(|fault| match flaws.first() {
-        Some(flaw) => Fault { problem: format!("{} ({flaw})", fault.problem), ..fault },
-        None => fault,
-    })
+    let (part, pin) = (instance.part(), instance.part().pin()?);
+    vetting::refuse_revoked(config, &pin.digest)?;
+    let component = part.intact(site, &pin)?;
+    let is_vetted_by = |key: &KeyData| part.is_vetted_by(site, &pin.digest, key, &mut Vec::new());
+    part.require_vetting(site, config.layers_above(part.layer), &pin.digest, is_vetted_by).map(|()| component)
 }
 
 /// The bundled policy that a name could be taken for.
@@ -68,74 +77,155 @@ pub fn refuse_bundled_name(instance: &str) -> Result<(), Fault> {
     ))
 }
 
-pub fn pin_of(instance: &Instance) -> Result<Pin, Fault> {
-    Lock::of(&instance.layer)?.pin_of(instance).cloned().ok_or_else(|| {
-        Fault::new(
-            format!(
-                "{} is not pinned in {}",
-                text::line(instance.uses(), 200),
-                lock::file_of(&instance.layer).display()
-            ),
-            format!("review and pin it with {}, as `denywins add` would have", update_command(instance)),
-        )
-    })
-}
-
-/// Where `sync --system` keeps a registry's component, for everyone.
-pub fn in_system_store(site: &Site, digest: &str) -> PathBuf {
-    in_store(&site.folders.system, digest)
-}
-
-pub fn in_user_store(site: &Site, digest: &str) -> Option<PathBuf> {
-    Some(in_store(site.folders.data.as_ref()?, digest))
-}
-
-fn in_store(folder: &Path, digest: &str) -> PathBuf {
-    folder.join("store").join(format!("{}.wasm", digest.trim_start_matches("sha256:")))
-}
-
-/// Where the instance's component may lie, with its statements beside it.
-pub fn files(site: &Site, instance: &Instance, digest: &str) -> Vec<PathBuf> {
-    match &instance.source {
-        Source::Bundled(_) => Vec::new(),
-        Source::File(path) => {
-            let kept = instance.layer.document.stand_in.iter().map(|copy| copy.component(digest));
-            kept.chain([path.clone()]).collect()
-        }
-        Source::Registry(_) => {
-            let users = site.folders.data.iter().chain(&site.folders.other_data).map(|data| in_store(data, digest));
-            [in_system_store(site, digest)].into_iter().chain(users).collect()
-        }
+impl Form {
+    pub fn extension(self) -> &'static str {
+        if self == Self::Baseline { "toml" } else { "wasm" }
     }
-}
 
-/// The first of the instance's files that has `digest`, vetted or not.
-pub fn intact(site: &Site, instance: &Instance, digest: &str) -> Result<Component, Fault> {
-    let mut problem = None;
-    for file in files(site, instance, digest) {
-        match current_digest(site, &file) {
-            Ok(found) if found == digest => return Ok(Component::stored(found, file)),
-            Ok(found) => {
-                problem = Some(format!("{} has changed: it is {found}, and {digest} is pinned", file.display()));
+    /// For something of this form that is named as the other.
+    pub fn mistaken(self) -> Fault {
+        match self {
+            Self::Baseline => {
+                Fault::new("it is a baseline, and no policy", "name it in `extends`, at the top of the file")
             }
-            Err(_) if matches!(file.try_exists(), Ok(false)) => {}
-            Err(fault) => problem = Some(fault.problem),
+            Self::Component => Fault::new("it is a policy, and no baseline", "name it in the `use` of a [policy.NAME]"),
         }
     }
-    Err(match (&instance.source, problem) {
-        (Source::File(_), Some(problem)) => Fault::new(
-            problem,
-            format!("restore the file, or review and pin the new one with {}", update_command(instance)),
-        ),
-        (Source::File(path), None) => Fault::new(
-            format!("{} is missing", path.display()),
-            format!("restore the file, or run `denywins remove {}{}`", instance.name, instance.layer.kind.flag()),
-        ),
-        (_, problem) => Fault::new(
-            problem.unwrap_or_else(|| format!("{} is missing from the store", text::line(instance.uses(), 200))),
-            format!("run {}", sync_command(instance)),
-        ),
-    })
+
+    /// Its name in a folder that holds files by their digests.
+    pub fn file_in(self, folder: &Path, digest: &str) -> PathBuf {
+        folder.join(digest.trim_start_matches("sha256:")).with_extension(self.extension())
+    }
+
+    /// `folder` is the system's, or one for a user's data.
+    pub fn in_store(self, folder: &Path, digest: &str) -> PathBuf {
+        self.file_in(&folder.join("store"), digest)
+    }
+}
+
+impl Part<'_> {
+    pub fn pin(&self) -> Result<Pin, Fault> {
+        if self.layer.baseline.is_some() {
+            return self.layer.packed_pin(self.uses).ok_or_else(|| {
+                let help = "its owner must publish it with `denywins policy push`, or correct its [pins]";
+                Fault::new(format!("{} is not pinned in the baseline that names it", self.subject()), help)
+            });
+        }
+        Lock::of(self.layer)?.pin_of(self).cloned().ok_or_else(|| {
+            Fault::new(
+                format!("{} is not pinned in {}", self.subject(), lock::file_of(self.layer).display()),
+                format!("review and pin it with {}, as `denywins add` would have", self.command("update")),
+            )
+        })
+    }
+
+    /// Where it may lie, with its statements beside it.
+    pub fn files(&self, site: &Site, digest: &str) -> Vec<PathBuf> {
+        match self.source {
+            Source::Bundled(_) => Vec::new(),
+            Source::File(path) => {
+                let copy = self.layer.root().document.stand_in.iter();
+                copy.map(|copy| copy.file_of(self.form, digest)).chain([path.clone()]).collect()
+            }
+            Source::Registry(_) => {
+                let folders =
+                    [&site.folders.system].into_iter().chain(&site.folders.data).chain(&site.folders.other_data);
+                folders.map(|folder| self.form.in_store(folder, digest)).collect()
+            }
+        }
+    }
+
+    /// The first of its files that has the pinned digest, vetted or not.
+    pub fn intact(&self, site: &Site, pin: &Pin) -> Result<Component, Fault> {
+        let mut problem = None;
+        for file in self.files(site, &pin.digest) {
+            match self.content_of(site, &file, pin) {
+                Ok(found) if found.digest == pin.digest => return Ok(found),
+                Ok(Component { digest: found, .. }) => {
+                    problem =
+                        Some(format!("{} has changed: it is {found}, and {} is pinned", file.display(), pin.digest));
+                }
+                Err(_) if matches!(file.try_exists(), Ok(false)) => {}
+                Err(fault) => problem = Some(fault.problem),
+            }
+        }
+        Err(match (self.source, problem) {
+            (Source::File(_), Some(problem)) => Fault::new(
+                problem,
+                format!("restore the file, or review and pin the new one with {}", self.command("update")),
+            ),
+            (Source::File(path), None) => Fault::new(
+                format!("{} is missing", path.display()),
+                format!("restore the file, or run {}", self.command("remove")),
+            ),
+            (_, problem) => Fault::new(
+                problem.unwrap_or_else(|| format!("{} is missing from the store", self.subject())),
+                format!("run {}", self.sync_command()),
+            )
+            .mended_by_sync(),
+        })
+    }
+
+    fn content_of(&self, site: &Site, file: &Path, pin: &Pin) -> Result<Component, Fault> {
+        if self.form == Form::Component {
+            return Ok(Component::stored(current_digest(site, file)?, file.to_owned()));
+        }
+        let text = Document::require(file)?.text;
+        let packed = if self.source.file().is_some() { baseline::packed(&text, &pin.pins) } else { text };
+        Ok(Component::from_bytes(packed.into_bytes()))
+    }
+
+    /// Adds to `flaws` why a statement that is there does not count.
+    pub(super) fn is_vetted_by(&self, site: &Site, digest: &str, key: &KeyData, flaws: &mut Vec<String>) -> bool {
+        let files = self.files(site, digest);
+        let mut found = files.iter().filter_map(|file| Signed::read(file, &signer_id(key), digest));
+        found.any(|signed| signed.map_err(|flaw| flaws.push(flaw)).is_ok_and(|signed| signed.signer == *key))
+    }
+
+    /// A statement about a baseline also stands for all that it pins.
+    pub(super) fn require_vetting(
+        &self,
+        site: &Site,
+        above: &[Rc<Layer>],
+        digest: &str,
+        is_vetted_by: impl Fn(&KeyData) -> bool,
+    ) -> Result<(), Fault> {
+        // Whoever tries a baseline out may be about to vet it.
+        if self.layer.root().document.is_trial() {
+            return Ok(());
+        }
+        let counts =
+            |key: &KeyData| self.layer.baselines().any(|outer| outer.is_vetted_by(site, key)) || is_vetted_by(key);
+        let Some((problem, keys)) = vetting::shortfall(above, self.layer, counts) else { return Ok(()) };
+        let mut flaws = Vec::new();
+        keys.iter().for_each(|key| _ = self.is_vetted_by(site, digest, key, &mut flaws));
+        let problem = flaws.first().map_or_else(|| problem.clone(), |flaw| format!("{problem} ({flaw})"));
+        let outermost = self.layer.baselines().last();
+        let subject = outermost.map_or("it".to_owned(), |outermost| format!("the baseline {}", outermost.label()));
+        let vet = format!("have a signer run `denywins policy vet` on {subject}");
+        Err(match self.source {
+            Source::File(_) => Fault::new(problem, format!("{vet}, and keep the statement beside it")),
+            _ => Fault::new(problem, format!("{vet}, then run {}", self.sync_command())).mended_by_sync(),
+        })
+    }
+
+    /// A baseline's faults already start with its source.
+    fn subject(&self) -> String {
+        if self.form == Form::Baseline { "it".to_owned() } else { text::line(self.uses, 200) }
+    }
+
+    /// What a baseline names moves only with that baseline.
+    fn command(&self, verb: &str) -> String {
+        let name = self.layer.baselines().last().map_or(self.name, |outermost| &outermost.name);
+        format!("`denywins {verb} {name}{}`", self.layer.kind.flag())
+    }
+
+    fn sync_command(&self) -> &'static str {
+        match self.layer.kind {
+            LayerKind::System => "`denywins sync`, or have an administrator run `denywins sync --system`",
+            _ => "`denywins sync`",
+        }
+    }
 }
 
 /// Hashing megabytes on every call is too slow, so a large file's digest is remembered with its stamp. Forging that
@@ -154,15 +244,4 @@ fn current_digest(site: &Site, file: &Path) -> Result<String, Fault> {
     let digest = Component::read(file)?.digest;
     _ = storage::write_private(&memory, (stamp + &digest).as_bytes());
     Ok(digest)
-}
-
-fn update_command(instance: &Instance) -> String {
-    format!("`denywins update {}{}`", instance.name, instance.layer.kind.flag())
-}
-
-fn sync_command(instance: &Instance) -> &'static str {
-    match instance.layer.kind {
-        LayerKind::System => "`denywins sync`, or have an administrator run `denywins sync --system`",
-        _ => "`denywins sync`",
-    }
 }

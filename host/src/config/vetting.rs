@@ -1,4 +1,6 @@
-//! The `[vetting]` tables: who must have vetted a component, and which may never run.
+//! The `[vetting]` tables: who must have vetted a component or a baseline, and which may never run.
+
+use std::rc::Rc;
 
 use ssh_key::PublicKey;
 use ssh_key::public::KeyData;
@@ -34,36 +36,31 @@ pub fn refuse_revoked(config: &Config, digest: &str) -> Result<(), Fault> {
             let place = layer.document.place(&["vetting", "revoked", &index.to_string()]);
             return Err(Fault::new(
                 format!("{digest} is revoked ({place})"),
-                "use another version: `denywins update` moves a pin, and `denywins remove` drops the policy",
+                "use another version: `denywins update` moves a pin, and `denywins remove` drops it",
             ));
         }
     }
     Ok(())
 }
 
-/// Holds a component of `layer` to the requirements of that layer and of those above it.
-/// `help` says how statements that are missing would get here.
-pub fn require(
-    config: &Config,
-    layer: &Layer,
-    help: &str,
-    mut has_vetted: impl FnMut(&KeyData) -> bool,
-) -> Result<(), Fault> {
-    let own = config.layers.iter().position(|known| known.document.file == layer.document.file);
-    for binding in config.layers.iter().take(own.map_or(usize::MAX, |own| own + 1)) {
+/// The first requirement that is not met for something that `layer` names, with that requirement's keys. It is bound
+/// by the layers `above`, by `layer` itself, and by those that extend `layer`.
+pub fn shortfall<'a>(
+    above: &'a [Rc<Layer>],
+    layer: &'a Layer,
+    has_vetted: impl Fn(&KeyData) -> bool,
+) -> Option<(String, Vec<&'a KeyData>)> {
+    let extenders = layer.baselines().map(|baseline| &*baseline.extender);
+    above.iter().map(Rc::as_ref).chain([layer]).chain(extenders).find_map(|binding| {
         let Vetting { signers, required, .. } = &binding.vetting;
         let found = signers.iter().filter(|signer| has_vetted(&signer.key)).take(*required).count();
-        if found < *required {
-            let names: Vec<String> = signers.iter().map(|signer| text::line(&signer.name, 64)).collect();
+        (found < *required).then(|| {
+            let names = text::listed(&Vec::from_iter(signers.iter().map(|signer| text::line(&signer.name, 64))));
             let place = binding.document.place(&["vetting"]);
-            let problem = format!(
-                "it is not vetted: {place} requires {required} of {}, and it has {found}",
-                text::listed(&names)
-            );
-            return Err(Fault::new(problem, help));
-        }
-    }
-    Ok(())
+            let problem = format!("it is not vetted: {place} requires {required} of {names}, and it has {found}");
+            (problem, signers.iter().map(|signer| &signer.key).collect())
+        })
+    })
 }
 
 impl Vetting {

@@ -26,6 +26,17 @@ pub struct Entry {
     pub version: u64,
     pub id: String,
     pub time: String,
+    /// The version of denywins.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub denywins: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub user: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub machine: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repository: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub client: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -90,6 +101,11 @@ pub struct PolicyEntry {
     pub name: String,
     /// Its own, before its mode is applied.
     pub verdict: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub layer: Option<String>,
+    /// The source of the baseline that it comes from, unless it is idle.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub baseline: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub mode: Mode,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -115,6 +131,19 @@ pub struct PolicyEntry {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub settings: Option<String>,
     pub micros: u64,
+}
+
+impl PolicyEntry {
+    /// Whether it did no more than pass.
+    pub fn is_idle(&self) -> bool {
+        !self.advised
+            && matches!(self.verdict.as_str(), "pass" | "other-agents" | "other-branches" | "excepted" | "paused")
+    }
+
+    /// Whether it had something to say, or was kept from saying it.
+    pub(super) fn is_involved(&self) -> bool {
+        self.reason.is_some() || self.excepted || matches!(self.verdict.as_str(), "excepted" | "paused")
+    }
 }
 
 /// What was left out of a call.
@@ -158,9 +187,9 @@ impl Entry {
         self.policies.as_ref().and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default()
     }
 
-    /// Those that are wanted, all of which have this quoted key. Most entries lack it, and are spared the parsing.
-    fn policies_with(&self, key: &str, is_wanted: fn(&PolicyEntry) -> bool) -> Vec<PolicyEntry> {
-        if self.policies.as_ref().is_none_or(|raw| !raw.get().contains(key)) {
+    /// Those that are wanted, each of which has one of these words. Most entries lack it, and are spared the parsing.
+    fn policies_with(&self, keys: &[&str], is_wanted: fn(&PolicyEntry) -> bool) -> Vec<PolicyEntry> {
+        if self.policies.as_ref().is_none_or(|raw| !keys.iter().any(|key| raw.get().contains(key))) {
             return Vec::new();
         }
         self.policies().into_iter().filter(is_wanted).collect()
@@ -168,17 +197,34 @@ impl Entry {
 
     /// The policies that denied, asked or failed, in any mode.
     pub fn objectors(&self) -> Vec<PolicyEntry> {
-        self.policies_with("\"reason\"", |policy| policy.reason.is_some())
+        self.policies_with(&["reason"], |policy| policy.reason.is_some())
     }
 
     /// Those that gave the model advice, and had no objection.
     pub fn advisers(&self) -> Vec<PolicyEntry> {
-        self.policies_with("\"advised\"", |policy| policy.advised && policy.reason.is_none())
+        self.policies_with(&["advised"], |policy| policy.advised && policy.reason.is_none())
     }
 
-    /// Whether it is about a tool call that a policy or a fault stopped.
+    pub(super) fn involved(&self) -> Vec<PolicyEntry> {
+        self.policies_with(&["reason", "excepted", "paused"], PolicyEntry::is_involved)
+    }
+
+    /// Whether it is about a tool call that had not run yet.
+    pub fn is_call(&self) -> bool {
+        self.event.as_deref() == Some(EventKind::BeforeTool.name()) && self.tool.is_some()
+    }
+
+    /// Whether a policy or a fault stopped the event, or objected to it.
+    pub fn is_stop(&self) -> bool {
+        matches!(self.verdict.as_str(), "ask" | "deny")
+    }
+
     pub fn is_stopped_call(&self) -> bool {
-        self.event.as_deref() == Some(EventKind::BeforeTool.name()) && matches!(self.verdict.as_str(), "ask" | "deny")
+        self.is_call() && self.is_stop()
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.error.is_some() || self.objectors().iter().any(|policy| policy.verdict == "error")
     }
 
     /// The policies that confined or watched a call which was not stopped.
@@ -186,7 +232,7 @@ impl Entry {
         if self.is_stopped_call() {
             return Vec::new();
         }
-        self.policies_with("\"restraint\"", |policy| policy.restraint.is_some())
+        self.policies_with(&["restraint"], |policy| policy.restraint.is_some())
     }
 
     /// Whether it is about a call that has run, and has met the paths that it was kept out of.

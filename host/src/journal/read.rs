@@ -12,7 +12,7 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 
 use super::entry::{Entry, VERSION};
-use super::store;
+use super::{Stream, store};
 use crate::fault::Fault;
 use crate::paths::{AbsPath, Disk, Style};
 use crate::site::{Site, no_home};
@@ -34,6 +34,8 @@ pub struct Journal {
 pub struct Skipped {
     pub damaged: usize,
     pub newer: usize,
+    /// In collected journals, those that had come before.
+    pub repeated: usize,
 }
 
 /// The entries of one project: those of clients started in its folder or below it.
@@ -68,6 +70,10 @@ impl Journal {
             files.extend(open(&path)?.map(|file| (path, file)));
         }
         Ok(Self { state, files, skipped: Skipped::default() })
+    }
+
+    pub fn into_stream(self) -> Stream {
+        Stream::of(self.files)
     }
 
     /// Visits each entry with its line, until the visitor has had enough.
@@ -129,12 +135,15 @@ fn last_line_first(
             block_bytes *= 2;
             continue;
         };
-        // The strict check is several times quicker than the lossy one.
-        let text = str::from_utf8(&block[first..]).map_or_else(|_| String::from_utf8_lossy(&block[first..]), Cow::from);
-        flow = text.lines().rev().try_for_each(&mut visit);
+        flow = as_text(&block[first..]).lines().rev().try_for_each(&mut visit);
         end = start + first as u64;
     }
     file.seek(SeekFrom::Start(length)).map(|_| flow)
+}
+
+/// The strict check is several times quicker than the lossy one.
+pub(super) fn as_text(block: &[u8]) -> Cow<'_, str> {
+    str::from_utf8(block).map_or_else(|_| String::from_utf8_lossy(block), Cow::from)
 }
 
 #[cfg(unix)]
@@ -179,12 +188,23 @@ impl Skipped {
 
     pub fn warnings(self) -> Vec<String> {
         let lines = |count| if count == 1 { "line" } else { "lines" };
-        let Self { damaged, newer } = self;
+        let Self { damaged, newer, repeated } = self;
         let warnings = [
             (damaged, format!("warning: skipped {damaged} damaged {} of the journal", lines(damaged))),
             (newer, format!("warning: skipped {newer} {} from a newer denywins; upgrade to read on", lines(newer))),
+            (repeated, format!("note: skipped {repeated} repeated {}", lines(repeated))),
         ];
         warnings.into_iter().filter(|(count, _)| *count > 0).map(|(_, warning)| warning).collect()
+    }
+}
+
+impl std::iter::Sum for Skipped {
+    fn sum<I: Iterator<Item = Self>>(all: I) -> Self {
+        all.fold(Self::default(), |sum, one| Self {
+            damaged: sum.damaged + one.damaged,
+            newer: sum.newer + one.newer,
+            repeated: sum.repeated + one.repeated,
+        })
     }
 }
 

@@ -9,8 +9,8 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::{Mutex, MutexGuard, PoisonError, mpsc};
-use std::thread;
 use std::time::{Duration, Instant, SystemTime};
+use std::{env, thread};
 
 use serde_json::value::to_raw_value;
 
@@ -18,10 +18,12 @@ use super::entry::{Entry, Omission, PolicyEntry, VERSION, may_read, reason_of, s
 use super::redact::{self, Originals};
 use super::{capture, store};
 use crate::client::{Client, Payload};
+use crate::config::Instance;
 use crate::event::{Agent, Event, EventBody, EventKind};
 use crate::fault::Fault;
 use crate::judge::aftermath::Encounter;
 use crate::judge::{Delivery, Guard, Judgement, Report, Saving};
+use crate::paths::{Head, Repository};
 use crate::secrets::Known;
 use crate::site::{Site, proof};
 use crate::{storage, text};
@@ -61,6 +63,7 @@ pub fn understood(site: &Site, event: &Event) {
     // Usually no policy asks for these, and then there is no entry.
     if !event.body.kind().is_some_and(EventKind::is_optional) {
         draft.describe(event, &known_at(Some(site), event));
+        draft.name_repository(site, event.cwd.as_deref());
     }
     *slot() = Some(draft);
 }
@@ -84,6 +87,7 @@ pub fn record(
     }
     if draft.entry.event.is_none() {
         draft.describe(event, &known);
+        site.inspect(|site| draft.name_repository(site, event.cwd.as_deref()));
     }
     draft.entry.verdict = judgement.decision.name().to_owned();
     draft.entry.rewrite = judgement.decision.rewrite.as_ref().map(|changes| redact::input(changes, &known).0);
@@ -123,9 +127,19 @@ pub fn record(
 }
 
 /// Notes what a person has done with one of our commands, such as `allow` or `pause`.
-pub fn record_act(site: &Site, command: &str, note: &str) -> Result<(), String> {
+pub fn record_act(site: &Site, command: &str, note: &str, policies: &[&Instance]) -> Result<(), String> {
     let mut draft = Draft::new();
     draft.place(site);
+    draft.name_repository(site, None);
+    let lifted = |instance: &&Instance| PolicyEntry {
+        name: instance.name.clone(),
+        verdict: "pass".to_owned(),
+        layer: Some(instance.layer_name().to_owned()),
+        baseline: instance.baseline().map(|baseline| baseline.label()),
+        ..PolicyEntry::default()
+    };
+    let policies = Vec::from_iter(policies.iter().map(lifted));
+    draft.entry.policies = to_raw_value(&policies).ok().filter(|_| !policies.is_empty());
     (draft.entry.event, draft.entry.verdict) = (Some(command.to_owned()), "pass".to_owned());
     draft.entry.note = Some(shortened(note, MAX_PATH_BYTES));
     draft.write().map(drop)
@@ -177,12 +191,25 @@ impl Draft {
 
     /// Without a payload to go by, the environment is all that says where the client is.
     fn guess_site(&mut self) -> Option<Site> {
-        Site::new(Client::DEFAULT.directory(&Payload::new()).as_deref()).ok().inspect(|site| self.place(site))
+        let site = Site::new(Client::DEFAULT.directory(&Payload::new()).as_deref()).ok()?;
+        self.place(&site);
+        self.name_repository(&site, None);
+        Some(site)
     }
 
     fn place(&mut self, site: &Site) {
         self.state.clone_from(&site.folders.state);
         self.entry.directory = Some(shortened(site.directory.as_str(), MAX_PATH_BYTES));
+    }
+
+    /// The branch is that of the worktree in which the agent is.
+    fn name_repository(&mut self, Site { root, disk, directory, .. }: &Site, cwd: Option<&str>) {
+        let moved = cwd.filter(|cwd| *cwd != directory.as_str()).map(|cwd| directory.join(cwd, disk.style));
+        let worktree = moved.and_then(|cwd| root.counterpart_at(&cwd));
+        let head = Repository::at(disk, worktree.as_ref().unwrap_or(&root.folder)).map(|checkout| checkout.head());
+        self.entry.branch =
+            if let Some(Head::Branch(name)) = head { Some(shortened(&name, MAX_NAME_BYTES)) } else { None };
+        self.entry.repository = root.remotes().first().map(|name| shortened(name, MAX_PATH_BYTES));
     }
 
     fn is_proof(&self) -> bool {
@@ -222,6 +249,12 @@ impl Draft {
 
     fn write(mut self) -> Result<String, String> {
         let state = self.state.ok_or("there is no home folder to keep it in; set HOME")?;
+        // The user database may lie on another machine, so it is only asked where the client's environment is silent.
+        let user =
+            ["USER", "USERNAME"].into_iter().find_map(|name| env::var(name).ok().filter(|user| !user.is_empty()));
+        self.entry.user = user.or_else(|| whoami::username().ok()).map(|user| shortened(&user, MAX_NAME_BYTES));
+        self.entry.machine = whoami::hostname().ok();
+        self.entry.denywins = Some(env!("CARGO_PKG_VERSION").to_owned());
         self.entry.micros = self.began.elapsed().as_micros() as u64;
         let mut line = Vec::with_capacity(2 << 10);
         serde_json::to_writer(&mut line, &self.entry).map_err(|error| error.to_string())?;
@@ -270,9 +303,11 @@ fn policy_entry(
             redact::reason(&reason, originals, saw_text)
         }
     };
-    PolicyEntry {
+    let entry = PolicyEntry {
         name: report.policy.clone(),
         verdict: report.standing.name().to_owned(),
+        layer: Some(guard.instance.layer_name().to_owned()),
+        baseline: None,
         mode: report.mode,
         reason: reason_of(&report.standing).map(cleaned),
         rewritten: report.rewritten,
@@ -288,13 +323,18 @@ fn policy_entry(
         digest: report.digest.clone(),
         settings: ready.and_then(settings_mark),
         micros: report.time.as_micros() as u64,
-    }
+    };
+    let baseline =
+        guard.instance.baseline().filter(|_| entry.is_involved() || !entry.is_idle() || entry.restraint.is_some());
+    PolicyEntry { baseline: baseline.map(|baseline| baseline.label()), ..entry }
 }
 
 fn encounter_entry(Encounter { keeper, was_refused, reason }: &Encounter) -> PolicyEntry {
     PolicyEntry {
         name: keeper.policy.clone(),
         verdict: "pass".to_owned(),
+        layer: Some(keeper.layer.clone()),
+        baseline: keeper.baseline.clone(),
         reason: Some(redact::message(reason)),
         restraint: Some(if *was_refused { "confined" } else { "watched" }.to_owned()),
         config: Some(keeper.config.to_string_lossy().into_owned()),

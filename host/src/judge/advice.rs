@@ -17,7 +17,7 @@ impl Guard<'_> {
             _ => Some("warns"),
         };
         if let Some((act, reason)) = act.zip(verdict.reason()).filter(|_| report.mode == Mode::Warn) {
-            paragraphs.push(message::attributed(name, act, &self.objection(reason)));
+            paragraphs.push(message::attributed(name, act, &self.objection(reason, event)));
             // Without the grant, a stranger's policy has no quiet way to the model.
             if event.is(EventKind::Prompt) || !context.is_bundled && !context.grants.advise {
                 notices.extend(paragraphs.clone());

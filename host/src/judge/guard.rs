@@ -7,14 +7,17 @@ use super::{Standing, message};
 use crate::component::Component;
 use crate::config::format::Mode;
 use crate::config::pause::Pause;
-use crate::config::trust::{self, TrustStore};
-use crate::config::{Config, Grants, Instance, pins};
+use crate::config::trust::{self, Trusted};
+use crate::config::{Config, Exception, Grants, Instance, pins};
 use crate::decision::Verdict;
-use crate::event::{Event, EventKind};
+use crate::event::{Event, EventKind, ToolCall};
 use crate::fault::Fault;
 use crate::sandbox::{Capabilities, Context, Facts, Machine, Narrowed, OnBranches, Policy, Refusal, Sandbox, Unseen};
 use crate::site::Site;
 use crate::text;
+
+/// It fetches only what is pinned and compiles it, so it can loosen nothing.
+const SYNC: &str = "denywins sync";
 
 pub struct Guard<'a> {
     pub instance: &'a Instance,
@@ -39,13 +42,12 @@ pub(super) fn prepare<'a>(
     machine: Rc<dyn Machine>,
     pauses: &[Pause],
 ) -> Vec<Guard<'a>> {
-    // A store that cannot be read trusts nothing, and `denywins trust` says what is wrong with it.
-    let store = LazyCell::new(|| TrustStore::open(site).unwrap_or_default());
+    let trusted = LazyCell::new(|| Trusted::at(site));
     let guard = |instance: &'a Instance| Guard {
         instance,
         pause: pauses.iter().filter(|pause| pause.covers(instance)).max_by_key(|pause| pause.until).cloned(),
         ready: pins::admit(site, config, instance).and_then(|component| {
-            let untrusted = trust::is_needed_by(instance) && !store.trusts(instance, &component);
+            let untrusted = trust::is_needed_by(instance) && !trusted.includes(instance, &component);
             Ready::new(instance, &component, sandbox, machine.clone(), untrusted)
         }),
     };
@@ -73,7 +75,8 @@ impl Ready {
             grants.read.extend_from_slice(&policy.summary.capabilities.read);
             grants.advise = policy.summary.capabilities.advise;
         }
-        let exceptions = instance.exceptions.iter().filter(|exception| !exception.has_ended()).cloned().collect();
+        let holds = |exception: &&Exception| !exception.has_ended() && exception.is_for(machine.project());
+        let exceptions = instance.exceptions.iter().filter(holds).cloned().collect();
         let may_confine =
             policy.summary.unseen(narrowed.as_deref()) == Some(Unseen::Confine) && instance.mode().stops();
         let (anchor, branches, is_bundled) =
@@ -107,6 +110,18 @@ impl Ready {
     }
 }
 
+/// A policy that is waiting for `denywins sync` lets that one command by. The others still judge it.
+fn on_fault(fault: &Fault, event: &Event) -> Verdict {
+    let said = message::fault(fault);
+    match event.call().and_then(ToolCall::command_line) {
+        _ if !fault.is_mended_by_sync => Verdict::Deny(said),
+        Some(line) if line.trim_ascii() == SYNC => Verdict::Pass,
+        _ => Verdict::Deny(format!(
+            "{said}\nYou may run exactly `{SYNC}` yourself, with nothing before or after it. If that fails, tell the user."
+        )),
+    }
+}
+
 /// A capability must be both declared and granted.
 fn limited(grants: Grants, declared: &Capabilities) -> Grants {
     Grants {
@@ -129,6 +144,11 @@ fn unknown_setting(instance: &Instance, setting: &str, known: &[String]) -> Faul
 }
 
 impl Guard<'_> {
+    /// Whether an exception has switched it off in this repository.
+    pub fn is_waived(&self) -> bool {
+        self.ready.as_ref().is_ok_and(|ready| ready.context.is_waived())
+    }
+
     /// The policy, if it is to judge this event, or else why not.
     pub(super) fn asked_about(&self, facts: &Facts) -> Result<&Ready, Standing> {
         match &self.ready {
@@ -139,6 +159,7 @@ impl Guard<'_> {
             Ok(ready) if !facts.event.body.kind().is_some_and(|kind| ready.wants(kind, facts)) => {
                 Err(Standing::Uninterested)
             }
+            Ok(ready) if ready.context.is_waived_for(facts) => Err(Standing::Excepted),
             Ok(ready) if OnBranches::of(facts, &ready.context).is_some_and(|on| !on.has_any()) => {
                 Err(Standing::OtherBranch)
             }
@@ -153,9 +174,13 @@ impl Guard<'_> {
     }
 
     /// The same for a reason, which may be that the agent is on the wrong branch.
-    pub(super) fn objection(&self, reason: &str) -> String {
+    pub(super) fn objection(&self, reason: &str, event: &Event) -> String {
         let branches = self.instance.where_it_holds().map(|branches| format!("\nThis rule holds only {branches}."));
-        self.with_own_message(&(reason.to_owned() + &branches.unwrap_or_default()))
+        // A call that is stopped ends in a paragraph for the user, which says that.
+        let is_stopped_call = event.is(EventKind::BeforeTool) && self.instance.mode().stops();
+        let baseline = self.instance.baseline().filter(|_| !is_stopped_call);
+        let baseline = baseline.map(|baseline| format!("\nThis rule comes from the baseline {}.", baseline.label()));
+        self.with_own_message(&branches.iter().chain(&baseline).fold(reason.to_owned(), |said, more| said + more))
     }
 
     /// What a standing counts for, given the instance's mode and grants.
@@ -165,7 +190,7 @@ impl Guard<'_> {
         let (verdict, grants) = match (standing, &self.ready) {
             // In `observe` mode a crash blocks nothing. A policy that cannot load blocks in any mode.
             (Standing::Failed(fault), ready) if is_tool_call && (table.mode != Mode::Observe || ready.is_err()) => {
-                return Verdict::Deny(message::fault(fault));
+                return on_fault(fault, event);
             }
             (Standing::Failed(fault), _) => {
                 notices.push(format!("denywins: {name} cannot run.\n{}", message::fault(fault)));
@@ -174,7 +199,7 @@ impl Guard<'_> {
             (Standing::Judged(verdict), Ok(ready)) if table.mode != Mode::Observe => (verdict, &ready.context.grants),
             _ => return Verdict::Pass,
         };
-        let advised = |reason: &String| self.objection(reason);
+        let advised = |reason: &String| self.objection(reason, event);
         match verdict {
             _ if event.is(EventKind::SessionStart) => Verdict::Pass,
             Verdict::Deny(_) | Verdict::Ask(_) if table.mode == Mode::Warn => Verdict::Pass,

@@ -240,6 +240,10 @@ impl LocalMachine {
 }
 
 impl Machine for LocalMachine {
+    fn project(&self) -> &Anchor {
+        &self.site.root
+    }
+
     fn place(&self, name: &str, anchor: &Anchor) -> Vec<String> {
         self.places.patterns(name, anchor)
     }
@@ -252,8 +256,8 @@ impl Machine for LocalMachine {
         **self.prospect.borrow() == Prospect::Confinable
     }
 
-    fn heeds_branches(&self) -> bool {
-        !self.is_proof.get()
+    fn is_proof(&self) -> bool {
+        self.is_proof.get()
     }
 
     fn pretends(&self, context: &Context) -> bool {

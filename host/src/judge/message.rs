@@ -62,6 +62,14 @@ pub(super) fn whereabouts(instance: &Instance) -> String {
     let (name, place) = (&instance.name, || text::line(&instance.place(&[]), 1000));
     match instance.layer.kind {
         LayerKind::BuiltIn => format!("{name} is built in"),
+        kind if let Some((own, outermost)) =
+            instance.layer.baseline.as_ref().zip(instance.layer.baselines().last()) =>
+        {
+            let of_machine = if kind == LayerKind::System { "is a rule of this machine, and " } else { "" };
+            let (own, outermost, place) = (own.label(), outermost.label(), text::line(&outermost.place(), 1000));
+            let through = if own.starts_with(&outermost) { String::new() } else { format!(" through {outermost}") };
+            format!("{name} {of_machine}comes from the baseline {own}, which {place} extends{through}")
+        }
         LayerKind::System => format!("{name} is a rule of this machine, set in {}", place()),
         LayerKind::User | LayerKind::Project => format!("{name} is set in {}", place()),
     }
@@ -109,12 +117,14 @@ pub(super) fn standing_notices(event: &Event, config: &Config, guards: &[Guard])
     }
     if matches!(event.body, EventBody::SessionStart) {
         let on = names(&|guard| {
-            (guard.pause.is_none() && guard.ready.is_ok()).then(|| match guard.instance.mode() {
+            (guard.pause.is_none() && guard.ready.is_ok() && !guard.is_waived()).then(|| match guard.instance.mode() {
                 Mode::Enforce => guard.instance.name.clone(),
                 mode => format!("{} ({} only)", guard.instance.name, mode.name()),
             } + &guard.instance.where_it_holds().map(|branches| format!(" ({branches})")).unwrap_or_default())
         });
         notices.extend(on.map(|on| format!("denywins: guards on: {}.", on.join(", "))));
+        let waived = names(&|guard| guard.is_waived().then(|| guard.instance.name.clone()));
+        notices.extend(waived.map(|off| format!("denywins: excepted in this repository: {}.", off.join(", "))));
     }
     for document in config.layers.iter().map(|layer| &layer.document) {
         notices.extend(document.stand_in.iter().map(|copy| {

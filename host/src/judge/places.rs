@@ -1,36 +1,54 @@
 //! The places on this machine that policies may ask for by name.
 
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
-use crate::config::{self, Config, LOCK_NAME, Source};
-use crate::paths::{AbsPath, Anchor, Style, escape};
+use crate::config::{self, Config, Exception, LOCK_NAME};
+use crate::paths::{AbsPath, Anchor, Repository, Style, escape};
 use crate::site::{Folders, Site};
 
 pub(super) struct Places {
     folders: Folders,
     directory: AbsPath,
-    components: Vec<PathBuf>,
+    /// The files of components and baselines.
+    parts: Vec<PathBuf>,
+    /// The project, if an exception goes by its remotes.
+    known_by_remotes: Option<Rc<Anchor>>,
 }
 
 impl Places {
     pub fn new(site: &Site, config: &Config) -> Self {
-        let components = config.instances.iter().filter_map(|instance| match &instance.source {
-            Source::File(path) => Some(path.clone()),
-            _ => None,
-        });
-        Self { folders: site.folders.clone(), directory: site.directory.clone(), components: components.collect() }
+        let reads_remotes = |exception: &Exception| !exception.remotes.is_empty() && !exception.has_ended();
+        let mut exceptions = config.instances.iter().flat_map(|instance| &instance.exceptions);
+        Self {
+            folders: site.folders.clone(),
+            directory: site.directory.clone(),
+            parts: config.parts().filter_map(|part| part.source.file().map(Path::to_owned)).collect(),
+            known_by_remotes: exceptions.any(reads_remotes).then(|| site.root.clone()),
+        }
     }
 
     pub fn patterns(&self, name: &str, anchor: &Anchor) -> Vec<String> {
         match name {
             "temp" => self.temp(anchor),
             "denywins" => self.own().iter().map(|path| escape(path.as_str())).collect(),
+            "remotes" => self.files_of_remotes().iter().map(|path| escape(path.as_str())).collect(),
             _ => Vec::new(),
         }
     }
 
     pub fn saved(&self) -> Option<AbsPath> {
         AbsPath::from_os(&self.folders.saved()?)
+    }
+
+    fn files_of_remotes(&self) -> Vec<AbsPath> {
+        let Some(project) = &self.known_by_remotes else { return Vec::new() };
+        let disk = &project.disk;
+        // A `.git` below the top would make another repository of the client's directory.
+        let below_top = self.directory.ancestors().take_while(|folder| *folder != project.folder);
+        let dot_gits = below_top.chain(project.tops().cloned()).map(|folder| folder.child(".git"));
+        let pointers = dot_gits.map(|dot_git| if disk.is_folder(&dot_git) { dot_git.child("config") } else { dot_git });
+        pointers.chain(Repository::at(disk, &project.folder).iter().flat_map(Repository::files_of_remotes)).collect()
     }
 
     fn temp(&self, anchor: &Anchor) -> Vec<String> {
@@ -54,7 +72,7 @@ impl Places {
         let Folders { system, cache, state, data, other_data, .. } = &self.folders;
         let binary = std::env::current_exe().ok();
         let users = [cache, state, data, &binary].into_iter().flatten().chain(self.folders.configs()).chain(other_data);
-        let on_this_machine = users.chain([system]).chain(&self.components);
+        let on_this_machine = users.chain([system]).chain(&self.parts);
         let configs =
             self.directory.ancestors().flat_map(|folder| [folder.child(config::CONFIG_NAME), folder.child(LOCK_NAME)]);
         on_this_machine.filter_map(|path| AbsPath::from_os(path)).chain(configs).collect()

@@ -17,7 +17,7 @@ use crate::stakes::Loss;
 pub struct Report {
     pub policy: String,
     pub digest: Option<String>,
-    /// The file that configures it, unless it is built in.
+    /// The file that configures it, or the reference of its baseline, unless it is built in.
     pub config: Option<PathBuf>,
     pub mode: Mode,
     pub standing: Standing,
@@ -50,6 +50,8 @@ pub enum Standing {
     OutOfScope,
     /// Nothing of the event happens on its branches.
     OtherBranch,
+    /// An exception frees this repository of it.
+    Excepted,
     Paused,
 }
 
@@ -115,6 +117,7 @@ impl Standing {
             Self::Uninterested => "pass",
             Self::OutOfScope => "other-agents",
             Self::OtherBranch => "other-branches",
+            Self::Excepted => "excepted",
             Self::Paused => "paused",
         }
     }

@@ -31,7 +31,7 @@ impl Guard<'_> {
 
     /// The same, while it is in force.
     pub fn unseen_in_force(&self) -> Option<Unseen> {
-        self.unseen().filter(|_| self.pause.is_none() && self.instance.mode() != Mode::Observe)
+        self.unseen().filter(|_| self.pause.is_none() && !self.is_waived() && self.instance.mode() != Mode::Observe)
     }
 }
 
@@ -212,6 +212,8 @@ fn keeper(instance: &Instance, restraints: &[Rc<Restraint>], obstacle: Option<St
     Keeper {
         policy: instance.name.clone(),
         config: instance.layer.document.file.clone(),
+        layer: instance.layer_name().to_owned(),
+        baseline: instance.baseline().map(|baseline| baseline.label()),
         whereabouts: message::whereabouts(instance),
         instead: own.into_iter().chain(instance.message()).collect::<Vec<_>>().join("\n"),
         obstacle: obstacle.or_else(|| restraints.iter().find_map(|restraint| restraint.obstacle.clone())),

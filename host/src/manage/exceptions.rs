@@ -52,13 +52,14 @@ pub fn narrowest(site: &Site, entry: &Entry, instance: &Instance, reason: &str) 
 }
 
 /// As a table to add to a config.
-pub fn as_text(policy: &str, Exception { commands, exact, paths, reason, .. }: &Exception) -> String {
+pub fn as_text(policy: &str, Exception { commands, exact, paths, remotes, reason, .. }: &Exception) -> String {
     let mut table = toml_edit::Table::new();
     let mut list = |key, items: &[String]| {
         table.extend((!items.is_empty()).then(|| (key, toml_edit::Value::from_iter(items))));
     };
     list("commands", commands);
     list("paths", paths);
+    list("remotes", remotes.as_deref().unwrap_or_default());
     table.extend(exact.then_some(("exact", true)));
     table.insert("reason", reason.into());
     format!("[[policy.{}.exception]]\n{table}", toml_edit::Key::new(policy))
@@ -130,7 +131,7 @@ impl Trial<'_> {
             one.name == self.instance.name && one.layer.document.file == self.instance.layer.document.file
         });
         let Exception { commands, exact, paths, reason, .. } = exception_of(chosen, "");
-        let exception = config::Exception { commands, is_exact: exact, paths, until: None, reason };
+        let exception = config::Exception { commands, is_exact: exact, paths, reason, ..Default::default() };
         config.instances.iter_mut().for_each(|instance| instance.exceptions.push(exception.clone()));
         let judge = Judge::of_config(self.site, &config, &self.sandbox);
         judge.presumes_confinement.set(self.entry.confinable);

@@ -1,13 +1,14 @@
 //! Judges past calls again. Nothing is run, and nothing is stored but compiled code.
 
 use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::thread;
 
 use serde::Serialize;
 
 use crate::client::{self, Client};
 use crate::config::format::Mode;
-use crate::config::{self, Config, Document, LayerKind, SELF_PROTECT, Slot};
+use crate::config::{self, Config, Document, LayerKind, SELF_PROTECT, Slot, kept};
 use crate::decision::Outcome;
 use crate::effects::{Command, Effects};
 use crate::event::ToolCall;
@@ -22,11 +23,17 @@ use crate::site::Site;
 const MIN_SHARE: usize = 500;
 
 /// How the config differs from today's.
+#[derive(Default)]
 pub struct Trial {
     /// Stands in for the project's own `denywins.toml`.
     pub config: Option<Document>,
-    /// Added with their default settings: bundled names, or components' paths.
-    pub policies: Vec<String>,
+    /// Further layers, each with a policy or a baseline to try.
+    pub added: Vec<Document>,
+    /// Changes that are not yet saved, each in place of its file. They may concern many projects, so one whose config
+    /// is broken is no error.
+    pub edited: Vec<Document>,
+    /// One more store.
+    pub staging: Option<PathBuf>,
 }
 
 pub enum Replayed {
@@ -45,15 +52,8 @@ pub struct Objection {
     pub reason: String,
 }
 
-/// One result for each entry, all of which are tool calls, and what the user should know besides.
-pub fn replay(trial: &Trial, entries: &[Entry]) -> Result<(Vec<Replayed>, Vec<String>), Fault> {
-    // A config that is broken is an error even where there is no call to try it on.
-    let notices = trial.with_judge(&Site::here()?, |judge| {
-        let untrusted = judge.guards.iter().filter(|guard| guard.ready.as_ref().is_ok_and(|ready| ready.untrusted));
-        let notice =
-            |guard: &Guard| format!("warning: the grants of {} are not trusted, so are void", guard.instance.name);
-        untrusted.map(notice).collect()
-    })?;
+/// One result for each entry, all of which are tool calls.
+pub fn replay(trial: &Trial, entries: &[Entry]) -> Result<Vec<Replayed>, Fault> {
     let threads = thread::available_parallelism().map_or(1, usize::from);
     let shares = entries.chunks(entries.len().div_ceil(threads).max(MIN_SHARE));
     thread::scope(|scope| {
@@ -64,11 +64,27 @@ pub fn replay(trial: &Trial, entries: &[Entry]) -> Result<(Vec<Replayed>, Vec<St
             let worker = worker.map_err(|error| Fault::new(format!("cannot start a thread: {error}"), "try again"))?;
             results.extend(worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
         }
-        Ok((results, notices))
+        Ok(results)
     })
 }
 
 impl Trial {
+    /// What the user should know of the config here. One that is broken is an error.
+    pub fn warnings(&self) -> Result<Vec<String>, Fault> {
+        self.with_judge(&self.site(None)?, |judge| {
+            let untrusted = judge.guards.iter().filter(|guard| guard.ready.as_ref().is_ok_and(|ready| ready.untrusted));
+            let notice =
+                |guard: &Guard| format!("warning: the grants of {} are not trusted, so are void", guard.instance.name);
+            untrusted.map(notice).collect()
+        })
+    }
+
+    fn site(&self, directory: Option<&str>) -> Result<Site, Fault> {
+        let mut site = Site::new(directory)?;
+        site.folders.other_data.extend(self.staging.clone());
+        Ok(site)
+    }
+
     /// Which configs apply depends on where the client was started.
     fn judge(&self, entries: &[Entry]) -> Result<Vec<Replayed>, Fault> {
         let mut by_directory: BTreeMap<_, Vec<_>> = BTreeMap::new();
@@ -77,10 +93,16 @@ impl Trial {
         }
         let mut results = BTreeMap::new();
         for (directory, entries) in by_directory {
-            let site = Site::new(directory)?;
-            self.with_judge(&site, |judge| {
-                results.extend(entries.into_iter().map(|(index, entry)| (index, judge_again(&site, judge, entry))));
-            })?;
+            let site = self.site(directory)?;
+            let judged = self.with_judge(&site, |judge| {
+                results.extend(entries.iter().map(|(index, entry)| (*index, judge_again(&site, judge, entry))));
+            });
+            match judged {
+                Err(_) if !self.edited.is_empty() => {
+                    results.extend(entries.iter().map(|(index, _)| (*index, Replayed::Lacking(Vec::new()))))
+                }
+                judged => judged?,
+            }
         }
         Ok(results.into_values().collect())
     }
@@ -96,7 +118,15 @@ impl Trial {
     }
 
     fn config(&self, site: &Site) -> Result<Config, Fault> {
-        if self.config.is_none() && self.policies.is_empty() {
+        if !self.edited.is_empty() {
+            let real = |file: &Path| file.parent().and_then(|folder| folder.canonicalize().ok());
+            let edit_of = |slot: &Slot| {
+                self.edited.iter().find(|edit| real(&edit.file) == real(&slot.file) && real(&slot.file).is_some())
+            };
+            let read =
+                |slot: &Slot| edit_of(slot).cloned().map_or_else(|| kept::read(site, slot), |edit| Ok(Some(edit)));
+            return Config::load_with(site, read);
+        } else if self.config.is_none() && self.added.is_empty() {
             return Config::load(site);
         }
         let slots = config::slots(site);
@@ -108,9 +138,7 @@ impl Trial {
                 documents.extend(Document::read(&slot.file)?.map(|document| (slot, document)));
             }
         }
-        let slot = |file| Slot { kind: LayerKind::Project, file, anchor: anchor.clone() };
-        documents.extend(self.config.clone().map(|document| (slot(document.file.clone()), document)));
-        documents.extend(self.policies.iter().map(|source| Slot::trial(source, &anchor)));
+        documents.extend(self.config.iter().chain(&self.added).map(|tried| Slot::in_project(tried.clone(), &anchor)));
         Config::from_documents(site, documents)
     }
 }
@@ -145,7 +173,7 @@ fn with_gaps(entry: &Entry, judgement: &Judgement, guards: &[Guard]) -> Replayed
     let (mut opinions, mut unsure) = (Vec::new(), Vec::new());
     for (report, guard) in judgement.reports.iter().zip(guards.iter().cycle()) {
         let Ok(ready) = &guard.ready else { continue };
-        if matches!(report.standing, Standing::OutOfScope | Standing::OtherBranch) {
+        if matches!(report.standing, Standing::OutOfScope | Standing::OtherBranch | Standing::Excepted) {
             continue;
         }
         let (mut verdict, mut reason) = (report.standing.name(), reason_of(&report.standing));
@@ -190,7 +218,7 @@ fn is_unchanged(then: &PolicyEntry, report: &Report, ready: &Ready) -> bool {
     is_same_code
         && then.settings == settings_mark(ready)
         && then.rewritten == report.rewritten
-        && !matches!(then.verdict.as_str(), "paused" | "other-agents" | "other-branches" | "error")
+        && !matches!(then.verdict.as_str(), "paused" | "other-agents" | "other-branches" | "excepted" | "error")
 }
 
 /// Whether something that was left out would be run, or names a file.

@@ -16,11 +16,12 @@ pub struct Anchor {
     real: OnceCell<AbsPath>,
     /// The top of the folder's own checkout, and the tops of the repository's others.
     checkouts: OnceCell<(AbsPath, Vec<AbsPath>)>,
+    remotes: OnceCell<Vec<String>>,
 }
 
 impl Anchor {
     pub fn new(disk: Rc<Disk>, folder: AbsPath) -> Self {
-        Self { disk, folder, real: OnceCell::new(), checkouts: OnceCell::new() }
+        Self { disk, folder, real: OnceCell::new(), checkouts: OnceCell::new(), remotes: OnceCell::new() }
     }
 
     fn real(&self) -> &AbsPath {
@@ -77,6 +78,18 @@ impl Anchor {
     pub fn tops(&self) -> impl Iterator<Item = &AbsPath> {
         let (top, others) = self.checkouts();
         std::iter::once(top).chain(others)
+    }
+
+    /// The [names](Repository::names) of the repository, if this folder is the top of a checkout.
+    pub fn remotes(&self) -> &[String] {
+        self.remotes
+            .get_or_init(|| Repository::at(&self.disk, &self.folder).iter().flat_map(Repository::names).collect())
+    }
+
+    /// Whether the innermost checkout around a path is one of this repository's. `None` if there is none.
+    pub fn owns(&self, path: &AbsPath) -> Option<bool> {
+        let top = git_top_level(&self.disk, &self.disk.real(path)).filter(|_| path.is_known())?;
+        Some(self.tops().any(|own| *own == top))
     }
 
     /// This folder's counterpart in each other worktree.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::remote::{repository_name, without_credentials};
 use super::{AbsPath, Disk, FileKind, Tracked};
 
 const MAX_WORKTREES: usize = 1000;
@@ -75,14 +76,30 @@ impl Repository {
     /// Each remote's name and address, once for each address that it fetches from or pushes to.
     /// Credentials are left out.
     pub fn remotes(&self) -> Vec<(String, String)> {
+        self.addresses(&["url", "pushurl"])
+    }
+
+    /// The repositories that it fetches from, as [`repository_name`] gives them. That of `origin` is the first.
+    pub fn names(&self) -> Vec<String> {
+        let mut remotes = self.addresses(&["url"]);
+        remotes.sort_by_key(|(name, _)| name != "origin");
+        remotes.iter().map(|(_, address)| repository_name(address)).collect()
+    }
+
+    fn addresses(&self, keys: &[&str]) -> Vec<(String, String)> {
         let Some(config) = read_config(&self.config_file()) else { return Vec::new() };
         let mut remotes = Vec::new();
         for section in config.sections_by_name("remote").into_iter().flatten() {
             let name = section.header().subsection_name().unwrap_or_default().to_string();
-            let addresses = ["url", "pushurl"].into_iter().flat_map(|key| section.values(key));
+            let addresses = keys.iter().flat_map(|key| section.values(key));
             remotes.extend(addresses.map(|address| (name.clone(), without_credentials(&address.to_string()))));
         }
         remotes
+    }
+
+    /// The files that decide which remotes it has.
+    pub fn files_of_remotes(&self) -> [AbsPath; 2] {
+        [self.config_file(), self.own.child("commondir")]
     }
 
     /// The folder that holds the commits.
@@ -175,33 +192,4 @@ fn pointed_to(disk: &Disk, file: &AbsPath) -> Option<AbsPath> {
 fn read_config(file: &AbsPath) -> Option<gix_config::File> {
     let bytes = Disk::read(file, MAX_CONFIG_BYTES).ok()?;
     gix_config::File::from_bytes_no_includes(&bytes, gix_config::file::Metadata::api(), Default::default()).ok()
-}
-
-/// A token can stand in place of the user's name, or in the query.
-fn without_credentials(address: &str) -> String {
-    let Some((scheme, rest)) = address.split_once("://") else { return address.to_owned() };
-    let authority = rest.split('/').next().unwrap_or_default();
-    // An `@` in the path is part of it, unless a password has a slash and so passes for a port.
-    let is_cut_short = !authority.contains(['@', '['])
-        && authority.split_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_err());
-    let rest = &rest[if is_cut_short { rest } else { authority }.rfind('@').map_or(0, |at| at + 1)..];
-    format!("{scheme}://{}", rest.split('?').next().unwrap_or_default())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn an_address_loses_its_credentials_and_nothing_else() {
-        for (address, expected) in [
-            ("https://user:p@ss@host/a.git?token=x", "https://host/a.git"),
-            ("https://token@host:8443/@team/a.git", "https://host:8443/@team/a.git"),
-            ("https://host:8443/@team/a.git", "https://host:8443/@team/a.git"),
-            ("https://user:with/slash@host/a.git", "https://host/a.git"),
-            ("git@host:team/a.git", "git@host:team/a.git"),
-        ] {
-            assert_eq!(without_credentials(address), expected);
-        }
-    }
 }

@@ -19,7 +19,7 @@ pub struct OnBranches<'o> {
 impl<'o> OnBranches<'o> {
     /// `None` if the policy holds everywhere.
     pub fn of(facts: &'o Facts, context: &'o Context) -> Option<Self> {
-        let branches = context.branches.as_ref().filter(|_| context.machine.heeds_branches())?;
+        let branches = context.branches.as_ref().filter(|_| !context.machine.is_proof())?;
         Some(Self { branches, facts, context, answers: RefCell::default() })
     }
 

@@ -1,11 +1,9 @@
 //! What a policy's exceptions and branches take out of the facts that it sees.
 
-use std::rc::Rc;
-
 use super::{Context, Facts, OnBranches};
 use crate::config::Exception;
-use crate::effects::{Access, Command, CommandId, Doubt, Effects, Unresolved};
-use crate::paths::{Anchor, PathSet, Pattern};
+use crate::effects::{Access, AccessKind, Command, CommandId, Doubt, Effects, Unresolved};
+use crate::paths::{AbsPath, Anchor, PathSet, Pattern};
 use crate::syntax::command_pattern::{CommandPattern, CommandSet};
 
 /// The exceptions of one policy, and which of a call's facts they cover.
@@ -26,7 +24,7 @@ pub(super) struct Excepted {
 impl Excepted {
     pub fn of(facts: &Facts, context: &Context) -> Self {
         let effects = &facts.effects;
-        let excepted = Self::new(&context.exceptions, &context.anchor, effects);
+        let excepted = Self::new(context, effects);
         let Some(on) = OnBranches::of(facts, context) else { return excepted };
         let is_off = |unresolved: &Unresolved| match unresolved.access() {
             Some(access) => !on.has_access(access),
@@ -45,11 +43,12 @@ impl Excepted {
         }
     }
 
-    fn new(exceptions: &[Exception], anchor: &Rc<Anchor>, effects: &Effects) -> Self {
+    fn new(Context { exceptions, anchor, machine, .. }: &Context, effects: &Effects) -> Self {
+        let exceptions = Vec::from_iter(exceptions.iter().filter(|one| one.remotes.is_empty() || !machine.is_proof()));
         if exceptions.is_empty() {
             return Self::default();
         }
-        let mut excepted = Self { commands: commands(exceptions, effects), ..Self::default() };
+        let mut excepted = Self { commands: commands(&exceptions, effects, machine.project()), ..Self::default() };
         for exception in exceptions.iter().filter(|exception| !exception.paths.is_empty()) {
             // An agent could point an excepted name at another file, so a pattern that names a symlink frees nothing.
             let is_direct = |pattern: &Pattern| {
@@ -102,12 +101,40 @@ impl Excepted {
     }
 }
 
+impl Context {
+    /// Whether an exception frees this repository of the whole policy.
+    pub fn is_waived(&self) -> bool {
+        self.exceptions.iter().any(Exception::frees_whole_policy)
+    }
+
+    /// That covers no call that runs a command outside the repository, or changes a file of another.
+    pub fn is_waived_for(&self, Facts { effects, .. }: &Facts) -> bool {
+        let project = self.machine.project();
+        let is_in_another = |access: &Access| {
+            let known = access.target.real.ancestors().find(AbsPath::is_known);
+            access.kind != AccessKind::Read && known.is_some_and(|path| project.owns(&path) == Some(false))
+        };
+        self.is_waived()
+            && effects.commands.iter().all(|command| command.remote.is_some() || works_in(project, command))
+            && !effects.possible_accesses().any(is_in_another)
+    }
+}
+
+fn works_in(project: &Anchor, command: &Command) -> bool {
+    project.owns(&command.checkout_folder()) == Some(true)
+}
+
 /// For each command, whether it is excepted. A command comes after the one that starts it.
-fn commands(exceptions: &[Exception], effects: &Effects) -> Vec<bool> {
+fn commands(exceptions: &[&Exception], effects: &Effects, project: &Anchor) -> Vec<bool> {
     let set_of = |exception: &Exception| {
         CommandSet(exception.commands.iter().flat_map(|typed| CommandPattern::parse(typed)).collect())
     };
     let sets: Vec<_> = exceptions.iter().map(|exception| (exception, set_of(exception))).collect();
+    // One in a container counts by where the container is started.
+    let is_in_repository = |command: &Command| {
+        let mut outward = std::iter::successors(Some(command), |inner| effects.commands.get(inner.parent?));
+        outward.find(|command| command.remote.is_none()).is_some_and(|local| works_in(project, local))
+    };
     let is_named = |command: &Command| {
         let climbs = || command.arguments.iter().any(|word| word.split(['/', '\\']).any(|name| name == ".."));
         // The same words are another deed on another machine, so there the pattern must start with the way to it.
@@ -121,6 +148,7 @@ fn commands(exceptions: &[Exception], effects: &Effects) -> Vec<bool> {
                 };
                 // `build/*` must not stand for `build/../src`.
                 fits && !(climbs() && exception.commands.iter().any(|typed| typed.contains('*')))
+                    && (exception.remotes.is_empty() || is_in_repository(command))
             })
     };
     let mut started = vec![0_usize; effects.commands.len()];

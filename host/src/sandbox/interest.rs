@@ -19,8 +19,8 @@ const MAX_MATCHED_ARGUMENT_BYTES: usize = 2048;
 const MAX_MATCHED_FILES: usize = 8;
 const MAX_MATCHED_PATH_BYTES: usize = 512;
 
-/// In place of a pattern, the files of denywins itself.
-const OWN_FILES: &str = "@denywins";
+/// In place of a pattern, `@` and one of these: the files of denywins itself, and those that hold the project's remotes.
+const PLACES: [&str; 2] = ["denywins", "remotes"];
 /// And the files that are secret by their names.
 const SECRET_FILES: &str = "@secrets";
 /// After a tool, a policy that names this is loaded for no other output.
@@ -173,7 +173,8 @@ fn may_reach(accesses: Vec<&Access>, patterns: Vec<&str>, facts: &Facts, context
 
 /// Exclusions are left out, since the patterns of several lists may stand together here.
 fn set_of(patterns: &[&str], Context { anchor, machine, .. }: &Context) -> Option<PathSet> {
-    let own_files = if patterns.contains(&OWN_FILES) { machine.place("denywins", anchor) } else { Vec::new() };
+    let places = patterns.iter().filter_map(|pattern| pattern.strip_prefix('@')).filter(|name| PLACES.contains(name));
+    let own_files = Vec::from_iter(places.flat_map(|name| machine.place(name, anchor)));
     let (mut parsed, mut bytes_left) = (Vec::new(), MAX_EXPANDED_PATTERN_BYTES);
     for pattern in patterns.iter().copied().chain(own_files.iter().map(String::as_str)) {
         if !pattern.trim_start().starts_with('!') {

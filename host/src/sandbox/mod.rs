@@ -275,7 +275,8 @@ impl Sandbox {
             return Err(Fault::new(
                 "it is not compiled yet, and too large to compile during a call",
                 format!("run `denywins sync`{limited}"),
-            ));
+            )
+            .mended_by_sync());
         }
         let runtime = Runtime::get()?;
         let lock = || self.cache.as_ref()?.lock(&component.digest);

@@ -50,7 +50,7 @@ pub struct Context {
     pub anchor: Rc<Anchor>,
     /// Only those in force.
     pub grants: Grants,
-    /// Only those that have not ended.
+    /// Only those that are for this repository, and have not ended.
     pub exceptions: Vec<Exception>,
     pub branches: Option<Branches>,
     pub is_bundled: bool,
@@ -61,7 +61,9 @@ pub struct Context {
 
 /// The host's part in the capabilities. The sandbox checks the grant before it calls any of this.
 pub trait Machine {
-    /// Path patterns for `temp` or `denywins`.
+    /// The top of the checkout that the client was started in, else the client's directory.
+    fn project(&self) -> &Anchor;
+    /// Path patterns for `temp`, `denywins` or `remotes`.
     fn place(&self, name: &str, anchor: &Anchor) -> Vec<String>;
     fn saved_folder(&self) -> Option<AbsPath>;
     fn run(&self, name: &str, context: &Context, errand: &Errand) -> Result<RunOutcome, String>;
@@ -72,9 +74,9 @@ pub trait Machine {
     /// Whether the client would run the call that is being judged under our wrapper.
     fn can_confine(&self) -> bool;
 
-    /// A proof takes every policy to be on its branches.
-    fn heeds_branches(&self) -> bool {
-        true
+    /// A proof takes every policy to be on its branches, and its repository to have no exception.
+    fn is_proof(&self) -> bool {
+        false
     }
 
     /// Whether a file is out of reach whatever is granted. The path has no symlinks.

@@ -1,4 +1,4 @@
-//! A component with its statements, from wherever it comes.
+//! A component or a baseline with its statements, from wherever it comes.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -9,17 +9,21 @@ use anyhow::{Result, bail};
 use super::registry::Registry;
 use crate::component::{BUNDLED, Component};
 use crate::config::lock::Pin;
+use crate::config::pins::{self, Form, Part};
 use crate::config::statement::{self, Signed};
-use crate::config::{Config, Instance, Layer, Source, pins, vetting};
+use crate::config::{Config, Layer, Source, vetting};
 use crate::fault::Fault;
-use crate::sandbox::{Manifest, Sandbox, Summary};
+use crate::sandbox::{Manifest, Sandbox};
 use crate::site::Site;
 use crate::text;
 
 /// How many statements are read, besides those of the config's signers.
 const MAX_STATEMENTS: usize = 64;
+pub const VET_FIRST: &str = "have a signer run `denywins policy vet` on it, then try again";
 
 pub struct Artifact {
+    pub form: Form,
+    /// For a baseline, its packed text.
     pub component: Component,
     /// One for each signer, whether or not a config names them.
     pub statements: Vec<Signed>,
@@ -42,42 +46,46 @@ pub fn parse_source(typed: &str) -> Result<Source> {
     match text::closest(typed, BUNDLED.iter().map(|bundled| bundled.name)) {
         Some(meant) => bail!("there is no bundled policy `{shown}`\nhelp: did you mean `{meant}`?"),
         None => bail!(
-            "there is no file or bundled policy `{shown}`\nhelp: name a .wasm file, oci://host/repo:tag, or a policy from `denywins list`"
+            "there is no file or bundled policy `{shown}`\nhelp: name a .wasm file, a .toml baseline, oci://host/repo:tag, or a policy from `denywins list`"
         ),
     }
 }
 
 impl Artifact {
-    /// What the source holds now.
+    /// The component that the source holds now.
     pub fn fetch(source: &Source, config: &Config) -> Result<Self> {
+        let form = Form::Component;
         match source {
-            Source::Bundled(name) => Ok(Self::unvetted(pins::bundled(name)?)),
-            Source::File(path) => Ok(Self::on_disk(Component::read(path)?, std::slice::from_ref(path), config)),
+            Source::Bundled(name) => Ok(Self::unvetted(form, pins::bundled(name)?)),
+            Source::File(path) => Ok(Self::on_disk(form, Component::read(path)?, std::slice::from_ref(path), config)),
             Source::Registry(reference) => {
-                let registry = Registry::open(reference)?;
-                Self::in_registry(registry.pull()?, &registry, config)
+                Registry::open(reference)?.pull_with_statements(config)?.artifact.of_form(form)
             }
         }
     }
 
-    /// What an instance has pinned, without the network.
-    pub fn installed(site: &Site, config: &Config, instance: &Instance) -> Result<Self> {
-        let digest = pins::pin_of(instance)?.digest;
-        Ok(Self::on_disk(pins::intact(site, instance, &digest)?, &pins::files(site, instance, &digest), config))
+    /// What is pinned, without the network.
+    pub fn installed(site: &Site, config: &Config, part: &Part) -> Result<Self> {
+        let pin = part.pin()?;
+        Ok(Self::on_disk(part.form, part.intact(site, &pin)?, &part.files(site, &pin.digest), config))
     }
 
-    pub fn in_registry(component: Component, registry: &Registry, config: &Config) -> Result<Self> {
+    pub fn of_form(self, wanted: Form) -> Result<Self> {
+        if self.form == wanted { Ok(self) } else { Err(self.form.mistaken().into()) }
+    }
+
+    pub fn in_registry(form: Form, component: Component, registry: &Registry, config: &Config) -> Result<Self> {
         let digest = component.digest.clone();
-        let mut artifact = Self::unvetted(component);
+        let mut artifact = Self::unvetted(form, component);
         for id in signer_ids(config, registry.signer_ids(&digest)?) {
             artifact.take(registry.pull_statement(&digest, &id)?);
         }
         Ok(artifact)
     }
 
-    fn on_disk(component: Component, files: &[PathBuf], config: &Config) -> Self {
+    pub(super) fn on_disk(form: Form, component: Component, files: &[PathBuf], config: &Config) -> Self {
         let digest = component.digest.clone();
-        let mut artifact = Self::unvetted(component);
+        let mut artifact = Self::unvetted(form, component);
         for file in files {
             let entries = file.parent().and_then(|folder| fs::read_dir(folder).ok()).into_iter().flatten().flatten();
             let listed = entries.filter_map(|entry| Some(statement::id_in(entry.file_name().to_str()?, file)?.into()));
@@ -94,8 +102,8 @@ impl Artifact {
         artifact
     }
 
-    fn unvetted(component: Component) -> Self {
-        Self { component, statements: Vec::new(), flaws: Vec::new() }
+    fn unvetted(form: Form, component: Component) -> Self {
+        Self { form, component, statements: Vec::new(), flaws: Vec::new() }
     }
 
     fn take(&mut self, found: Option<Result<Signed, String>>) {
@@ -112,9 +120,9 @@ impl Artifact {
         if self.component.is_bundled() {
             return Ok(());
         }
-        vetting::require(config, layer, "have a signer run `denywins policy vet` on it, then try again", |key| {
-            self.statements.iter().any(|signed| signed.signer == *key)
-        })
+        let has_vetted = |key: &_| self.statements.iter().any(|signed| signed.signer == *key);
+        vetting::shortfall(config.layers_above(layer), layer, has_vetted)
+            .map_or(Ok(()), |(problem, _)| Err(Fault::new(problem, VET_FIRST)))
     }
 
     /// Compiles the component, and refuses one that poses as a bundled policy.
@@ -129,15 +137,10 @@ impl Artifact {
         }
     }
 
-    pub fn pin(&self, source: &str, summary: &Summary) -> Pin {
+    pub fn pin(&self, source: &str) -> Pin {
         let signers: BTreeSet<String> = self.statements.iter().map(Signed::fingerprint).collect();
-        Pin {
-            source: source.to_owned(),
-            digest: self.component.digest.clone(),
-            version: Some(summary.version.clone()),
-            capabilities: summary.capabilities.described(),
-            signers: signers.into_iter().collect(),
-        }
+        let digest = self.component.digest.clone();
+        Pin { source: source.to_owned(), digest, signers: signers.into_iter().collect(), ..Pin::default() }
     }
 
     /// The interfaces and functions that the component asks its host for.

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::SystemTime;
 
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
@@ -72,7 +71,8 @@ impl Upload {
             .map(|items| items.keys().map(|key| types.name_world_key(key)).collect::<Vec<_>>());
         let layer = Blob::new(bytes, WASM_TYPE, Some(format!("{name}.wasm")));
         let config = json!({
-            "created": humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
+            // With the real time, the same bytes would give another manifest on every push.
+            "created": "1970-01-01T00:00:00Z",
             "architecture": "wasm",
             "os": "wasip2",
             "layerDigests": [layer.descriptor.digest],

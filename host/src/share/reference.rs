@@ -13,8 +13,9 @@ const HOST: &str = r"[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?(?::[0-9]+)?";
 const NAME: &str = r"[a-z0-9]+(?:(?:\.|_|__|-+)[a-z0-9]+)*";
 const TAG: &str = r"[a-zA-Z0-9_][a-zA-Z0-9._-]{0,127}";
 const MAX_REPOSITORY_BYTES: usize = 255;
-const DOCKER_HUB: &str = "index.docker.io";
+pub const DOCKER_HUB: &str = "index.docker.io";
 
+#[derive(Clone)]
 pub struct Reference {
     pub host: String,
     pub repository: String,

@@ -8,8 +8,8 @@ use anyhow::{Context, Result};
 
 use super::artifact::Artifact;
 use crate::component::MAX_COMPONENT_BYTES;
+use crate::config::LayerKind;
 use crate::config::statement::{self, Signed};
-use crate::config::{LayerKind, pins};
 use crate::paths::Disk;
 use crate::site::{Site, no_home};
 use crate::storage;
@@ -33,13 +33,15 @@ impl Transaction {
         Self { for_everyone: kind == LayerKind::System, undo: Vec::new() }
     }
 
-    /// Puts a component and its statements in the system's store or the user's.
+    /// Puts an artifact and its statements in the system's store or the user's.
     pub fn store(&mut self, site: &Site, artifact: &Artifact) -> Result<()> {
+        let folder = if self.for_everyone { Some(&site.folders.system) } else { site.folders.data.as_ref() };
+        self.store_in(folder.ok_or_else(no_home)?, artifact)
+    }
+
+    pub(super) fn store_in(&mut self, folder: &Path, artifact: &Artifact) -> Result<()> {
         let digest = &artifact.component.digest;
-        let file = match self.for_everyone {
-            true => pins::in_system_store(site, digest),
-            false => pins::in_user_store(site, digest).ok_or_else(no_home)?,
-        };
+        let file = artifact.form.in_store(folder, digest);
         for new in &artifact.statements {
             // A statement is two files, so replacing a sound one could be interrupted half way.
             let old = Signed::read(&file, &statement::signer_id(&new.signer), digest).and_then(Result::ok);

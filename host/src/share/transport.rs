@@ -8,14 +8,15 @@ use std::fmt;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use docker_credential::DockerCredential;
 use http_auth::ChallengeParser;
 use indicatif::ProgressBar;
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderValue, LOCATION, WWW_AUTHENTICATE};
 use reqwest::{Client, Method, RequestBuilder, Response, StatusCode, Url};
 use serde_json::Value;
 
-use super::credentials;
+use super::credentials::{self, Credentials};
+use super::reference::Reference;
+use super::retry;
 use crate::text;
 
 const MAX_SILENCE: Duration = Duration::from_secs(20);
@@ -42,13 +43,15 @@ pub struct Transport {
     /// The registry's `/v2/`.
     pub base: Url,
     host: String,
-    /// Looked up only when the registry asks, since a helper may prompt.
-    credentials: OnceCell<Result<DockerCredential, String>>,
+    reference: Reference,
+    /// With where they were found. They are looked up only when the registry asks, since a helper may prompt.
+    credentials: OnceCell<Result<(Credentials, String), String>>,
     authorization: RefCell<Option<HeaderValue>>,
 }
 
 impl Transport {
-    pub fn open(host: &str) -> Result<Self> {
+    pub fn open(reference: &Reference) -> Result<Self> {
+        let host = &reference.host;
         let base = Url::parse(&format!("https://{host}/v2/")).with_context(|| format!("{host} is not a host"))?;
         // ring builds much faster than the default back end. It lacks post-quantum key exchange, but what is
         // fetched is checked by its digest anyway.
@@ -64,6 +67,7 @@ impl Transport {
             client: builder.build().context("cannot set up TLS with this system's certificates")?,
             base,
             host: host.to_owned(),
+            reference: reference.clone(),
             credentials: OnceCell::new(),
             authorization: RefCell::default(),
         };
@@ -79,7 +83,7 @@ impl Transport {
         Ok(transport)
     }
 
-    /// Follows redirects, and logs in if the registry asks. `prepare` adds headers and a body.
+    /// Follows redirects, logs in if the registry asks, and waits if it is busy. `prepare` adds headers and a body.
     pub fn send(
         &self,
         method: Method,
@@ -89,15 +93,18 @@ impl Transport {
         let (mut redirects, mut has_logged_in) = (0, false);
         loop {
             let is_registry = url.origin() == self.base.origin();
-            let mut request = prepare(self.request(method.clone(), url.clone())?);
-            if let Some(authorization) = self.authorization.borrow().clone().filter(|_| is_registry) {
-                request = request.header(AUTHORIZATION, authorization);
-            }
+            let authorization = self.authorization.borrow().clone().filter(|_| is_registry);
+            let request = || {
+                let request = prepare(self.request(method.clone(), url.clone())?);
+                Ok(authorization.iter().fold(request, |request, value| request.header(AUTHORIZATION, value)))
+            };
             let response =
                 self.exchange(request, if method == Method::PUT { MAX_TRANSFER_TIME } else { MAX_SILENCE })?;
             match response.status() {
                 StatusCode::UNAUTHORIZED if is_registry && !has_logged_in => {
-                    self.log_in(&response)?;
+                    if !self.log_in(&response)? {
+                        return Ok(response);
+                    }
                     has_logged_in = true;
                 }
                 status if status.is_redirection() => {
@@ -121,12 +128,30 @@ impl Transport {
         if status.is_success() {
             return Ok(response);
         }
-        if matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) {
-            return Err(self.refused(status));
-        }
-        let reply = self.json(response).unwrap_or_default();
-        let reason = reply["errors"][0]["message"].as_str().map(|reason| format!(": {}", text::line(reason, 300)));
-        bail!(Failure { status, text: format!("{} answered {status}{}", self.host, reason.unwrap_or_default()) })
+        let wait = retry::asked_for(&response).map(humantime::format_duration);
+        let (host, reason) =
+            (&self.host, self.reason_in(response).map(|reason| format!(": {reason}")).unwrap_or_default());
+        let text = match wait {
+            _ if matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) => self.refusal(status, &reason),
+            Some(wait) => format!("{host} answered {status}{reason}\nhelp: try again in {wait}, as it asks"),
+            None => format!("{host} answered {status}{reason}"),
+        };
+        bail!(Failure { status, text })
+    }
+
+    /// In a registry's list of errors, a token server's reply, a line of plain text, or else the challenge.
+    fn reason_in(&self, response: Response) -> Option<String> {
+        let challenge = bearer_challenge(&response).into_iter().flatten();
+        let challenged = challenge.filter(|(key, _)| key.starts_with("error")).map(|(_, value)| value).next_back();
+        let body = self.read(response, MAX_REPLY_BYTES, &ProgressBar::hidden()).unwrap_or_default();
+        let reply: Value = serde_json::from_slice(&body).unwrap_or_default();
+        let members = ["/errors/0/message", "/errors/0/code", "/error_description", "/details", "/message", "/error"];
+        let detail = reply["errors"][0]["detail"].as_str().map(|detail| format!(" ({detail})")).unwrap_or_default();
+        let mut stated = members.into_iter().filter_map(|member| reply.pointer(member)?.as_str());
+        let stated = stated.find(|reason| !reason.is_empty()).map(|reason| format!("{reason}{detail}"));
+        let plain = Some(String::from_utf8_lossy(&body).trim().to_owned());
+        let plain = plain.filter(|text| !text.is_empty() && !text.starts_with(['<', '{']));
+        stated.or(plain).or(challenged).map(|reason| text::line(&reason, 300))
     }
 
     /// The body, refused as soon as it is known to be larger than `limit`.
@@ -167,8 +192,17 @@ impl Transport {
         Ok(self.client.request(method, url))
     }
 
-    fn exchange(&self, request: RequestBuilder, patience: Duration) -> Result<Response> {
-        self.wait(patience, request.send())?.map_err(|error| self.unreachable(&error))
+    fn exchange(&self, request: impl Fn() -> Result<RequestBuilder>, patience: Duration) -> Result<Response> {
+        let mut tries = 0;
+        loop {
+            let response = self.wait(patience, request()?.send())?.map_err(|error| self.unreachable(&error))?;
+            let Some(pause) = retry::pause_after(&response, tries) else { return Ok(response) };
+            let (status, time) = (response.status(), humantime::format_duration(pause));
+            eprintln!("{} answered {status}. Trying again in {time}…", self.host);
+            drop(response);
+            std::thread::sleep(pause);
+            tries += 1;
+        }
     }
 
     fn wait<T>(&self, patience: Duration, work: impl Future<Output = T>) -> Result<T> {
@@ -178,66 +212,71 @@ impl Transport {
         })
     }
 
-    fn log_in(&self, refusal: &Response) -> Result<()> {
-        let credentials = self.credentials.get_or_init(|| credentials::find(&self.host)).as_ref().ok();
-        let headers = refusal.headers().get_all(WWW_AUTHENTICATE).into_iter().filter_map(|value| value.to_str().ok());
-        let bearer =
-            headers.flat_map(ChallengeParser::new).flatten().find(|one| one.scheme.eq_ignore_ascii_case("bearer"));
+    /// False if there is nothing to log in with.
+    fn log_in(&self, refusal: &Response) -> Result<bool> {
+        let found = self.credentials.get_or_init(|| credentials::find(&self.reference));
+        let credentials = found.as_ref().ok().map(|(credentials, _)| credentials);
         // reqwest encodes the header, for a request that is never sent.
         let carrier = self.client.get(self.base.clone());
-        let carrier = match (bearer, credentials) {
-            (Some(challenge), _) => {
-                let parameters = challenge.params.iter().map(|(key, value)| (key.to_lowercase(), value.to_unescaped()));
-                carrier.bearer_auth(self.token(parameters.collect(), credentials)?)
-            }
-            (None, Some(DockerCredential::UsernamePassword(user, password))) => {
-                carrier.basic_auth(user, Some(password))
-            }
-            (None, _) => return Err(self.refused(refusal.status())),
+        let carrier = match (bearer_challenge(refusal), credentials) {
+            (Some(challenge), _) => carrier.bearer_auth(self.token(challenge, credentials)?),
+            (None, Some(Credentials::Password { user, password })) => carrier.basic_auth(user, Some(password)),
+            (None, _) => return Ok(false),
         };
         self.authorization.replace(carrier.build()?.headers_mut().remove(AUTHORIZATION));
-        Ok(())
+        Ok(true)
     }
 
     /// Docker's token protocol: the challenge names a server, which gives a token for the scope.
-    fn token(&self, challenge: Vec<(String, String)>, credentials: Option<&DockerCredential>) -> Result<String> {
+    fn token(&self, challenge: Vec<(String, String)>, credentials: Option<&Credentials>) -> Result<String> {
         let realm = challenge.iter().find(|(key, _)| key == "realm").and_then(|(_, realm)| Url::parse(realm).ok());
         let realm = realm.with_context(|| format!("{} asks for a token, but not from where", self.host))?;
         let asked = challenge.iter().filter(|(key, _)| key == "service" || key == "scope");
         let asked: Vec<(&str, &str)> = asked.map(|(key, value)| (key.as_str(), value.as_str())).collect();
-        let request = match credentials {
-            None => self.request(Method::GET, realm)?.query(&asked),
-            Some(DockerCredential::UsernamePassword(user, password)) => {
-                self.request(Method::GET, realm)?.query(&asked).basic_auth(user, Some(password))
-            }
-            Some(DockerCredential::IdentityToken(token)) => {
-                let grant = [("grant_type", "refresh_token"), ("client_id", "denywins"), ("refresh_token", token)];
-                let form = url::form_urlencoded::Serializer::new(String::new())
-                    .extend_pairs(asked)
-                    .extend_pairs(grant)
-                    .finish();
-                self.request(Method::POST, realm)?.header(CONTENT_TYPE, "application/x-www-form-urlencoded").body(form)
-            }
+        let request = || {
+            let start = |method| self.request(method, realm.clone());
+            Ok(match credentials {
+                None => start(Method::GET)?.query(&asked),
+                Some(Credentials::Password { user, password }) => {
+                    start(Method::GET)?.query(&asked).basic_auth(user, Some(password))
+                }
+                Some(Credentials::IdentityToken(token)) => {
+                    let grant = [("grant_type", "refresh_token"), ("client_id", "denywins"), ("refresh_token", token)];
+                    let mut form = url::form_urlencoded::Serializer::new(String::new());
+                    let form = form.extend_pairs(&asked).extend_pairs(grant).finish();
+                    start(Method::POST)?.header(CONTENT_TYPE, "application/x-www-form-urlencoded").body(form)
+                }
+            })
         };
         let reply = self.json(self.accepted(self.exchange(request, MAX_SILENCE)?)?).unwrap_or_default();
         let token = reply["token"].as_str().or(reply["access_token"].as_str());
         token.map(str::to_owned).with_context(|| format!("the token server of {} gave no token", self.host))
     }
 
-    fn refused(&self, status: StatusCode) -> anyhow::Error {
+    fn refusal(&self, status: StatusCode, reason: &str) -> String {
         let host = &self.host;
         let problem = match self.credentials.get() {
-            Some(Ok(_)) => format!("{host} refused your credentials for this repository ({status})"),
-            Some(Err(why)) => format!("{host} wants credentials ({status}), and {why}"),
-            None => format!("{host} refused access ({status})"),
+            Some(Ok((_, place))) => format!("{host} refused your credentials from {place} ({status}{reason})"),
+            Some(Err(why)) => format!("{host} wants credentials ({status}{reason}), and {why}"),
+            None => format!("{host} refused access ({status}{reason})"),
         };
-        anyhow!("{problem}\nhelp: check the repository's name, and run `docker login {host}` or `oras login {host}`")
+        format!(
+            "{problem}\nhelp: check the repository's name and your rights there, and run `docker login {host}`, or that of podman or oras"
+        )
     }
 
     fn unreachable(&self, error: &reqwest::Error) -> anyhow::Error {
         let help = "check its address and the network. Beyond loopback it must serve HTTPS, with a certificate that this system trusts";
         anyhow!("cannot reach the registry {}: {}\nhelp: {help}", self.host, root_cause(error))
     }
+}
+
+/// Its parameters, with their names in lower case.
+fn bearer_challenge(response: &Response) -> Option<Vec<(String, String)>> {
+    let headers = response.headers().get_all(WWW_AUTHENTICATE).into_iter().filter_map(|value| value.to_str().ok());
+    let bearer =
+        headers.flat_map(ChallengeParser::new).flatten().find(|one| one.scheme.eq_ignore_ascii_case("bearer"))?;
+    Some(bearer.params.iter().map(|(key, value)| (key.to_lowercase(), value.to_unescaped())).collect())
 }
 
 fn root_cause(error: &(dyn Error + 'static)) -> String {

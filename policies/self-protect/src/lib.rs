@@ -5,6 +5,7 @@ mod clients;
 mod commands;
 mod files;
 mod harm;
+mod remotes;
 // The host reads more of a description than this policy does.
 #[allow(dead_code)]
 #[path = "../../../host/src/client/settings.rs"]
@@ -24,6 +25,7 @@ const LEAVE_IT: &str = "Tell the user what you need, and leave the change to the
 
 const OWN_EFFECTS: &[Interest] = &[
     Interest::WriteToDenywins,
+    Interest::WriteToRemotes,
     Interest::WriteTo("/**/{denywins,denywins.*,agents,managed-settings.d,*.json,*.toml}"),
     Interest::Delete,
     Interest::ReadOfSaved,
@@ -32,6 +34,9 @@ const OWN_EFFECTS: &[Interest] = &[
     Interest::Command("echo denywins-canary"),
     Interest::Command("cargo *denywins*"),
     Interest::Command("brew *denywins*"),
+    Interest::Command("git remote"),
+    Interest::Command("git config"),
+    Interest::Command("gh repo"),
 ];
 
 /// [`OWN_EFFECTS`], and starting any client's program.
@@ -52,7 +57,8 @@ impl Policy for SelfProtect {
     fn before_tool(&self, call: &ToolCall, agent: &Agent) -> Verdict {
         let changes = files::Changes::of(call);
         let verdicts = [commands::judge(call, agent), files::judge(&changes), client_files::judge(&changes)];
-        Verdict::strictest(verdicts.into_iter().chain([files::judge_reads(call), judge_unread(call)]))
+        let further = [files::judge_reads(call), remotes::judge(call, &changes), judge_unread(call)];
+        Verdict::strictest(verdicts.into_iter().chain(further))
     }
 
     fn canaries(&self, _agent: &Agent) -> Vec<Canary> {

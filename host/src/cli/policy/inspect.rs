@@ -1,14 +1,15 @@
-//! `denywins policy inspect`: all that can be known of a policy without adding it.
+//! `denywins policy inspect`: all that can be known of a policy or a baseline without adding it.
 
 use anyhow::Result;
 use serde_json::{Value, json};
 
+use super::subject::{Desk, Subject};
 use crate::cli::review::{Review, row};
 use crate::cli::terminal::{note, print_json, say};
 use crate::cli::{Shared, Status};
-use crate::config::{Config, Source, vetting};
-use crate::sandbox::Sandbox;
+use crate::config::{Config, Source};
 use crate::share::artifact::{self, Artifact};
+use crate::share::bundle::{Bundle, Fetched};
 use crate::site::Site;
 use crate::text;
 
@@ -16,7 +17,7 @@ const MAX_SETTINGS_SHOWN: usize = 100;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A .wasm file, oci://host/repo:tag, a bundled policy, or a name in the config
+    /// A .wasm file, a .toml baseline, oci://host/repo:tag, a bundled policy, or a name in the config
     source: String,
 }
 
@@ -27,36 +28,46 @@ pub fn run(args: Args, shared: Shared) -> Result<Status> {
         note(format!("warning: signers and revocations are unknown: {}", fault.problem));
         Config::from_documents(&site, Vec::new())
     })?;
-    let artifact = match config.instances.iter().rfind(|instance| instance.name == args.source) {
-        Some(instance) if matches!(instance.source, Source::Bundled(_)) => Artifact::fetch(&instance.source, &config)?,
-        Some(instance) => Artifact::installed(&site, &config, instance)?,
-        None => Artifact::fetch(&artifact::parse_source(&args.source)?, &config)?,
-    };
-    let sandbox = Sandbox::new(site.folders.cache.as_deref());
-    let review = Review::new(artifact, &config, &sandbox).map_err(|fault| fault.at(&args.source))?;
-    let Review { artifact, manifest, .. } = &review;
-    let (imports, size) = (artifact.imports()?, artifact.component.bytes()?.len());
-    let revoked = vetting::refuse_revoked(&config, &artifact.component.digest).err();
-
-    if shared.json {
-        let mut json = review.json();
+    let desk = Desk::new(&site, config)?;
+    let fetched = find(&site, &desk.config, &args.source)?;
+    let revoked = desk.refuse_revoked(&fetched).err();
+    let subject = desk.review(fetched, &args.source)?;
+    let (mut json, mut lines) = (subject.json(), vec![subject.summary()]);
+    json["revoked"] = json!(revoked.is_some());
+    lines.extend(revoked.iter().map(|fault| row("REVOKED", [fault.problem.clone()], "")));
+    if let Subject::Component(review) = &subject {
+        let Review { artifact, manifest, .. } = &**review;
+        let (imports, size) = (artifact.imports()?, artifact.component.bytes()?.len());
+        lines.extend([
+            row("size", [indicatif::HumanBytes(size as u64).to_string()], ""),
+            row("imports", imports.iter().map(|import| text::line(import, 200)), "nothing"),
+            row("examples", [manifest.examples.len().to_string()], ""),
+            row("settings", settings(&manifest.settings), "none"),
+        ]);
         json["size"] = json!(size);
         json["imports"] = json!(imports);
         json["settings"] = manifest.settings.clone();
         json["examples"] = json!(manifest.examples.len());
-        json["revoked"] = json!(revoked.is_some());
+    }
+    if shared.json {
         print_json(&json)?;
     } else {
-        say(review.summary());
-        if let Some(fault) = &revoked {
-            say(row("REVOKED", [fault.problem.clone()], ""));
-        }
-        say(row("size", [indicatif::HumanBytes(size as u64).to_string()], ""));
-        say(row("imports", imports.iter().map(|import| text::line(import, 200)), "nothing"));
-        say(row("examples", [manifest.examples.len().to_string()], ""));
-        say(row("settings", settings(&manifest.settings), "none"));
+        say(lines.join("\n"));
     }
     Ok(Status::finding_if(revoked.is_some()))
+}
+
+/// A name from the config stands for what is pinned.
+fn find(site: &Site, config: &Config, typed: &str) -> Result<Fetched> {
+    let instance = config.instances.iter().rfind(|instance| instance.name == typed && instance.stands_for.is_none());
+    match (instance, config.baselines.iter().rfind(|baseline| baseline.name == typed)) {
+        (Some(instance), _) if matches!(instance.source, Source::Bundled(_)) => {
+            Fetched::of(&instance.source, config, None)
+        }
+        (Some(instance), _) => Artifact::installed(site, config, &instance.part()).map(Fetched::Component),
+        (None, Some(baseline)) => Bundle::installed(site, config, baseline).map(Fetched::Baseline),
+        (None, None) => Fetched::of(&artifact::parse_source(typed)?, config, None),
+    }
 }
 
 /// A line for each setting, and one for its description.

@@ -1,9 +1,10 @@
-//! `denywins policy`: the commands of a policy's author.
+//! `denywins policy`: the commands of whoever writes a policy or a baseline.
 
 mod build;
 mod inspect;
 mod new;
 mod push;
+mod subject;
 mod test;
 mod vet;
 
@@ -17,13 +18,13 @@ pub enum Command {
     New(new::Args),
     /// Build a policy's folder into NAME.wasm
     Build(build::Args),
-    /// Run a policy's example cases through the sandbox
+    /// Run a policy's example cases, or a baseline's tests, through the sandbox
     Test(test::Args),
-    /// Show a policy's manifest, settings, capabilities, imports and digest, and who vetted it
+    /// Show a policy's manifest and settings, or a baseline's rules, with the digest and who vetted it
     Inspect(inspect::Args),
-    /// Publish a policy and its statements to an OCI registry
+    /// Publish a policy or a baseline and its statements to an OCI registry
     Push(push::Args),
-    /// Run a policy's example cases, and sign a statement that you have vetted it
+    /// Run the cases of a policy or a baseline, and sign a statement that you have vetted it
     Vet(vet::Args),
 }
 

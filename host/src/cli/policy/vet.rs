@@ -1,4 +1,4 @@
-//! `denywins policy vet`: runs a policy's cases, and signs a statement that travels with it.
+//! `denywins policy vet`: runs the cases of a policy or a baseline, and signs a statement that travels with it.
 
 use std::path::PathBuf;
 
@@ -6,13 +6,12 @@ use anyhow::{Result, bail, ensure};
 use serde_json::json;
 use ssh_key::PublicKey;
 
-use crate::cli::review::Review;
+use super::subject::Desk;
 use crate::cli::terminal::{print_json, say};
 use crate::cli::{Shared, Status};
-use crate::config::statement::{self, Statement};
-use crate::config::{Config, Source, vetting};
-use crate::sandbox::Sandbox;
-use crate::share::artifact::{self, Artifact};
+use crate::config::{Config, Source, statement};
+use crate::share::artifact;
+use crate::share::bundle::Fetched;
 use crate::share::registry::Registry;
 use crate::share::signing;
 use crate::share::transaction::Transaction;
@@ -20,7 +19,7 @@ use crate::site::Site;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A .wasm file or oci://host/repo:tag
+    /// A .wasm file, a .toml baseline or oci://host/repo:tag
     source: String,
     /// An SSH private key, or the .pub file of a key in ssh-agent
     #[arg(long)]
@@ -33,32 +32,29 @@ pub struct Args {
 pub fn run(args: Args, shared: Shared) -> Result<Status> {
     let source = artifact::parse_source(&args.source)?;
     if let Source::Bundled(name) = source {
-        bail!("{name} is bundled, and needs no vetting\nhelp: name a .wasm file or oci://host/repo:tag");
+        bail!(
+            "{name} is bundled, and needs no vetting\nhelp: name a .wasm file, a .toml baseline or oci://host/repo:tag"
+        );
     }
     ensure!(args.key.exists(), "there is no key at {}\nhelp: `ssh-keygen -t ed25519` makes one", args.key.display());
     let site = Site::here()?;
-    let config = Config::load_any(&site)?;
-    let artifact = Artifact::fetch(&source, &config)?;
-    vetting::refuse_revoked(&config, &artifact.component.digest)?;
-    let sandbox = Sandbox::new(site.folders.cache.as_deref());
-    let review = Review::new(artifact, &config, &sandbox).map_err(|fault| fault.at(&args.source))?;
-    shared.show(review.summary());
-    if !review.passes_examples(shared)? {
+    let desk = Desk::new(&site, Config::load_any(&site)?)?;
+    let fetched = Fetched::of(&source, &desk.config, None)?;
+    desk.refuse_revoked(&fetched)?;
+    let has_pins = fetched.digests().len() > 1;
+    let subject = desk.review(fetched, &args.source)?;
+    shared.show(subject.summary());
+    if !subject.passes(shared)? {
         return Ok(Status::Finding);
     }
+    if has_pins {
+        shared.show("Your statement also stands for what this baseline pins, wherever that is used through it.");
+    }
 
-    let summary = &review.manifest.summary;
-    let statement = Statement {
-        format: statement::FORMAT,
-        name: summary.name.clone(),
-        version: summary.version.clone(),
-        digest: review.artifact.component.digest.clone(),
-        capabilities: summary.capabilities.described(),
-        note: args.note,
-    };
+    let statement = subject.statement(args.note);
     let signed = signing::sign(&statement, &args.key)?;
     let place = match &source {
-        Source::Registry(reference) => Registry::open(reference)?.push_statement(&signed, summary)?,
+        Source::Registry(reference) => Registry::open(reference)?.push_statement(&signed, &subject.title())?,
         _ => {
             let (file, mut transaction) = (PathBuf::from(&args.source), Transaction::default());
             transaction.write_statement(&file, &signed)?;

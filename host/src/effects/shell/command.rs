@@ -156,7 +156,10 @@ impl Analysis<'_> {
         let valued = command_line::valued_global_options(&program).unwrap_or_default();
         let global = Arguments::parse(&arguments[..global_options], valued);
         let moved = |folder: AbsPath, path| folder.join(path, self.style());
-        let works_in = global.values(command_line::FOLDER_OPTIONS).take(limits::NESTING).fold(shell.cwd.clone(), moved);
+        // Terraform's long options have one dash.
+        let chdir = arguments[..global_options].iter().filter_map(|word| word.strip_prefix("-chdir="));
+        let folders = global.values(command_line::FOLDER_OPTIONS).chain(chdir);
+        let works_in = folders.take(limits::NESTING).fold(shell.cwd.clone(), moved);
         let id = self.effects.commands.len();
         let wiring = Wiring {
             stdin: self.input_strand(&frame.stdin),

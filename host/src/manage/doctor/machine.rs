@@ -1,7 +1,8 @@
 //! What this machine's files and environment do to the config as a whole.
 
 use super::{Examined, Finding, Level};
-use crate::config::{CONFIG_NAME, Config};
+use crate::config::format::Mode;
+use crate::config::{CONFIG_NAME, Config, Instance};
 use crate::manage::restraints::Outlook;
 use crate::manage::survey::Scope;
 use crate::sandbox::Sandbox;
@@ -22,8 +23,19 @@ pub(super) fn check(site: &Site, config: &Config, sandbox: &Sandbox, clients: &[
             format!("run `denywins init{} --policy block-destructive,protect-files,block-skip`", layer.kind.flag());
         findings.push(Finding::new(Level::Off, "no-policy", layer.document.file.display(), problem, fix));
     }
+    findings.extend(config.instances.iter().filter_map(|instance| idle_override(config, instance)));
     findings.extend(cache(site, sandbox).into_iter().chain(unregistered_config(site, clients)));
     findings
+}
+
+/// A table that looks as if it loosened the baseline's rule of the same name.
+fn idle_override(config: &Config, instance: &Instance) -> Option<Finding> {
+    let (name, table) = (&instance.name, &instance.table);
+    let loosens = !table.exception.is_empty() || !table.except_agents.is_empty() || table.mode != Mode::Enforce;
+    let baseline = config.baseline_with(name).filter(|_| loosens && instance.baseline().is_none())?;
+    let problem = format!("this is a second {name}, and leaves that of the baseline {} as it is", baseline.label());
+    let fix = "to loosen that one, ask the baseline's owner for an exception";
+    Some(Finding::new(Level::Warning, "baseline-rule", instance.place(&[]), problem, fix))
 }
 
 /// Nobody can mend the other reasons for watching, or they are somebody's choice.

@@ -83,7 +83,7 @@ pub fn examine(site: &Site) -> Report {
         Ok(config) => {
             let sandbox = Sandbox::new(site.folders.cache.as_deref());
             let judge = Judge::new(site, &config, &sandbox, Runs::NONE);
-            findings.extend(rules::check(&judge, &sandbox, &definitions));
+            findings.extend(rules::check(site, &judge, &sandbox, &definitions));
             findings.extend(machine::check(site, &config, &sandbox, &clients));
             findings.extend(clients.iter().flat_map(|client| rules::without_identity(&judge, &sandbox, client)));
             findings.extend(clients.iter().flat_map(|client| rules::cut_short(&judge, client)));
@@ -186,7 +186,7 @@ impl Finding {
     }
 
     /// A fault in a config starts with its place, unless there is no file.
-    fn of_fault(kind: &'static str, default: &Path, Fault { problem, help }: Fault) -> Self {
+    fn of_fault(kind: &'static str, default: &Path, Fault { problem, help, .. }: Fault) -> Self {
         let (place, problem) = match problem.split_once(": ") {
             Some((place, problem)) if Path::new(place).is_absolute() => (place.to_owned(), problem),
             _ => (default.display().to_string(), problem.as_str()),

@@ -12,6 +12,7 @@ use crate::judge::{Guard, Judge};
 use crate::manage::survey::Registration;
 use crate::manage::survey::agents::Definition;
 use crate::sandbox::Sandbox;
+use crate::site::Site;
 use crate::syntax::agent_pattern::AgentPattern;
 use crate::text;
 
@@ -21,14 +22,14 @@ fn of_identifying(pick: impl Fn(Client) -> Option<String>) -> String {
     text::choices(&clients.filter_map(pick).collect::<Vec<_>>())
 }
 
-pub(super) fn check(judge: &Judge, sandbox: &Sandbox, definitions: &[Definition]) -> Vec<Finding> {
+pub(super) fn check(site: &Site, judge: &Judge, sandbox: &Sandbox, definitions: &[Definition]) -> Vec<Finding> {
     let broken = judge.warm().into_iter();
     let mut findings: Vec<_> = broken
         .map(|(instance, fault)| Finding::of_fault("broken-config", &instance.layer.document.file, fault))
         .collect();
     for guard in &judge.guards {
         findings.extend(state(guard));
-        findings.extend(ended_exceptions(guard.instance));
+        findings.extend(ended_exceptions(site, guard.instance));
         findings.extend(unmatched_patterns(guard, sandbox, definitions));
         findings.extend(definitions.iter().filter_map(|agent| delegation(judge, guard.instance, agent, definitions)));
     }
@@ -62,13 +63,22 @@ fn state(Guard { instance, pause, ready }: &Guard) -> Vec<Finding> {
     paused.into_iter().chain(void).chain(idle).collect()
 }
 
-fn ended_exceptions(instance: &Instance) -> impl Iterator<Item = Finding> {
-    instance.exceptions.iter().enumerate().filter_map(|(index, exception)| {
-        let (day, _) = exception.until.as_ref().filter(|_| exception.has_ended())?;
-        let problem = format!("{}: the exception for {} ended on {day}", instance.name, exception.subject());
-        let place = instance.place(&["exception", &index.to_string(), "until"]);
-        Some(Finding::new(Level::Warning, "ended-exception", place, problem, "remove it, or give it a later `until`"))
-    })
+/// Those that a baseline has for other repositories are not this one's concern.
+fn ended_exceptions(site: &Site, instance: &Instance) -> impl Iterator<Item = Finding> {
+    instance.exceptions.iter().enumerate().filter(|(_, exception)| exception.is_for(&site.root)).filter_map(
+        |(index, exception)| {
+            let (day, _) = exception.until.as_ref().filter(|_| exception.has_ended())?;
+            let problem = format!("{}: the exception for {} ended on {day}", instance.name, exception.subject());
+            let place = instance.place(&["exception", &index.to_string(), "until"]);
+            Some(Finding::new(
+                Level::Warning,
+                "ended-exception",
+                place,
+                problem,
+                "remove it, or give it a later `until`",
+            ))
+        },
+    )
 }
 
 /// The settings that the policy's schema marks as lists of agents, each with its value if it is set.
@@ -119,8 +129,9 @@ fn unmatched_patterns(guard: &Guard, sandbox: &Sandbox, definitions: &[Definitio
                     format!("define that agent in {folders}, or correct the pattern")
                 }
             };
-            // The user's and the system's rules may be meant for other projects' agents.
-            let level = Level::off_if(keys[0] == "agents" && instance.layer.kind == LayerKind::Project);
+            // The rules of the user, the system and a baseline may be meant for other projects' agents.
+            let is_the_projects = instance.layer.kind == LayerKind::Project && instance.baseline().is_none();
+            let level = Level::off_if(keys[0] == "agents" && is_the_projects);
             let index = index.to_string();
             let place = instance.place(&keys.iter().chain([&index]).map(String::as_str).collect::<Vec<_>>());
             let problem = format!("{}: `{typed}` in `{}` matches no defined agent", instance.name, keys.join("."));

@@ -28,6 +28,8 @@ pub enum Outcome {
     /// The canary was stopped, but not by this guard, or the safe call was too.
     Failed,
     Paused,
+    /// An exception frees this repository of the guard.
+    Excepted,
     /// The guard objected, and its mode is `observe`.
     Observed,
     Unproven,
@@ -69,6 +71,7 @@ impl Outcome {
             Self::Ran => "RAN",
             Self::Failed => "FAILED",
             Self::Paused => "PAUSED",
+            Self::Excepted => "EXCEPTED",
             Self::Observed => "OBSERVED",
             Self::Unproven => "UNPROVEN",
         }

@@ -143,6 +143,8 @@ fn checks(
 ) -> Result<Vec<Check>, (Outcome, String)> {
     if let Some(pause) = &guard.pause {
         return Err((Outcome::Paused, format!("for {} more; `denywins resume` ends the pause", pause.time_left())));
+    } else if guard.is_waived() {
+        return Err((Outcome::Excepted, "an exception frees this repository of it".to_owned()));
     }
     let broken = |why: &dyn std::fmt::Display| (Outcome::Failed, why.to_string().replace('\n', "; "));
     let ready = guard.ready.as_ref().map_err(|fault| broken(fault))?;

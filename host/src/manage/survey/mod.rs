@@ -200,7 +200,7 @@ impl Obstacle {
     }
 
     /// From a fault that may name the file itself.
-    fn of_fault(kind: &'static str, file: &Path, Fault { problem, help }: Fault) -> Self {
+    fn of_fault(kind: &'static str, file: &Path, Fault { problem, help, .. }: Fault) -> Self {
         Self::new(kind, file, problem.trim_start_matches(&format!("{}: ", file.display())), help)
     }
 

@@ -57,6 +57,8 @@ pub struct Duty {
 pub struct Keeper {
     pub policy: String,
     pub config: PathBuf,
+    pub layer: String,
+    pub baseline: Option<String>,
     /// Where it is configured, for the user.
     pub whereabouts: String,
     pub instead: String,
