@@ -35,7 +35,7 @@ macro_rules! one_file_each {
     )*};
 }
 
-one_file_each!(block_destructive block_skip command_rules protect_files require_tests self_protect tool_rules write_scope);
+one_file_each!(block_destructive block_skip command_rules protect_files remotes require_tests self_protect tool_rules write_scope);
 
 #[test]
 fn a_skip_at_the_end_of_a_huge_file_is_found() {

@@ -13,7 +13,7 @@ fn manifest(digest: &str, size: usize) -> Vec<u8> {
 }
 
 /// What a sound registry with only this component answers.
-fn sound(sample: &Sample, request: &str) -> Vec<u8> {
+pub fn sound(sample: &Sample, request: &str) -> Vec<u8> {
     match request {
         _ if request.contains("/manifests/1 ") => manifest(&sample.digest, sample.bytes.len()),
         _ if request.contains("/blobs/") => response("200 OK", &sample.bytes),

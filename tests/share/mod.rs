@@ -1,7 +1,13 @@
-//! Pinning, vetting and sharing policies.
+//! Pinning, vetting and sharing policies and baselines.
 
 mod add;
 mod bad_registry;
+mod baseline_faults;
+mod baseline_story;
+mod baseline_updates;
+mod baselines;
+mod busy_registry;
+mod credentials;
 mod pins;
 mod registry;
 mod sample;
@@ -26,6 +32,25 @@ fn deploy(project: &Project) -> Reply {
 /// A call that only a fault would deny.
 fn harmless(project: &Project) -> Reply {
     project.call("main", "Bash", "true")
+}
+
+/// A rule that denies a command.
+fn rule(name: &str, command: &str) -> String {
+    format!("[policy.{name}]\nuse = \"command-rules\"\nsettings.deny = [\"{command}\"]\n")
+}
+
+/// A project that extends this text, as `rules/base.toml`.
+fn extending(baseline: &str) -> Project {
+    let project = Project::new();
+    project.write("rules/base.toml", baseline);
+    project.denywins(&["add", "rules/base.toml", "--yes"]).expect(0, &["Added base"]);
+    project
+}
+
+/// The digest of the first baseline that the project has pinned.
+fn pinned_digest(project: &Project) -> String {
+    let lock: toml::Table = project.read("denywins.lock").parse().unwrap();
+    lock["baseline"][0]["digest"].as_str().unwrap().to_owned()
 }
 
 fn append(project: &Project, file: &str, text: &str) {

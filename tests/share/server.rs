@@ -2,6 +2,7 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpListener;
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, Mutex};
 
@@ -21,7 +22,7 @@ pub fn log_in(project: &Project, host: &str, login: &str) {
 pub struct Registry {
     pub host: String,
     process: Child,
-    _folder: tempfile::TempDir,
+    folder: tempfile::TempDir,
 }
 
 impl Registry {
@@ -39,13 +40,20 @@ impl Registry {
         );
         std::fs::write(folder.path().join("config.yml"), config).unwrap();
         std::fs::write(folder.path().join("htpasswd"), HTPASSWD).unwrap();
-        let mut command = Command::new(program("docker-registry"));
-        command.args(["serve", "config.yml"]).current_dir(&folder).env_clear().stderr(Stdio::piped());
-        let mut process = command.spawn().unwrap();
-        let mut log = BufReader::new(process.stderr.take().unwrap()).lines().map_while(Result::ok);
-        let host = log.find_map(|line| Some(line.split_once("listening on ")?.1.split(['"', ',']).next()?.to_owned()));
-        std::thread::spawn(move || log.count());
-        Self { host: host.expect("the registry did not start"), process, _folder: folder }
+        let (host, process) = serve(folder.path());
+        Self { host, process, folder }
+    }
+
+    pub fn stop(&mut self) {
+        _ = self.process.kill();
+        _ = self.process.wait();
+    }
+
+    /// At the same address, with the same content.
+    pub fn restart(&mut self) {
+        let config = self.folder.path().join("config.yml");
+        std::fs::write(&config, std::fs::read_to_string(&config).unwrap().replace("127.0.0.1:0", &self.host)).unwrap();
+        self.process = serve(self.folder.path()).1;
     }
 
     pub fn reference(&self, name: &str) -> String {
@@ -55,9 +63,18 @@ impl Registry {
 
 impl Drop for Registry {
     fn drop(&mut self) {
-        _ = self.process.kill();
-        _ = self.process.wait();
+        self.stop();
     }
+}
+
+fn serve(folder: &Path) -> (String, Child) {
+    let mut command = Command::new(program("docker-registry"));
+    command.args(["serve", "config.yml"]).current_dir(folder).env_clear().stderr(Stdio::piped());
+    let mut process = command.spawn().unwrap();
+    let mut log = BufReader::new(process.stderr.take().unwrap()).lines().map_while(Result::ok);
+    let host = log.find_map(|line| Some(line.split_once("listening on ")?.1.split(['"', ',']).next()?.to_owned()));
+    std::thread::spawn(move || log.count());
+    (host.expect("the registry did not start"), process)
 }
 
 pub struct Scripted {
