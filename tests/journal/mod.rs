@@ -1,8 +1,10 @@
 //! The journal, `log` and `replay`.
 
+mod fleet;
 mod log;
 mod recording;
 mod replay;
+mod shipping;
 
 use serde_json::Value;
 
