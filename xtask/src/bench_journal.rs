@@ -1,6 +1,7 @@
 //! What the journal adds to a call, and how fast `log` and `replay` read it.
 
 use std::fs::{self, File};
+use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Instant;
@@ -14,6 +15,7 @@ const DRAFT: &str = "settings.paths = [\"src\", \"docs\"]\n";
 const JOURNAL: &str = ".local/state/denywins/journal.jsonl";
 /// Stands in calls for a number, so that no two entries are alike.
 const NUMBER: &str = "NUMBER";
+const USER: &str = "someone";
 
 /// `--quick` is for checking that the benchmark works, as on a debug build.
 pub fn run(arguments: &[String]) -> Result<()> {
@@ -29,16 +31,19 @@ pub fn run(arguments: &[String]) -> Result<()> {
     let scratch = tempfile::tempdir()?;
     let home = Home(scratch.path().canonicalize()?);
     fs::create_dir_all(home.0.join("project/src"))?;
-    fs::write(home.0.join("project/denywins.toml"), CONFIG)?;
     fs::write(home.0.join("project/draft.toml"), [CONFIG, DRAFT].concat())?;
 
-    let usual = usual_calls();
-    for call in &usual {
-        home.feed(&binary, &["hook"], call)?;
+    for line in ["init --quiet", "remote add origin git@code.example:team/project.git"] {
+        output(
+            home.command(Path::new("git"))
+                .env("PATH", std::env::var_os("PATH").unwrap_or_default())
+                .args(line.split(' ')),
+        )?;
     }
-    let journal = fs::read_to_string(home.0.join(JOURNAL))?;
-    let entries: Vec<&str> = journal.lines().collect();
-    ensure!(entries.len() == usual.len(), "the hook did not write one entry for each call");
+
+    let usual = usual_calls();
+    let of_thirty_rules = home.entries(&binary, &crate::bench::baseline::thirty_rules())?;
+    let entries = home.entries(&binary, CONFIG)?;
 
     println!("| The journal's part of a call | Runs | Median ms | 90th ms |\n|---|--:|--:|--:|");
     let heredoc = format!("cat > notes.md <<'EOF'\n{}EOF", "A line of notes.\n".repeat(600));
@@ -63,22 +68,41 @@ pub fn run(arguments: &[String]) -> Result<()> {
         ("replay --config draft.toml", 10_000),
     ] {
         let count = count / scale;
-        let numbered = |(number, entry): (usize, &&str)| entry.replace(NUMBER, &number.to_string()) + "\n";
+        let numbered = |(number, entry): (usize, &String)| entry.replace(NUMBER, &number.to_string()) + "\n";
         fs::write(home.0.join(JOURNAL), (0..count).zip(entries.iter().cycle()).map(numbered).collect::<String>())?;
-        let (mut times, mut printed) = (Vec::new(), String::new());
-        for _ in 0..if scale == 1 { 5 } else { 1 } {
-            let started = Instant::now();
-            printed = output(home.command(&binary).args(command.split(' ')))?;
-            times.push(started.elapsed().as_secs_f64());
-        }
-        times.sort_by(f64::total_cmp);
+        let (time, printed) = home.median_time(&binary, command, if scale == 1 { 5 } else { 1 })?;
         let printed = match printed.lines().next().filter(|_| command.starts_with("replay")) {
             Some(summary) => summary.to_owned(),
             None => format!("{} lines", printed.lines().count()),
         };
-        println!("| `{command}` | {count} | {:.3} | {printed} |", times[times.len() / 2]);
+        println!("| `{command}` | {count} | {time:.3} | {printed} |");
+    }
+    for (rules, entries) in [(4, &entries), (30, &of_thirty_rules)] {
+        let (count, file) = (1_000_000 / scale, home.0.join("fleet.jsonl"));
+        write_fleet(&file, entries, count)?;
+        let (time, printed) =
+            home.median_time(&binary, "log --summary --json --from ../fleet.jsonl", if scale == 1 { 3 } else { 1 })?;
+        let summary: Value = serde_json::from_str(&printed)?;
+        ensure!(summary["entries"] == count, "the summary has {} entries", summary["entries"]);
+        let megabytes = file.metadata()?.len() / 1_000_000;
+        println!(
+            "| `log --summary`, {rules} rules, {megabytes} MB | {count} | {time:.3} | {} stopped |",
+            summary["stopped"]
+        );
     }
     Ok(())
+}
+
+/// The entries again and again, from 500 users in 200 repositories.
+fn write_fleet(file: &Path, entries: &[String], count: usize) -> Result<()> {
+    let mut fleet = BufWriter::new(File::create(file)?);
+    for (number, entry) in (0..count).zip(entries.iter().cycle()) {
+        let (head, rest) = entry.split_once(r#","time""#).context("an entry has no time")?;
+        let rest = rest.replace(NUMBER, &number.to_string()).replacen(USER, &format!("user{}", number / 7 % 500), 1);
+        let rest = rest.replacen("team/project", &format!("team/project{}", number / 11 % 200), 1);
+        writeln!(fleet, r#"{}{number:010x}","time"{rest}"#, &head[..head.len() - 11])?;
+    }
+    Ok(fleet.flush()?)
 }
 
 fn build() -> Result<PathBuf> {
@@ -122,8 +146,30 @@ struct Home(PathBuf);
 impl Home {
     fn command(&self, program: &Path) -> Command {
         let mut command = Command::new(program);
-        command.env_clear().env("HOME", &self.0).current_dir(self.0.join("project"));
+        command.env_clear().env("HOME", &self.0).env("USER", USER).current_dir(self.0.join("project"));
         command
+    }
+
+    /// Puts the config in place, and gives what the hook writes of the usual calls under it.
+    fn entries(&self, binary: &Path, config: &str) -> Result<Vec<String>> {
+        fs::write(self.0.join("project/denywins.toml"), config)?;
+        _ = fs::remove_file(self.0.join(JOURNAL));
+        usual_calls().iter().try_for_each(|call| self.feed(binary, &["hook"], call).map(drop))?;
+        let entries = Vec::from_iter(fs::read_to_string(self.0.join(JOURNAL))?.lines().map(str::to_owned));
+        ensure!(entries.len() == usual_calls().len(), "the hook did not write one entry for each call");
+        Ok(entries)
+    }
+
+    /// In seconds, with what the command printed.
+    fn median_time(&self, binary: &Path, command: &str, runs: usize) -> Result<(f64, String)> {
+        let (mut times, mut printed) = (Vec::new(), String::new());
+        for _ in 0..runs {
+            let started = Instant::now();
+            printed = output(self.command(binary).args(command.split(' ')))?;
+            times.push(started.elapsed().as_secs_f64());
+        }
+        times.sort_by(f64::total_cmp);
+        Ok((times[times.len() / 2], printed))
     }
 
     fn feed(&self, program: &Path, arguments: &[&str], payload: &Value) -> Result<String> {

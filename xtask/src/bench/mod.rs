@@ -2,6 +2,7 @@
 //!
 //! All subjects take turns within one run, so that a noisy machine slows them alike.
 
+pub mod baseline;
 mod calls;
 pub mod hot_code;
 pub mod limits;
@@ -135,6 +136,7 @@ fn subjects(options: &Options, scratch: &Path) -> Result<Vec<Subject>> {
     }
     subjects.extend(with_unseen_programs(hook)?);
     subjects.extend(rules::subjects(hook)?);
+    subjects.extend(baseline::subjects(hook)?);
     if options.quick {
         return Ok(subjects);
     }

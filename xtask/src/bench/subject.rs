@@ -62,6 +62,7 @@ impl Subject {
         }
         .with_calls(name, calls);
         subject.prepare(&["git", "init", "--quiet"])?;
+        subject.prepare(&["git", "remote", "add", "origin", "git@code.example:team/project.git"])?;
         if subject.words[0] == "openmoat" {
             fs::create_dir(subject.home.join(".claude"))?;
             subject.prepare(&["openmoat", "init", "--hosts", "claude-code"])?;
@@ -219,7 +220,7 @@ impl Subject {
         let mut command = Command::new(words[0].as_ref());
         command.args(words[1..].iter().map(AsRef::as_ref)).current_dir(&self.project).env_clear();
         command.env("PATH", std::env::join_paths(own.chain(std::env::split_paths(&path)))?);
-        command.env("HOME", &self.home).env("CLAUDE_PROJECT_DIR", &self.project);
+        command.env("HOME", &self.home).env("USER", "dev").env("CLAUDE_PROJECT_DIR", &self.project);
         command.env("CLAUDE_ENV_FILE", self.home.join(PRELUDE));
         Ok(command)
     }
