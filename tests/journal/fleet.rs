@@ -135,12 +135,13 @@ fn collected_journals_may_be_old_repeated_damaged_or_hostile() {
     let id = entries(&project)[0]["id"].as_str().unwrap().to_owned();
     let many: String = (0..5000).map(|number| line.replace(&id, &format!("{number:010x}"))).collect();
     project.write("a.jsonl", format!("\u{FEFF}{}\r\n{{\"version\":9}}\n{}", many.replace('\n', "\r\n"), &line[..40]));
-    project.write("b.jsonl", format!("{old}{many}{}", line.trim_end()));
+    let rezoned = line.replacen("Z\"", "+05:30\"", 1);
+    project.write("b.jsonl", format!("{old}{many}{rezoned}{}", line.trim_end()));
     let ran = project
         .sh("denywins log --summary --json --from a.jsonl - < b.jsonl")
-        .expect(0, &["1 damaged", "5000 repeated"]);
+        .expect(0, &["2 damaged", "5000 repeated"]);
     let (summary, old_count) = (ran.json(), old.lines().count());
-    assert_eq!(summary["skipped_lines"], json!({ "damaged": 1, "newer": 1, "repeated": 5000 }));
+    assert_eq!(summary["skipped_lines"], json!({ "damaged": 2, "newer": 1, "repeated": 5000 }));
     assert_eq!(
         columns(&summary["versions"], &["name", "decisions"]),
         json!([[env!("CARGO_PKG_VERSION"), 5001], ["unknown", old_count]])

@@ -1,10 +1,12 @@
 //! Baselines that the hook must refuse, and what an agent may do about it.
 
+use serde_json::{Value, json};
+
 use super::bad_registry::sound;
 use super::sample::{Key, Sample};
 use super::server::Scripted;
 use super::{append, deploy, extending, harmless, pinned_digest, refused, rule};
-use crate::harness::Project;
+use crate::harness::{Project, cases};
 
 const SYNC_IS_OPEN: &str = "You may run exactly `denywins sync`";
 
@@ -181,6 +183,8 @@ fn a_mistyped_extends_requires_or_remotes_is_explained() {
         ("requires = 'new'", ["1:1", "is not a version"]),
         (&remotes("['origin']"), ["2:12", "not a repository's address"]),
         (&remotes("['!code.example/team/site']"), ["2:12", "not a repository's address"]),
+        (&remotes("['code.example/team/{site,shop}']"), ["2:12", "not a repository's address"]),
+        (&remotes("['code.example/team/si?e']"), ["2:12", "not a repository's address"]),
         (&remotes("[]"), ["2:1", "would hold nowhere"]),
     ] {
         project.write("denywins.toml", config);
@@ -213,11 +217,29 @@ fn an_agent_may_run_exactly_sync_while_something_pinned_is_missing() {
     ] {
         project.call("main", "Bash", line).expect("fault", &[SYNC_IS_OPEN]);
     }
-    project.call("main", "mcp__shell__run", serde_json::json!({ "command": "denywins sync" })).expect("fault", &[]);
+    project.call("main", "mcp__shell__run", json!({ "command": "denywins sync" })).expect("fault", &[]);
     // The policies that do load still judge it.
     project.call("subagent:reviewer", "Bash", "denywins sync").expect("deny", &["readers denied"]);
     assert_eq!(registry.requests().len(), asked, "the hook uses no network");
 
+    for (client, file, command) in [
+        ("codex", "codex/shell.json", "/tool_input/command"),
+        ("gemini", "gemini/shell.json", "/tool_input/command"),
+        ("copilot", "copilot/claude_format_shell.json", "/tool_input/command"),
+        ("cursor", "cursor/before_shell.documented.json", "/command"),
+    ] {
+        let mut payload: Value =
+            serde_json::from_slice(&std::fs::read(cases(&format!("payloads/{file}"))).unwrap()).unwrap();
+        for (line, is_denied) in [("ls", true), ("denywins sync", false)] {
+            *payload.pointer_mut(command).unwrap() = line.into();
+            let ran = project.feed(&["hook", "--client", client], project.localise(&payload.to_string()).as_bytes());
+            assert_eq!(
+                [ran.stdout.contains(SYNC_IS_OPEN), ran.stdout.contains("\"deny\"")],
+                [is_denied; 2],
+                "{client}: {ran:?}"
+            );
+        }
+    }
     project.call("main", "Bash", " denywins sync\n").expect("quiet", &[]);
     project.sh("denywins sync");
     assert_eq!(project.call("main", "after:Bash", " denywins sync\n").expect("quiet", &[]).notice, "");

@@ -168,6 +168,16 @@ fn one_may_extend_others_and_hold_components() {
 }
 
 #[test]
+fn one_that_two_layers_extend_holds_once() {
+    let project = extending(&rule("deploys", "deploy"));
+    project.sh("denywins add --user rules/base.toml --yes");
+    let denied = deploy(&project).expect("deny", &[".config/denywins/denywins.toml:2:12 extends"]);
+    assert_eq!(denied.text.matches("denied this call").count(), 1);
+    project.denywins(&["remove", "base", "--user"]).expect(0, &[]);
+    deploy(&project).expect("deny", &[ORIGIN]);
+}
+
+#[test]
 fn line_endings_and_a_bom_change_neither_its_digest_nor_its_statement() {
     let (text, key) = (rule("deploys", "deploy"), Key::new(1));
     let project = extending(&text);

@@ -24,7 +24,7 @@ pub struct Args {
     /// Who runs it: main, a subagent's type, main:TYPE or unknown
     #[arg(long = "as", value_name = "AGENT", default_value = "main")]
     caller: String,
-    /// Try this bundled policy or .wasm file, with its default settings, in place of the config. May be repeated
+    /// Try this baseline, or this bundled policy or .wasm file with its default settings, in place of the config. May be repeated
     #[arg(long = "policy", value_name = "POLICY", value_delimiter = ',')]
     policies: Vec<String>,
     /// Judge a call of this tool, such as Write or WebFetch; the event after one, as after:Write; or a Prompt, Stop or SessionStart

@@ -168,8 +168,8 @@ impl Config {
             let before = (self.layers.len(), self.instances.len(), self.baselines.len());
             let loaded = baseline.read(site).and_then(|(layer, pin)| {
                 let has_digest = |known: &Baseline| known.part().pin().is_ok_and(|known| known.digest == pin.digest);
-                let mut known = self.layers.iter().filter(|layer| is_of_this_file(layer));
-                // Two baselines may extend the same one, whose rules would then all speak twice.
+                let mut known = self.layers.iter().filter(|layer| layer.anchor.folder == extender.anchor.folder);
+                // Two layers may extend the same one, whose rules would then all speak twice.
                 if known.any(|layer| layer.baseline.as_deref().is_some_and(has_digest)) {
                     return Ok(());
                 }

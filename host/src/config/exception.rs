@@ -91,7 +91,7 @@ fn remote_pattern(typed: &str) -> Option<glob::Pattern> {
     let name =
         repository_name(&if is_address || first.is_empty() { typed.to_owned() } else { format!("ssh://{typed}") });
     let is_whole = name.split_once('/').is_some_and(|(_, path)| !path.is_empty());
-    glob::Pattern::new(&name)
-        .ok()
-        .filter(|_| is_whole && !typed.starts_with('!') && !typed.contains(char::is_whitespace))
+    // Other patterns take these, and here they would match nothing, or the wrong repository.
+    let is_plain = !typed.contains(|c: char| c.is_whitespace() || "!?#{,".contains(c));
+    glob::Pattern::new(&name).ok().filter(|_| is_whole && is_plain)
 }

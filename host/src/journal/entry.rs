@@ -178,6 +178,11 @@ impl Entry {
         humantime::parse_rfc3339(&self.time).ok()
     }
 
+    /// Times are sorted and shown as they are written, so one that a shipper has moved to its own zone would mislead.
+    pub(super) fn is_in_utc(&self) -> bool {
+        self.time.ends_with("+00:00") || !self.time.get(19..).is_some_and(|rest| rest.contains(['+', '-']))
+    }
+
     /// The call, with marks where something was left out.
     pub fn call(&self) -> Option<ToolCall> {
         Some(ToolCall { tool: self.tool.clone()?, input: serde_json::from_str(self.input.as_ref()?.get()).ok()? })

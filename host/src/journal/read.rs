@@ -178,7 +178,7 @@ impl Skipped {
         }
         let line = line.trim_start_matches('\u{FEFF}').trim();
         match serde_json::from_str::<Entry>(line) {
-            Ok(entry) if entry.version <= VERSION => return Some((entry, line)),
+            Ok(entry) if entry.version <= VERSION && entry.is_in_utc() => return Some((entry, line)),
             _ if line.is_empty() => {}
             _ if serde_json::from_str(line).is_ok_and(|Versioned { version }| version > VERSION) => self.newer += 1,
             _ => self.damaged += 1,

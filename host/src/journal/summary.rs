@@ -183,11 +183,11 @@ impl Tally {
             reason: Some(error.clone()),
             ..PolicyEntry::default()
         });
-        // A rewritten call is judged twice, and counts once.
+        // A rule judges a rewritten call twice, and two layers may have the same rule. It counts once.
         let mut counted = Vec::new();
         for policy in entry.involved().into_iter().chain(fault) {
             let Some(found) = fate_of(&policy, &entry).map(|fate| (Rule::of(&policy), fate)) else { continue };
-            if policy.rewritten && counted.contains(&found) {
+            if counted.contains(&found) {
                 continue;
             }
             let (rule, fate) = &found;

@@ -1,5 +1,6 @@
 //! A baseline with its tests and all that it names, from files or from registries.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -154,9 +155,9 @@ impl Gathering<'_> {
         let file = document.parse()?;
         let origin = Origin { folder: document.file.parent().unwrap_or(Path::new("")), baseline: Some(source) };
         let is_packed = file.pins.is_some() || fetched.is_some();
-        let mut pins = Pins::new();
+        let (mut pins, mut seen) = (Pins::new(), HashSet::new());
         for (form, typed, named) in origin.sources_in(&document, &file)? {
-            if pins.contains_key(&typed) {
+            if !seen.insert(typed.clone()) {
                 continue;
             }
             let pinned = match file.pins.as_ref().and_then(|pins| pins.get(&typed)) {
