@@ -151,9 +151,11 @@ fn what_it_names_by_reference_is_pinned_when_it_is_pushed() {
     let second = registry.reference("team:2");
     push("team.toml", &second);
     refused(&project, &["add", &second, "--yes"], 2, &["already", "denywins update team"]);
+    // As in a fresh clone, the old version is not on this machine.
+    project.sh("sed -i s/team:1/team:2/ denywins.toml; rm -r ~/.local/share/denywins/store");
     project
-        .sh("sed -i s/team:1/team:2/ denywins.toml; denywins update --yes")
-        .expect(0, &["team:1 -> ", "no-deploy 2.0.0"]);
+        .denywins(&["update", "--yes"])
+        .expect(0, &["team:1 -> ", "company/no-deploy is changed", "no-deploy 2.0.0"]);
     assert_eq!(project.read("denywins.lock").matches("[[baseline]]").count(), 1);
     deploy(&project).expect("deny", &["Version 2.0.0"]);
 

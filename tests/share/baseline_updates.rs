@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::sample::Sample;
 use super::{append, deploy, extending, refused, rule};
+use crate::harness::Project;
 
 const OLD: &str = "[policy.block-skip]\n[policy.deploys]\nuse = 'command-rules'\nsettings.deny = ['deploy', 'release']\n\
     [[policy.deploys.exception]]\ncommands = ['deploy staging']\nreason = 'It is rebuilt.'\n";
@@ -52,6 +53,19 @@ fn it_shows_the_rules_settings_and_exceptions_that_change_and_the_calls_that_wou
     assert_eq!(updated["past_calls"]["changed"].as_array().unwrap().len(), 3);
     deploy(&project).expect("ask", &[]);
     refused(&project, &["update"], 0, &["base is up to date."]);
+}
+
+#[test]
+fn one_for_the_user_is_tried_on_the_calls_of_every_project() {
+    let mut project = Project::with("[policy.block-skip]");
+    deploy(&project).expect("pass", &[]);
+    project.write("~/broken/denywins.toml", "[policy.block-skip]");
+    project.set_env("CLAUDE_PROJECT_DIR", "/home/dev/broken");
+    deploy(&project).expect("pass", &[]);
+    project.write("~/broken/denywins.toml", "[mistake]");
+    project.write("~/base.toml", rule("deploys", "deploy"));
+    let shown = "Of the 2 calls in the journal, 1 would change, and 1 cannot be judged.";
+    project.sh("cd; denywins add --user base.toml --yes").expect(0, &[shown]);
 }
 
 #[test]

@@ -11,7 +11,7 @@ use super::{Shared, Status, fail_with};
 use crate::component::Component;
 use crate::config::pins::{self, Form, Part};
 use crate::config::{Baseline, CONFIG_NAME, Config, Instance, LayerKind, Source};
-use crate::judge::{Judge, Runs};
+use crate::judge::{Guard, Judge, Runs};
 use crate::sandbox::{MAX_HURRIED_COMPILE_BYTES, Sandbox};
 use crate::share::artifact::Artifact;
 use crate::share::edit;
@@ -52,34 +52,51 @@ pub fn run(args: Args, shared: Shared) -> Result<Status> {
         config = load(&staging.site, args.system)?;
     }
     let mut errors = std::mem::take(&mut fetching.errors);
+    // For the system, storing it again makes it readable to all, in case it was copied here by other means.
+    let is_kept =
+        |part: &Part| matches!(part.source, Source::Registry(_)) && (args.system || fetching.has_fetched(part));
     let components = config.instances.iter().filter(|one| pins::admit(&staging.site, &config, one).is_ok());
     let baselines = config.baselines.iter().filter(|baseline| is_admitted(&config, baseline));
-    for part in baselines.map(|baseline| baseline.part()).chain(components.map(Instance::part)) {
-        // Storing it again makes it readable to all, in case it was copied here by other means.
-        if matches!(part.source, Source::Registry(_)) && (args.system || fetching.state_of(&part, true) == "fetched") {
-            errors.extend(keep(&site, &staging, &config, &part, args.system).err());
-        }
+    for part in components.map(Instance::part).chain(baselines.map(|baseline| baseline.part())).filter(is_kept) {
+        errors.extend(keep(&site, &staging, &config, &part, args.system).err());
     }
 
     let judge = Judge::new(&staging.site, &config, &sandbox, Runs::NONE);
     let broken = judge.warm();
-    let is_new =
-        |instance: &Instance| !digest_of(&instance.part()).is_some_and(|digest| fetching.failed.contains(&digest));
-    errors.extend(broken.iter().filter(|(instance, _)| is_new(instance)).map(|(_, fault)| fault.clone().into()));
+    let is_reported =
+        |instance: &Instance| digest_of(&instance.part()).is_some_and(|one| fetching.failed.contains(&one));
+    errors.extend(broken.iter().filter(|(instance, _)| !is_reported(instance)).map(|(_, fault)| fault.clone().into()));
     errors.extend(sandbox.cache_trouble().map(|why| {
         anyhow!("compiled code cannot be kept: {why}\nhelp: make that folder yours alone, or set XDG_CACHE_HOME")
     }));
+    let broken = Vec::from_iter(broken.into_iter().map(|(instance, _)| instance));
+    report(&config, &judge.guards, &broken, &fetching, &args, shared)?;
+    fail_with(errors).map(|()| Status::Success)
+}
 
+fn report(
+    config: &Config,
+    guards: &[Guard],
+    broken: &[&Instance],
+    fetching: &Fetching,
+    args: &Args,
+    shared: Shared,
+) -> Result<()> {
+    let state_of = |part: &Part, works: bool| match works {
+        false => "broken",
+        true if fetching.has_fetched(part) => "fetched",
+        true => "ready",
+    };
     let (mut rows, mut baselines, mut policies) = (Vec::new(), Vec::new(), Vec::new());
     for baseline in &config.baselines {
         let (part, label) = (baseline.part(), baseline.label());
-        let state = fetching.state_of(&part, is_admitted(&config, baseline));
+        let state = state_of(&part, is_admitted(config, baseline));
         rows.push(vec![state.to_owned(), baseline.name.clone(), format!("the baseline {label}")]);
         baselines.push(json!({ "name": baseline.name, "use": label, "digest": digest_of(&part), "state": state }));
     }
-    for guard in judge.guards.iter().filter(|guard| guard.instance.stands_for.is_none()) {
+    for guard in guards.iter().filter(|guard| guard.instance.stands_for.is_none()) {
         let (instance, policy) = (guard.instance, guard.ready.as_ref().ok().map(|ready| &ready.policy));
-        let state = fetching.state_of(&instance.part(), broken.iter().all(|(one, _)| !std::ptr::eq(*one, instance)));
+        let state = state_of(&instance.part(), broken.iter().all(|one| !std::ptr::eq(*one, instance)));
         let (version, digest) = policy.map(|policy| (&policy.summary.version, &policy.component.digest)).unzip();
         rows.push(vec![state.to_owned(), instance.name.clone(), version.cloned().unwrap_or_default()]);
         policies.push(json!({ "name": instance.name, "version": version, "digest": digest, "state": state }));
@@ -88,15 +105,14 @@ pub fn run(args: Args, shared: Shared) -> Result<Status> {
         }
     }
     if shared.json {
-        print_json(&json!({ "policies": Value::from(policies), "baselines": Value::from(baselines) }))?;
-    } else {
-        print_table(&rows);
-        if judge.guards.iter().any(|guard| guard.ready.as_ref().is_ok_and(|ready| ready.untrusted)) {
-            let flag = if args.system { " --system" } else { "" };
-            say(format!("Some grants are void until you run `denywins trust{flag}`."));
-        }
+        return print_json(&json!({ "policies": Value::from(policies), "baselines": Value::from(baselines) }));
     }
-    fail_with(errors).map(|()| Status::Success)
+    print_table(&rows);
+    if guards.iter().any(|guard| guard.ready.as_ref().is_ok_and(|ready| ready.untrusted)) {
+        let flag = if args.system { " --system" } else { "" };
+        say(format!("Some grants are void until you run `denywins trust{flag}`."));
+    }
+    Ok(())
 }
 
 fn load(site: &Site, is_for_system: bool) -> Result<Config> {
@@ -109,10 +125,7 @@ fn load(site: &Site, is_for_system: bool) -> Result<Config> {
 }
 
 fn digest_of(part: &Part) -> Option<String> {
-    matches!(part.source, Source::Registry(_) | Source::File(_))
-        .then(|| part.pin().ok())
-        .flatten()
-        .map(|pin| pin.digest)
+    if matches!(part.source, Source::Bundled(_)) { None } else { part.pin().ok().map(|pin| pin.digest) }
 }
 
 fn is_admitted(config: &Config, baseline: &Rc<Baseline>) -> bool {
@@ -130,40 +143,38 @@ fn keep(site: &Site, staging: &Staging, config: &Config, part: &Part, is_for_sys
 impl Fetching {
     /// Whether anything came. The network is used only for what the hook would refuse.
     fn fetch_lacking(&mut self, staging: &Staging, config: &Config, sandbox: &Sandbox) -> bool {
-        let mut has_come = false;
+        let (site, mut has_come) = (&staging.site, false);
         for instance in &config.instances {
-            let Err(fault) = pins::admit(&staging.site, config, instance) else { continue };
-            // A statement about a baseline stands for what that pins, and may have been made since it was fetched.
-            let outer = instance
-                .layer
-                .baselines()
-                .filter(|_| instance.part().pin().is_ok_and(|pin| instance.part().intact(&staging.site, &pin).is_ok()));
-            for part in [instance.part()].into_iter().chain(outer.map(|baseline| baseline.part())) {
+            if !pins::admit(site, config, instance).is_err_and(|fault| fault.is_mended_by_sync) {
+                continue;
+            }
+            // If it is there, it lacks a statement. One about a baseline that pins it will do.
+            let own = instance.part();
+            let is_there = own.pin().is_ok_and(|pin| own.intact(site, &pin).is_ok());
+            let outer = instance.layer.baselines().filter(|_| is_there).map(|baseline| baseline.part());
+            for part in [own].into_iter().chain(outer) {
                 let (Source::Registry(reference), Some(digest)) = (part.source, digest_of(&part)) else { continue };
-                if !fault.is_mended_by_sync || !self.tried.insert((digest.clone(), reference.clone())) {
+                if !self.tried.insert((digest.clone(), reference.clone())) {
                     continue;
                 }
-                match fetch(staging, config, &part, reference, sandbox) {
-                    Ok(()) => {
-                        self.fetched.insert(digest);
-                        has_come = true;
-                    }
-                    Err(error) => {
-                        self.failed.insert(digest);
-                        self.errors.push(error.context(format!("{}: {}", instance.place(&["use"]), part.name)));
-                    }
+                if let Err(error) = fetch(staging, config, &part, reference, sandbox) {
+                    self.failed.insert(digest);
+                    self.errors.push(error.context(format!("{}: {}", instance.place(&["use"]), part.name)));
+                    continue;
                 }
+                self.fetched.insert(digest);
+                // Its `[vetting]` may bind what comes after it.
+                if part.form == Form::Baseline {
+                    return true;
+                }
+                has_come = true;
             }
         }
         has_come
     }
 
-    fn state_of(&self, part: &Part, works: bool) -> &'static str {
-        match digest_of(part) {
-            _ if !works => "broken",
-            Some(digest) if self.fetched.contains(&digest) => "fetched",
-            _ => "ready",
-        }
+    fn has_fetched(&self, part: &Part) -> bool {
+        digest_of(part).is_some_and(|digest| self.fetched.contains(&digest))
     }
 }
 

@@ -132,7 +132,8 @@ impl Rule {
 fn fate_of(policy: &PolicyEntry, entry: &Entry) -> Option<usize> {
     let fate = match policy.verdict.as_str() {
         _ if policy.allowed => "allowed",
-        "error" if entry.is_stop() && policy.mode != Mode::Observe => "failed",
+        // One that cannot load has no digest, and denies in any mode.
+        "error" if entry.is_stop() && (policy.mode != Mode::Observe || policy.digest.is_none()) => "failed",
         "deny" | "ask" if !policy.mode.stops() => "warned",
         "deny" if policy.mode == Mode::Enforce || !entry.is_call() => "denied",
         "deny" | "ask" => "asked",

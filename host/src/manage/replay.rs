@@ -119,10 +119,9 @@ impl Trial {
 
     fn config(&self, site: &Site) -> Result<Config, Fault> {
         if !self.edited.is_empty() {
-            let real = |file: &Path| file.parent().and_then(|folder| folder.canonicalize().ok());
-            let edit_of = |slot: &Slot| {
-                self.edited.iter().find(|edit| real(&edit.file) == real(&slot.file) && real(&slot.file).is_some())
-            };
+            let real =
+                |file: &Path| file.parent().and_then(|folder| folder.canonicalize().ok()).unwrap_or(file.to_owned());
+            let edit_of = |slot: &Slot| self.edited.iter().find(|edit| real(&edit.file) == real(&slot.file));
             let read =
                 |slot: &Slot| edit_of(slot).cloned().map_or_else(|| kept::read(site, slot), |edit| Ok(Some(edit)));
             return Config::load_with(site, read);

@@ -58,7 +58,7 @@ impl Fetched {
         };
         let (artifact, tests) = pulled.map_or((None, None), |Pulled { artifact, tests }| (Some(artifact), tests));
         let user = user.map(identity_of).filter(|user| source.file().is_some() || *user != identity_of(source));
-        let mut gathering = Gathering { config, user, chain: Vec::new(), identities: Vec::new(), pieces: Vec::new() };
+        let mut gathering = Gathering::new(config, user);
         let (artifact, pins) = gathering.baseline(&source.uses(), source, artifact, true)?;
         let tests = match (source, tests) {
             (Source::File(path), _) => tests_beside(path)?,
@@ -88,6 +88,15 @@ impl Bundle {
             Fetched::Baseline(bundle) => Ok(bundle),
             Fetched::Component(_) => Err(Form::Component.mistaken().into()),
         }
+    }
+
+    /// The version that a pin names, from its registry.
+    pub fn pinned(pin: &Pin, config: &Config) -> Result<Self> {
+        let reference = pin.source.strip_prefix("oci://").context("it is a file")?;
+        let (source, mut gathering) = (Source::Registry(reference.to_owned()), Gathering::new(config, None));
+        let fetched = gathering.pull(Form::Baseline, reference, Some(&pin.digest))?;
+        let (artifact, pins) = gathering.baseline(&pin.source, &source, Some(fetched), true)?;
+        Ok(Self { source, artifact, tests: None, pins, pieces: gathering.pieces })
     }
 
     /// What a config has pinned, without the network. Its tests are not kept.
@@ -138,7 +147,11 @@ struct Gathering<'a> {
     pieces: Vec<Piece>,
 }
 
-impl Gathering<'_> {
+impl<'a> Gathering<'a> {
+    fn new(config: &'a Config, user: Option<String>) -> Self {
+        Self { config, user, chain: Vec::new(), identities: Vec::new(), pieces: Vec::new() }
+    }
+
     /// `fetched` is the baseline, unless it is a file. Gives it packed, with the pins that a lock needs for it.
     fn baseline(
         &mut self,

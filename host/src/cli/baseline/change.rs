@@ -31,7 +31,7 @@ pub struct Change<'a> {
     pub review: BaselineReview<'a>,
     pub old: Option<Pin>,
     pub new: Pin,
-    /// `None` if there was no earlier version, or its text is not on this machine.
+    /// `None` if there was no earlier version, or its text cannot be had.
     earlier: Option<Outline>,
 }
 
@@ -71,7 +71,9 @@ pub fn rehearse(staging: &Staging, before: &Config, wanted: &[Wanted], edited: &
 impl<'a> Change<'a> {
     pub fn new(wanted: Wanted<'a>, staging: &'a Staging, config: &'a Config, sandbox: &'a Sandbox) -> Result<Self> {
         let Wanted { layer, uses, bundle, old } = wanted;
-        let earlier = old.as_ref().and_then(|old| outline_of(&staging.site, layer, old));
+        // In a fresh clone, only the registry has the old version.
+        let fetched = |old: &Pin| outline_of(&staging.site, Bundle::pinned(old, config).ok()?.staged(staging).ok()?);
+        let earlier = old.as_ref().and_then(|old| kept_outline(&staging.site, layer, old).or_else(|| fetched(old)));
         let review = BaselineReview::new(bundle, staging, config, sandbox)?;
         Ok(Self { layer, new: review.pin(&uses), review, old, earlier })
     }
@@ -132,13 +134,16 @@ impl<'a> Change<'a> {
 }
 
 /// A file that has changed is gone, but the hook has kept a copy.
-fn outline_of(site: &Site, layer: &Layer, old: &Pin) -> Option<Outline> {
+fn kept_outline(site: &Site, layer: &Layer, old: &Pin) -> Option<Outline> {
     let source = if old.source.starts_with("oci://") {
         old.source.clone()
     } else {
         layer.folder().join(&old.source).to_str()?.to_owned()
     };
-    let trial = kept::with_files_of(site, layer, Document::trial_of_baseline(&Pin { source, ..old.clone() }));
+    outline_of(site, kept::with_files_of(site, layer, Document::trial_of_baseline(&Pin { source, ..old.clone() })))
+}
+
+fn outline_of(site: &Site, trial: Document) -> Option<Outline> {
     let config = config_of(site, trial).ok()?;
     config.instances.iter().all(|instance| instance.stands_for.is_none()).then(|| Outline::of(&config))
 }
