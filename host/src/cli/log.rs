@@ -85,7 +85,7 @@ impl Args {
             // A site cannot be shared between threads.
             let (site, mut result) = (Site::here()?, T::default());
             let mut scope = Scope::of(&site);
-            share.each(|entry, line| {
+            share.each(self.summary && self.policy.is_none(), |entry, line| {
                 if self.admits(&entry, &mut scope) {
                     take(&mut result, entry, line);
                 }

@@ -21,6 +21,9 @@ pub(super) const VERSION: u64 = 1;
 const TEXT_READERS: [&str; 3] = ["block-skip", "content-rules", SELF_PROTECT];
 const INPUT_READER: &str = "readonly-sql";
 
+/// The entry of a policy that was involved holds one of these words.
+const INVOLVEMENT: [&str; 3] = ["reason", "excepted", "paused"];
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Entry {
     pub version: u64,
@@ -211,7 +214,17 @@ impl Entry {
     }
 
     pub(super) fn involved(&self) -> Vec<PolicyEntry> {
-        self.policies_with(&["reason", "excepted", "paused"], PolicyEntry::is_involved)
+        self.policies_with(&INVOLVEMENT, PolicyEntry::is_involved)
+    }
+
+    /// A decision's entry without its `policies`, if none of them was involved. With many rules they are most of the line.
+    pub(super) fn without_idle_policies(line: &str) -> Option<Self> {
+        let (start, policies) = line.split_at(memchr::memmem::find(line.as_bytes(), br#","policies":[{"name":"#)?);
+        // A second `version` would be that of an entry which a torn line has run into.
+        let is_idle = !INVOLVEMENT.iter().chain(&[r#""version":"#]).any(|word| policies.contains(word));
+        let entry: Self =
+            serde_json::from_str(&(is_idle && policies.ends_with("}]}")).then(|| [start, "}"].concat())?).ok()?;
+        (entry.version <= VERSION && entry.is_in_utc() && entry.note.is_none()).then_some(entry)
     }
 
     /// Whether it is about a tool call that had not run yet.

@@ -80,13 +80,13 @@ fn recorded_id(journal: &mut File, mark: &str, line_bytes: usize) -> io::Result<
     journal.seek(SeekFrom::Start(length - recent.len() as u64))?;
     journal.read_exact(&mut recent)?;
     let (event, receiver) = mark.split_at(mark.find('.').unwrap_or(mark.len()));
-    let recent = String::from_utf8_lossy(&recent);
-    let last = recent.rsplit_once(&format!(r#","mark":"{event}"#));
-    let same = last.filter(|(_, rest)| receiver.is_empty() || !rest.starts_with(receiver));
+    let sought = format!(r#","mark":"{event}"#);
+    let Some(at) = memchr::memmem::find_iter(&recent, &sought).last() else { return Ok(None) };
+    let is_same = receiver.is_empty() || !recent[at + sought.len()..].starts_with(receiver.as_bytes());
+    let line = String::from_utf8_lossy(recent[..at].rsplit(|byte| *byte == b'\n').next().unwrap_or_default());
     // The id is a line's first text.
-    Ok(same.and_then(|(before, _)| {
-        Some(before.rsplit('\n').next()?.split_once(r#","id":""#)?.1.split('"').next()?.to_owned())
-    }))
+    let id = line.split_once(r#","id":""#).and_then(|(_, rest)| rest.split('"').next());
+    Ok(id.filter(|_| is_same).map(str::to_owned))
 }
 
 fn open(path: &Path) -> io::Result<File> {

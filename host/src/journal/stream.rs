@@ -84,12 +84,15 @@ impl Stream {
 }
 
 impl Share<'_> {
-    /// Visits each entry with its line.
-    pub fn each(&mut self, mut visit: impl FnMut(Entry, &str)) {
+    /// Visits each entry with its line. With `involved_only`, an entry may lack `policies` if none of them was involved.
+    pub fn each(&mut self, involved_only: bool, mut visit: impl FnMut(Entry, &str)) {
         let (Stream { blocks, seen, hasher }, mut block) = (self.stream, Vec::new());
         while locked(blocks).fill(&mut block) {
             for line in as_text(&block).lines() {
-                let Some((entry, line)) = self.skipped.parse(line) else { continue };
+                let short = involved_only.then(|| Entry::without_idle_policies(line)).flatten();
+                let Some((entry, line)) = short.map(|entry| (entry, line)).or_else(|| self.skipped.parse(line)) else {
+                    continue;
+                };
                 let identity = || hasher.hash_one((&entry.id, &entry.time, &entry.machine));
                 if seen.as_ref().is_some_and(|seen| !locked(seen).insert(identity())) {
                     self.skipped.repeated += 1;
