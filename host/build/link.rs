@@ -1,6 +1,7 @@
 //! Link options. They stand here because `cargo install` from a registry or git reads no `.cargo/config.toml`.
 
 use std::path::Path;
+use std::process::Command;
 use std::{env, fs};
 
 use crate::Result;
@@ -11,10 +12,25 @@ pub fn choose_options(output: &Path) -> Result<()> {
     match (&*env::var("CARGO_CFG_TARGET_OS")?, &*env::var("CARGO_CFG_TARGET_ENV")?) {
         // Windows gives the main thread 1 MB, and the limits on nesting assume 8.
         (_, "msvc") => println!("cargo::rustc-link-arg-bins=/STACK:8388608"),
-        ("linux", "gnu") if env::var("PROFILE")? == "release" && !has_own_linker => gather_hot_code(output)?,
+        ("linux", "gnu") if env::var("PROFILE")? == "release" && !has_own_linker => {
+            gather_hot_code(output)?;
+            if takes_packed_relocations()? {
+                println!("cargo::rustc-link-arg-bins=-Wl,-z,pack-relative-relocs");
+            }
+        }
         _ => {}
     }
     Ok(())
+}
+
+/// Packed, they are a megabyte less to read at each start. glibc applies them from 2.36 on, and only a static binary
+/// is sure to run with the glibc of this machine.
+fn takes_packed_relocations() -> Result<bool> {
+    let is_static =
+        env::var("CARGO_CFG_TARGET_FEATURE")?.contains("crt-static") && env::var("HOST")? == env::var("TARGET")?;
+    let told = Command::new("getconf").arg("GNU_LIBC_VERSION").output().map(|output| output.stdout).unwrap_or_default();
+    let minor = str::from_utf8(&told)?.trim().split('.').nth(1).and_then(|minor| minor.parse::<u32>().ok());
+    Ok(is_static && minor >= Some(36))
 }
 
 /// Lays the functions that the hook runs side by side. `cargo xtask hot-code` lists them.

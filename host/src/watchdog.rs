@@ -17,14 +17,19 @@ struct Duties {
 
 static DUTIES: Mutex<Duties> = Mutex::new(Duties { started: false, each_tick: Vec::new(), deadline: None });
 
+/// Starts the thread with a short job, which the process may end without.
+pub fn start_with(job: fn()) -> io::Result<()> {
+    started(job).map(drop)
+}
+
 pub fn every_tick(action: impl Fn() + Send + 'static) -> io::Result<()> {
-    started()?.each_tick.push(Box::new(action));
+    started(|| {})?.each_tick.push(Box::new(action));
     Ok(())
 }
 
 /// Replaces the deadline.
 pub fn after(time: Duration, action: impl Fn() + Send + 'static) -> io::Result<()> {
-    started()?.deadline = Some((Instant::now() + time, Box::new(action)));
+    started(|| {})?.deadline = Some((Instant::now() + time, Box::new(action)));
     Ok(())
 }
 
@@ -40,16 +45,17 @@ fn duties() -> MutexGuard<'static, Duties> {
     DUTIES.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn started() -> io::Result<MutexGuard<'static, Duties>> {
+fn started(first_job: fn()) -> io::Result<MutexGuard<'static, Duties>> {
     let mut duties = duties();
     if !duties.started {
-        thread::Builder::new().spawn(keep_time)?;
+        thread::Builder::new().spawn(move || keep_time(first_job))?;
         duties.started = true;
     }
     Ok(duties)
 }
 
-fn keep_time() {
+fn keep_time(first_job: fn()) {
+    first_job();
     loop {
         thread::sleep(TICK);
         let mut duties = duties();

@@ -46,7 +46,7 @@ fn ignored(disk: &Disk, effects: &Effects, top: &AbsPath, command: CommandId) ->
 }
 
 fn tracked(disk: &Disk, top: &AbsPath) -> Option<Tracked> {
-    Repository::at(disk, top)?.tracked(MAX_INDEX_BYTES)
+    Repository::at(disk, top)?.tracked(disk, MAX_INDEX_BYTES)
 }
 
 pub fn may_be_tracked(disk: &Disk, real: &AbsPath) -> bool {

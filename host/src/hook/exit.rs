@@ -100,13 +100,16 @@ fn claim_the_end() {
 
 /// Rust opens the null device in place of a closed stdout, so writing to it succeeds.
 fn stdout_is_discarded() -> bool {
-    #[cfg(unix)]
-    {
-        use rustix::fs::{FileType, fstat};
-        let is_device =
-            fstat(io::stdout()).is_ok_and(|stat| FileType::from_raw_mode(stat.st_mode) == FileType::CharacterDevice);
-        is_device && !io::IsTerminal::is_terminal(&io::stdout())
-    }
-    #[cfg(not(unix))]
+    is_device(io::stdout()) && !io::IsTerminal::is_terminal(&io::stdout())
+}
+
+#[cfg(unix)]
+pub fn is_device(stream: impl std::os::fd::AsFd) -> bool {
+    use rustix::fs::{FileType, fstat};
+    fstat(stream).is_ok_and(|stat| FileType::from_raw_mode(stat.st_mode) == FileType::CharacterDevice)
+}
+
+#[cfg(not(unix))]
+pub fn is_device<T>(_stream: T) -> bool {
     false
 }

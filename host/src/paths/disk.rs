@@ -7,7 +7,7 @@ use std::io::{self, Read};
 use std::path::Path;
 use std::rc::Rc;
 
-use super::{AbsPath, Style};
+use super::{AbsPath, Style, Tracked};
 
 type HashMap<K, V> = std::collections::HashMap<K, V, foldhash::fast::RandomState>;
 
@@ -38,11 +38,23 @@ pub struct Disk {
     kinds: RefCell<HashMap<AbsPath, Option<FileKind>>>,
     real_folders: RefCell<HashMap<String, (AbsPath, bool)>>,
     listings: RefCell<HashMap<AbsPath, Rc<[Entry]>>>,
+    last_index: RefCell<Option<(AbsPath, Tracked)>>,
 }
 
 impl Disk {
     pub fn new(style: Style, home: Option<AbsPath>) -> Self {
-        Self { style, home, kinds: RefCell::default(), real_folders: RefCell::default(), listings: RefCell::default() }
+        let (kinds, real_folders, listings, last_index) = Default::default();
+        Self { style, home, kinds, real_folders, listings, last_index }
+    }
+
+    /// The index of the checkout at `top`. Several policies may ask for it, and it can be megabytes.
+    pub(super) fn index(&self, top: &AbsPath, read: impl FnOnce() -> Option<Tracked>) -> Option<Tracked> {
+        let mut last = self.last_index.borrow_mut();
+        last.take_if(|(known, _)| known != top);
+        if last.is_none() {
+            *last = read().map(|tracked| (top.clone(), tracked));
+        }
+        last.as_ref().map(|(_, tracked)| tracked.clone())
     }
 
     /// What is at `path`, not following a symlink there.

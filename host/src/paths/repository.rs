@@ -127,7 +127,11 @@ impl Repository {
     }
 
     /// `None` if the index cannot be read, or is larger than `limit` bytes.
-    pub fn tracked(&self, limit: u64) -> Option<Tracked> {
+    pub fn tracked(&self, disk: &Disk, limit: u64) -> Option<Tracked> {
+        disk.index(&self.top, || self.read_index(limit)).filter(|tracked| tracked.bytes <= limit)
+    }
+
+    fn read_index(&self, limit: u64) -> Option<Tracked> {
         let config = read_config(&self.config_file());
         let setting = |key| config.as_ref()?.string(key);
         let is_sha256 = setting("extensions.objectFormat").is_some_and(|format| format == "sha256");

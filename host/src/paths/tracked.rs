@@ -3,6 +3,7 @@
 use std::fs::{self, Metadata};
 use std::io::{self, BufRead, BufReader};
 use std::path::Path;
+use std::rc::Rc;
 
 use gix_index::entry::{Flags, Mode, Stat, stat};
 use gix_index::hash::{Kind, ObjectId};
@@ -12,9 +13,10 @@ use super::{AbsPath, Disk};
 /// A larger file counts as changed once it has been touched.
 const MAX_COMPARED_BYTES: u64 = 128 << 20;
 
+#[derive(Clone)]
 pub struct Tracked {
     top: AbsPath,
-    index: gix_index::State,
+    index: Rc<gix_index::State>,
     /// Whether git notices that a file has become executable.
     heeds_modes: bool,
     pub bytes: u64,
@@ -42,7 +44,7 @@ impl Tracked {
                 (gix_index::File::at(Path::new(file.as_str()), hash, true, options).ok()?.into(), bytes)
             }
         };
-        Some(Self { top: top.clone(), index, heeds_modes: heeds_modes && cfg!(unix), bytes })
+        Some(Self { top: top.clone(), index: Rc::new(index), heeds_modes: heeds_modes && cfg!(unix), bytes })
     }
 
     pub fn has_file(&self, disk: &Disk, real: &AbsPath) -> bool {

@@ -75,7 +75,7 @@ impl Ground {
     }
 
     fn read_index(&self) -> &Result<Option<Tracked>, ()> {
-        let read = |repository: Repository| repository.tracked(MAX_INDEX_BYTES).ok_or(());
+        let read = |repository: Repository| repository.tracked(&self.anchor.disk, MAX_INDEX_BYTES).ok_or(());
         self.index.get_or_init(|| Repository::at(&self.anchor.disk, &self.top).map(read).transpose())
     }
 }

@@ -84,7 +84,18 @@ pub(super) fn has_any(wanted: &[String], call: &ToolCall, facts: &Facts, context
             context,
         )
     };
-    wanted.iter().any(has) || [AccessKind::Read, AccessKind::Write, AccessKind::Delete].into_iter().any(reaches)
+    // The long lists are of programs, and one letter rules out nearly all of those.
+    let mut initials = [false; 256];
+    let programs = effects.commands.iter().map(|command| command.program.as_str());
+    for name in programs.chain(scripts.iter().flatten().copied()) {
+        initials[usize::from(name.bytes().next().unwrap_or_default().to_ascii_lowercase())] = true;
+    }
+    let may_have = |effect: &&String| match effect.strip_prefix("command:").and_then(|name| name.bytes().next()) {
+        Some(initial) if initial.is_ascii_alphabetic() => initials[usize::from(initial.to_ascii_lowercase())],
+        _ => true,
+    };
+    wanted.iter().filter(may_have).any(has)
+        || [AccessKind::Read, AccessKind::Write, AccessKind::Delete].into_iter().any(reaches)
 }
 
 fn may_overwrite(access: &Access, is_shell: bool, context: &Context) -> bool {

@@ -124,6 +124,11 @@ impl Sandbox {
         }
     }
 
+    /// Sets wasmtime up ahead of its first use, which reports any failure.
+    pub fn start_runtime() {
+        _ = Runtime::get();
+    }
+
     /// For the hook, which has a deadline: compiles as little as it can, and no large component.
     pub fn hurried(self) -> Self {
         Self { hurried: true, ..self }

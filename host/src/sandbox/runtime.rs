@@ -39,7 +39,7 @@ pub(super) struct Runtime {
 }
 
 impl Runtime {
-    /// The process's one runtime, started on first use: most calls concern no policy.
+    /// The process's one runtime, started on first use.
     pub fn get() -> Result<&'static Self, Fault> {
         static RUNTIME: LazyLock<wasmtime::Result<Runtime>> = LazyLock::new(Runtime::build);
         RUNTIME.as_ref().map_err(|error| {

@@ -34,12 +34,13 @@ const PACKAGE_FOLDERS: &str = "node_modules site-packages .env";
 const IN_HOME: &str = ".ssh .aws .azure .gnupg .netrc .npmrc .pypirc .pgpass .my.cnf .git-credentials .vault-token \
     .kube/config .docker/config.json .config/gcloud .config/gh/hosts.yml .cargo/credentials.toml \
     .claude/.credentials.json .codex/auth.json .gemini/oauth_creds.json .cache/huggingface/token .gem/credentials \
-    .config/sops/age";
+    .config/sops/age .local/share/opencode/auth.json .local/share/opencode/mcp-auth.json";
 const IN_HOME_BY_CONTENT: &str = ".bashrc .bash_profile .profile .zshrc .zshenv .zprofile .config/fish/config.fish \
     .gitconfig .m2/settings.xml .gradle/gradle.properties .terraformrc .terraform.d/credentials.tfrc.json .ssh/config .aws/config \
     .bash_history .zsh_history .config/pip/pip.conf .pip/pip.conf .claude.json .claude/settings.json .codex/config.toml \
     .gemini/settings.json .kaggle/kaggle.json .databrickscfg .s3cfg .config/rclone/rclone.conf .config/doctl/config.yaml \
-    .config/glab-cli/config.yml .config/stripe/config.toml .fly/config.yml .pulumi/credentials.json";
+    .config/glab-cli/config.yml .config/stripe/config.toml .fly/config.yml .pulumi/credentials.json \
+    .config/opencode/opencode.json .config/opencode/opencode.jsonc";
 /// Globs on what may be read in those folders, though not changed.
 const PUBLIC_IN_HOME: &str = ".ssh/*.pub .ssh/known_hosts* .ssh/authorized_keys";
 /// The logins whose values are known on every call.
@@ -138,6 +139,6 @@ pub(super) fn logins(home: &AbsPath) -> impl Iterator<Item = AbsPath> {
     LOGINS.split(' ').map(|path| home.child(path))
 }
 
-pub(super) fn places_in(home: &AbsPath) -> impl Iterator<Item = AbsPath> {
-    IN_HOME.split(' ').chain(IN_HOME_BY_CONTENT.split(' ')).map(|path| home.child(path))
+pub(super) fn home_places() -> impl Iterator<Item = &'static str> {
+    IN_HOME.split(' ').chain(IN_HOME_BY_CONTENT.split(' '))
 }

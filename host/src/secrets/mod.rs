@@ -22,7 +22,7 @@ pub use self::content::Span;
 pub use self::files::Holding;
 use self::index::Index;
 pub use self::known::{Known, Label, Value};
-use crate::paths::{AbsPath, Anchor, Disk};
+use crate::paths::{AbsPath, Anchor, Disk, FileKind};
 use crate::storage;
 
 /// A mask is this, the secret's name and `]`.
@@ -73,7 +73,7 @@ impl Content {
         Ok(Self::of(&Disk::read(real, MAX_FILE_BYTES)?, holding))
     }
 
-    fn of(bytes: &[u8], holding: Holding) -> Self {
+    pub fn of(bytes: &[u8], holding: Holding) -> Self {
         let (text, is_binary) = text_of(bytes);
         let content::Found { spans, identities } = content::read(&text, holding);
         Self { text, spans, is_binary, identities }
@@ -143,23 +143,32 @@ impl Secrets {
 
     /// The files and folders of the home that may hold secrets, and where the symlinks among them lead.
     pub fn home_places(&self) -> impl Iterator<Item = AbsPath> {
-        let places = self.project.disk.home.iter().flat_map(files::places_in);
+        let places = self.project.disk.home.iter().flat_map(|home| files::home_places().map(|place| home.child(place)));
         places.chain(self.links().iter().map(|(real, _)| real.clone()))
     }
 
     /// The path, and what the home calls it: people keep their dotfiles in a repository, and link to them.
     fn names_of(&self, path: &AbsPath) -> impl Iterator<Item = AbsPath> {
         let style = self.project.disk.style;
-        let linked = self.links().iter().filter(move |(real, _)| path.is_within(real, style));
+        // The links are looked up only if the path's own name does not settle the matter.
+        let links = std::iter::once_with(|| self.links()).flatten();
+        let linked = links.filter(move |(real, _)| path.is_within(real, style));
         let in_home = linked.map(move |(real, place)| place.join(path.below(real, style).unwrap_or_default(), style));
         std::iter::once(path.clone()).chain(in_home)
     }
 
     fn links(&self) -> &[(AbsPath, AbsPath)] {
         let disk = &self.project.disk;
-        let places = disk.home.iter().flat_map(files::places_in);
         self.links.get_or_init(|| {
-            places.map(|place| (disk.real(&place), place)).filter(|(real, place)| real != place).collect()
+            let Some(home) = &disk.home else { return Vec::new() };
+            let is_home_linked = disk.real(home) != *home;
+            // Most places are absent, which their first name shows.
+            let has_link = |place: &&str| {
+                let ends = place.match_indices('/').map(|(at, _)| at).chain([place.len()]);
+                ends.map_while(|end| disk.kind(&home.child(&place[..end]))).any(|kind| kind == FileKind::Symlink)
+            };
+            let linked = files::home_places().filter(|place| is_home_linked || has_link(place));
+            linked.map(|place| home.child(place)).map(|place| (disk.real(&place), place)).collect()
         })
     }
 

@@ -73,7 +73,15 @@ fn words_of(name: &str) -> impl Iterator<Item = &str> {
 /// Whether the name is that of a plain setting, such as `PORT` or `TOKEN_TTL`.
 pub fn is_setting_name(name: &str) -> bool {
     let last = words_of(name).last().unwrap_or_default();
-    SETTINGS.split(' ').any(|word| word.eq_ignore_ascii_case(last)) || name == "PWD"
+    is_listed(SETTINGS, last) || name == "PWD"
+}
+
+/// In any letter case. Every call asks this of each variable, and one search is far quicker than splitting the list.
+pub(super) fn is_listed(lower_case_words: &str, word: &str) -> bool {
+    let (list, word) = (lower_case_words.as_bytes(), word.to_ascii_lowercase());
+    let is_edge = |at: usize| list.get(at).is_none_or(|byte| *byte == b' ');
+    let is_whole = |at: usize| is_edge(at.wrapping_sub(1)) && is_edge(at + word.len());
+    !word.is_empty() && memchr::memmem::find_iter(list, &word).any(is_whole)
 }
 
 /// Whether a variable of this name is taken to hold a secret while its value is not known.

@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 use std::ops::Range;
 
-use super::names::{has_word, is_public_name, is_secret_name, is_setting_name};
+use super::names::{has_word, is_listed, is_public_name, is_secret_name, is_setting_name};
 use super::tokens::looks_random;
 use super::{Holding, typed};
 
@@ -99,7 +99,7 @@ fn is_placeholder(value: &str) -> bool {
     let starts = |start: &&str| value.get(..start.len()).is_some_and(|own| own.eq_ignore_ascii_case(start));
     let is_bracketed = |(open, close): &(&str, &str)| value.starts_with(open) && value.ends_with(close);
     PLACEHOLDER_STARTS.iter().any(starts) && !has_random_run(value)
-        || value.len() <= 64 && value.contains(['-', '_']) && is_default(value) && has_word(value, &STAND_IN_WORDS)
+        || value.len() <= 64 && value.contains(['-', '_']) && has_word(value, &STAND_IN_WORDS) && is_default(value)
         || [("<", ">"), ("{{", "}}"), (super::MASK_START, "]")].iter().any(is_bracketed)
         || value.len() >= 3 && value.chars().all(|c| "xX*.-_".contains(c))
 }
@@ -152,7 +152,7 @@ pub(super) fn has_random_run(value: &str) -> bool {
 
 fn is_default(value: &str) -> bool {
     let words = || value.split(|c: char| !c.is_ascii_alphabetic()).filter(|word| !word.is_empty());
-    let is_common = |word: &str| COMMON_WORDS.split(' ').any(|common| common.eq_ignore_ascii_case(word));
+    let is_common = |word: &str| is_listed(COMMON_WORDS, word);
     let digits = value.bytes().filter(u8::is_ascii_digit).count();
     value.is_ascii() && words().all(is_common) && digits <= if words().next().is_some() { 6 } else { 10 }
 }

@@ -66,29 +66,29 @@ impl Checkout {
         }
     }
 
-    fn index(&self) -> Option<&Tracked> {
-        self.index.get_or_init(|| self.repository.tracked(MAX_INDEX_BYTES)).as_ref()
+    fn index(&self, disk: &Disk) -> Option<&Tracked> {
+        self.index.get_or_init(|| self.repository.tracked(disk, MAX_INDEX_BYTES)).as_ref()
     }
 
     /// Whether the path is, or may be, a tracked file or a folder with one.
     pub fn tracks(&self, disk: &Disk, real: &AbsPath) -> bool {
-        self.index().is_none_or(|index| index.reaches(disk, real))
+        self.index(disk).is_none_or(|index| index.reaches(disk, real))
     }
 
     /// The same, without placeholders.
     pub fn tracks_work(&self, disk: &Disk, real: &AbsPath) -> bool {
-        self.index().is_none_or(|index| index.has_file(disk, real) || !index.below(disk, real).all(is_placeholder))
+        self.index(disk).is_none_or(|index| index.has_file(disk, real) || !index.below(disk, real).all(is_placeholder))
     }
 
     /// Whether git has a file where there is now a folder, and so would remove all of that.
     pub fn has_file_at(&self, disk: &Disk, real: &AbsPath) -> bool {
-        self.index().and_then(|index| index.staged(disk, real)).is_some_and(|staged| !staged.is_submodule())
+        self.index(disk).and_then(|index| index.staged(disk, real)).is_some_and(|staged| !staged.is_submodule())
     }
 
     /// `found` is `None` for a file that the call will have changed.
     pub fn standing(&self, disk: &Disk, real: &AbsPath, found: Option<&Metadata>) -> Standing {
-        let staged = self.index().and_then(|index| index.staged(disk, real));
-        let is_tracked = self.index().map(|index| staged.is_some() || index.reaches(disk, real));
+        let staged = self.index(disk).and_then(|index| index.staged(disk, real));
+        let is_tracked = self.index(disk).map(|index| staged.is_some() || index.reaches(disk, real));
         Standing {
             is_tracked,
             is_ignored: if is_tracked == Some(true) { Some(false) } else { self.ignored.holds(real, FileKind::File) },
@@ -98,7 +98,7 @@ impl Checkout {
 
     /// Whether the index has the file as the present commit does.
     pub fn is_committed(&self, stakes: &Stakes, real: &AbsPath) -> bool {
-        let staged = self.index().and_then(|index| index.staged(&stakes.disk, real));
+        let staged = self.index(&stakes.disk).and_then(|index| index.staged(&stakes.disk, real));
         let committed = |(tree, path): (Rc<Tree>, &str)| tree.get(path).cloned();
         staged.is_some_and(|staged| self.tree(stakes, "HEAD", real).and_then(committed) == Some(staged.version()))
     }
@@ -115,7 +115,7 @@ impl Checkout {
     /// Whether the files of ignore rules on disk may differ from those of a revision.
     pub fn ignores_otherwise_in(&self, stakes: &Stakes, revision: &str) -> bool {
         let (disk, top) = (&stakes.disk, &self.repository.top);
-        let (Some(index), Some((tree, _))) = (self.index(), self.tree(stakes, revision, top)) else {
+        let (Some(index), Some((tree, _))) = (self.index(disk), self.tree(stakes, revision, top)) else {
             return revision.contains(UNKNOWN);
         };
         let tracked = index.below(disk, top).filter_map(|path| str::from_utf8(path).ok());

@@ -98,8 +98,10 @@ impl<'a> Reach<'a> {
         let depth = below.matches('/').count() + 1;
         let rules = &self.search.rules;
         let is_tracked = || {
-            let read =
-                || Repository::at(self.disk, &git_top_level(self.disk, &self.cwd)?)?.tracked(8 * limits::INDEX_BYTES);
+            let read = || {
+                Repository::at(self.disk, &git_top_level(self.disk, &self.cwd)?)?
+                    .tracked(self.disk, 8 * limits::INDEX_BYTES)
+            };
             self.tracked.get_or_init(read).as_ref().is_none_or(|tracked| tracked.has_file(self.disk, file))
         };
         let admits_all = || {

@@ -231,7 +231,9 @@ impl Wrapper {
             wants_shell |= invocation.program == "sudo" && parsed.has("-s -i");
             at += parsed.first_operand;
             let Some(first) = arguments.get(at).filter(|_| !parsed.has(self.lines)) else { break parsed };
-            match first.split_once('=').filter(|(name, _)| is_name(name)) {
+            // To a package runner, `ruff==0.9` is a program and its version.
+            let is_pinned = |value: &str| value.starts_with('=') && lists("uv uvx pipx", &invocation.program);
+            match first.split_once('=').filter(|(name, value)| is_name(name) && !is_pinned(value)) {
                 Some((name, value)) => invocation.shell.export(name, value, invocation.given_in(first)),
                 // `env $(cat .env) npm test`.
                 None if self.names == "env"
@@ -281,8 +283,9 @@ impl Wrapper {
             invocation.mark_wrapper();
             return invocation.start_shell(&words.texts.join(" "), Vec::new(), &invocation.inner_frame());
         }
-        // A package runner takes `prettier@3`, and `uv run` takes a script.
-        if let Some(version) = first.rfind('@').filter(|at| *at > 0 && !first[*at..].contains('/')) {
+        // A package runner takes `prettier@3` or `ruff==0.9`, and `uv run` takes a script.
+        let version = first.rfind('@').or_else(|| ["==", ">=", "~="].iter().find_map(|sign| first.find(sign)));
+        if let Some(version) = version.filter(|at| *at > 0 && !first[*at..].contains('/')) {
             first.truncate(version);
         }
         if !self.subcommands.is_empty() && first.ends_with(".py") {

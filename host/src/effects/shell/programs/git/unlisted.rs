@@ -40,7 +40,8 @@ impl<'d> Unlisted<'d> {
 /// What the checkout at `top` tracks. `None` if its index cannot be read.
 pub fn tracked(invocation: &mut Invocation, top: &str) -> Option<Tracked> {
     let limit = limits::INDEX_BYTES.min(invocation.analysis.allowance.room(Cost::Text) as u64);
-    let tracked = Repository::at(invocation.analysis.place.disk, &invocation.locate(top))?.tracked(limit)?;
+    let disk = invocation.analysis.place.disk;
+    let tracked = Repository::at(disk, &invocation.locate(top))?.tracked(disk, limit)?;
     invocation.analysis.afford(tracked.bytes as usize / 4);
     Some(tracked)
 }
