@@ -43,3 +43,20 @@ fn inside(token: &TokenTree) -> Vec<TokenTree> {
 fn word(tokens: &[TokenTree], index: usize) -> String {
     tokens.get(index).filter(|token| !matches!(token, TokenTree::Group(_))).map(ToString::to_string).unwrap_or_default()
 }
+
+/// Components in the wild were built against these bytes. What is added goes into a new folder.
+#[test]
+fn a_released_interface_never_changes() {
+    for (text, released) in [
+        (
+            include_str!("../../wit/v1/policy.wit"),
+            "sha256:ebefa8b9744fa6ed614f2798dcb841634fcf9135fb7ea7c4e64b14f30672f356",
+        ),
+        (
+            include_str!("../../wit/v1.1/policy.wit"),
+            "sha256:0a1bd48f639571514f1af6eb2a7a1bfbb90461733e136ec0ea32ad350dbb9421",
+        ),
+    ] {
+        assert_eq!(denywins::component::digest(text.as_bytes()), released);
+    }
+}
