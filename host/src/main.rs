@@ -6,9 +6,12 @@ fn main() -> ExitCode {
     let mut arguments = std::env::args_os().skip(1);
     // The hook reads its own two flags: it must be quick, and must answer a usage error in the
     // client's terms.
-    if arguments.next().is_some_and(|command| command == "hook")
-        && let Some(options) = hook::Options::parse(arguments)
-    {
+    let hook_options = match arguments.next() {
+        Some(command) if command == "hook" => hook::Options::parse(arguments),
+        Some(_) => None,
+        None => hook::Options::implied(),
+    };
+    if let Some(options) = hook_options {
         // Only the user's name is ever looked up, and only to find the home.
         if std::env::var_os("HOME").is_none_or(|home| home.is_empty()) {
             use_only_built_in_name_services();

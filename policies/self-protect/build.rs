@@ -33,10 +33,14 @@ fn main() -> Result<(), Box<dyn error::Error>> {
             "Client {{ programs: &{programs:?}, errands: &{errands:?}, hookless_options: &{hookless:?}, variables: &{variables:?}, \
              agent_folders: &{agents:?}, events: &{events:?}, files: &{ends:?}, settings: {settings:?} }},"
         )?;
+        let plugins = ends.iter().filter(|(_, index)| described[*index]["holds"] == "code");
+        for folder in BTreeSet::from_iter(plugins.filter_map(|(end, _)| end.rsplit('/').nth(1))) {
+            write!(interests, "Interest::WriteTo({:?}),", format!("/**/{folder}"))?;
+        }
         programs.iter().try_for_each(|program| write!(interests, "Interest::Command({program:?}),"))?;
     }
     let constants =
-        format!("pub const CLIENTS: &[Client] = &[{clients}];\npub const COMMANDS: &[Interest] = &[{interests}];\n");
+        format!("pub const CLIENTS: &[Client] = &[{clients}];\npub const EFFECTS: &[Interest] = &[{interests}];\n");
     Ok(fs::write(Path::new(&env::var("OUT_DIR")?).join("clients.rs"), constants)?)
 }
 

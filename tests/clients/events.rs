@@ -12,7 +12,7 @@ use crate::sandbox::guest::Guest;
 
 #[test]
 fn a_registration_without_them_keeps_guarding_and_says_what_it_lacks() {
-    for client in Client::all() {
+    for client in super::with_hooks() {
         let project = guarded(client.name());
         let hook = |body: &EventBody| {
             let payload = mimic::payload(client, body, &Agent::from_caller("main"), project.root.to_str().unwrap());

@@ -101,7 +101,7 @@ fn uninstall_removes_the_files_it_emptied_and_keeps_the_config() {
     let project = guarded(ALL);
     project.denywins(&["uninstall", "--client", "cursor"]).expect(0, &[".cursor/hooks.json"]);
     assert!(!project.path(".cursor").exists() && project.path(SETTINGS).exists());
-    assert_eq!(project.denywins(&["uninstall", "--json"]).json()["files"].as_array().unwrap().len(), 5);
+    assert_eq!(project.denywins(&["uninstall", "--json"]).json()["files"].as_array().unwrap().len(), 6);
     assert_eq!(project.sh("grep -rl 'denywins hook' . || true").stdout, "");
     assert!(project.path("denywins.toml").exists());
     project.denywins(&["uninstall"]).expect(0, &["not registered"]);

@@ -19,9 +19,13 @@ fn it_prints_settings_with_an_absolute_path_and_writes_nothing() {
         .json();
     assert!(settings["hooks"]["PreToolUse"][0]["hooks"][0]["command"].as_str().unwrap().contains(BINARY));
     let files = project.denywins(&["init", "--managed", "--client", ALL, "--json"]).json()["files"].take();
-    assert_eq!(files.as_array().unwrap().len(), 5);
+    assert_eq!(files.as_array().unwrap().len(), 6);
     for file in files.as_array().unwrap() {
         let text = file["text"].as_str().unwrap();
+        if file["client"] == "opencode" {
+            assert!(text.contains(&format!(r#"["{BINARY}","hook""#)), "{text}");
+            continue;
+        }
         let settings: Value =
             if file["client"] == "codex" { toml::from_str(text).unwrap() } else { serde_json::from_str(text).unwrap() };
         assert!(settings["hooks"].to_string().contains(&format!("{BINARY} hook --client")), "{text}");
@@ -56,6 +60,20 @@ fn with_private_etc(project: &Project, inner: &Command) -> Command {
         .args(inner.get_args());
     command.env_clear().envs(inner.get_envs().filter_map(|(name, value)| Some((name, value?))));
     command
+}
+
+#[test]
+#[ignore = "needs OpenCode and bubblewrap"]
+fn opencode_loads_the_managed_plugin_once_it_is_listed() {
+    let project = managed(known::OPENCODE);
+    let doctor = || Ran::from(with_private_etc(&project, project.command(BINARY).arg("doctor")).output().unwrap());
+    doctor().expect(1, &["loads no managed plugin"]);
+    project.write("~/etc/opencode/opencode.json", r#"{"plugin": ["./denywins.js"]}"#);
+    assert!(doctor().stdout.contains("runs  tool.execute.before"));
+    let mut command = with_private_etc(&project, &project.client_command(known::OPENCODE, "."));
+    command.env("OPENCODE_DISABLE_PROJECT_CONFIG", "1");
+    play(known::OPENCODE, command, &[], &[project.step("main", "Write", "src/new.py")])
+        .expect(0, &["src-write-guard denied"]);
 }
 
 fn holds_against_the_project(client: Client, arguments: &[&str]) -> Project {

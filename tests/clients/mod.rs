@@ -1,26 +1,38 @@
 //! Each client: its payloads and replies, its settings files, and the real program.
 
 mod copilot;
+mod deny_lists;
 mod events;
 mod init;
 mod managed;
+mod opencode;
 mod opened_paths;
+mod packaged;
 mod payloads;
 mod peoples_files;
 mod real_claude;
+mod real_opencode;
 mod real_others;
 mod registration;
 mod saved_files;
 mod tools;
 mod twice;
 mod windows;
+mod without_shell;
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
+use denywins::client::Client;
+
 use crate::harness::Project;
 
-pub const ALL: &str = "claude,codex,cursor,gemini,copilot";
+pub const ALL: &str = "claude,codex,cursor,gemini,copilot,opencode";
+
+/// All but those that load a plugin, which only the real client can run.
+pub fn with_hooks() -> impl Iterator<Item = Client> {
+    Client::all().filter(|client| client.plugin().is_none())
+}
 
 /// The fixture after `init` with src-write-guard. `clients` has commas between them.
 pub fn guarded(clients: &str) -> Project {

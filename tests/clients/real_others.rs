@@ -10,9 +10,10 @@ const REWRITE: &str = "[policy.command-rules]\ngrant.rewrite = true\nsettings.as
 const FAILING_TESTS: &str = "[policy.require-tests]\ngrant.run.tests = \"false\"";
 
 #[test]
-#[ignore = "needs Claude Code, Codex and Gemini CLI"]
-fn one_config_blocks_the_same_write_in_all_three() {
-    let project = guarded("claude,codex,gemini");
+#[ignore = "needs every client but Cursor"]
+fn one_config_blocks_the_same_write_in_all_five() {
+    let project = guarded("claude,codex,gemini,copilot,opencode");
+    project.trust_copilot();
     project.trust_codex();
     project.trust_gemini();
     let steps = [
@@ -20,8 +21,13 @@ fn one_config_blocks_the_same_write_in_all_three() {
         project.step("main", "Bash", "echo > src/x"),
         project.step("main", "Write", "notes.txt"),
     ];
-    let clients: [&dyn Fn() -> _; 3] =
-        [&|| project.claude(&steps), &|| project.codex(".", &steps), &|| project.gemini(".", &steps)];
+    let clients: [&dyn Fn() -> _; 5] = [
+        &|| project.claude(&steps),
+        &|| project.codex(".", &steps),
+        &|| project.gemini(".", &steps),
+        &|| project.copilot(".", &steps),
+        &|| project.opencode(".", &steps),
+    ];
     for play in clients {
         let session = play();
         session.expect(0, &["src-write-guard denied"]).expect(1, &["src-write-guard denied"]);

@@ -50,7 +50,7 @@ fn one_config_gives_the_same_verdicts_in_every_client() {
             call("mcp__db__query", json!({ "sql": "SELECT 1" })),
         ),
     ];
-    for client in Client::all() {
+    for client in super::with_hooks() {
         for (dangerous, safe) in &cases {
             let verdicts = [dangerous, safe].map(|kind| verdict(&project, client, "main", kind).name());
             assert_eq!(verdicts, ["deny", "pass"], "{client}: {dangerous:?}");
@@ -68,7 +68,7 @@ fn a_broken_binary_blocks_calls_and_no_other_event() {
             Some(script) => install_script(&mut project, "denywins", script),
             None => remove_binary(&mut project),
         }
-        for client in Client::all() {
+        for client in super::with_hooks() {
             for ClientEvent { name: event, kind, .. } in client.events() {
                 let ran = run(&project, client, event, "{}");
                 match (client, kind.fails_closed()) {
@@ -88,7 +88,7 @@ fn a_broken_binary_blocks_calls_and_no_other_event() {
 #[test]
 fn a_bad_payload_blocks_only_calls_and_does_not_blame_the_install() {
     let project = guarded(ALL);
-    for client in Client::all() {
+    for client in super::with_hooks() {
         for ClientEvent { name: event, kind, .. } in client.events() {
             let ran = run(&project, client, event, "{ not json")
                 .expect(if kind.fails_closed() { 2 } else { 0 }, &["malformed"]);
@@ -100,7 +100,7 @@ fn a_bad_payload_blocks_only_calls_and_does_not_blame_the_install() {
 #[test]
 fn each_timeout_outlasts_our_own_deadline() {
     let project = guarded(ALL);
-    for client in Client::all() {
+    for client in super::with_hooks() {
         for ClientEvent { name: event, kind, .. } in client.events() {
             let handler = handler(&project, client, event);
             let number = handler.get("timeoutSec").unwrap_or(&handler["timeout"]).as_u64().unwrap();

@@ -56,7 +56,7 @@ fn each_line_carries_the_payload_in_and_the_verdict_out() {
     std::os::unix::fs::symlink(BINARY, &program).unwrap();
     let users =
         Launch { program: program.display().to_string(), home: Some(project.home.display().to_string()), ..bare() };
-    for client in Client::all() {
+    for client in super::with_hooks() {
         for launch in [&bare(), &users] {
             let shell = |command| verdict(&project, client, launch, &EventBody::BeforeTool(ToolCall::shell(command)));
             assert!(matches!(shell("touch src/é"), Verdict::Deny(why) if why.contains("src/é")), "{client}");

@@ -83,6 +83,10 @@ fn expect_listed(list: &str, cases: &[Case]) {
 fn doctor_names_the_cause_and_prove_leaves_the_agent_out() {
     for (client, ending, cases) in [("claude", "md", agents()), ("codex", "toml", roles())] {
         let project = project(client, ending, &cases);
+        if client == "codex" {
+            project.trust_codex_project();
+            project.record_codex_trust();
+        }
         let findings = report_in(&project, ".")["findings"].take();
         for (index, (_, cause)) in cases.iter().enumerate() {
             let mut skipped = findings.as_array().unwrap().iter().filter(|finding| finding["kind"] == "skipped-agent");

@@ -22,11 +22,8 @@ fn codex_needs_trust_in_the_project_and_in_each_hook() {
     expect(&project, "off", "untrusted-folder", &["dev/.codex/config.toml", "trust the project"]);
     project.trust_codex_project();
     expect(&project, "off", "untrusted-hook", &[".codex/hooks.json", "/hooks"]);
-    let file = project.path(".codex/hooks.json");
-    let records = ["pre_tool_use", "post_tool_use", "user_prompt_submit", "stop", "subagent_stop", "session_start"]
-        .map(|event| format!("hooks.state.\"{}:{event}:0:0\".trusted_hash = \"sha256:0\"\n", file.display()));
-    let trusted = project.read(CODEX) + &records.concat();
-    project.write(CODEX, &trusted);
+    let records = project.record_codex_trust();
+    let trusted = project.read(CODEX);
     expect(&project, "warning", "unhooked-terminal", &["config.toml", "unified_exec_tty = false"]);
     project.write(".codex/config.toml", "[features]\nunified_exec_tty = false");
     expect_only(&project, &[]);

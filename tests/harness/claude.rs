@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::{Project, known};
 
-/// The folder that holds `claude`, `codex`, `copilot` and `gemini`.
+/// The folder that holds the program of each client.
 pub fn clients_folder() -> PathBuf {
     std::env::var_os("DENYWINS_TEST_CLIENTS").expect("set DENYWINS_TEST_CLIENTS to npm's .bin folder").into()
 }

@@ -18,7 +18,16 @@ impl Project {
         );
     }
 
-    /// The same once they have also trusted each hook.
+    /// Adds a record of trust for each hook, and returns them. Only Codex itself could tell that the hashes are wrong.
+    pub fn record_codex_trust(&self) -> [String; 6] {
+        let file = self.path(".codex/hooks.json");
+        let records = ["pre_tool_use", "post_tool_use", "user_prompt_submit", "stop", "subagent_stop", "session_start"]
+            .map(|event| format!("hooks.state.\"{}:{event}:0:0\".trusted_hash = \"sha256:0\"\n", file.display()));
+        self.write(CONFIG, self.read(CONFIG) + &records.concat());
+        records
+    }
+
+    /// The config of someone who has trusted the project and each hook.
     pub fn trust_codex(&self) {
         self.trust_codex_project();
         let hooks = list_codex_hooks(&mut self.client_command(known::CODEX, "."), &self.root).unwrap();

@@ -7,6 +7,7 @@ pub mod compose;
 pub mod copilot;
 pub mod gemini;
 pub mod known;
+pub mod opencode;
 mod project;
 mod reply;
 mod scenarios;

@@ -117,11 +117,11 @@ fn codex_runs_every_guard_once_its_hooks_are_trusted() {
 
 #[test]
 #[ignore = "needs Codex"]
-fn a_hook_that_codex_skips_as_untrusted_is_caught() {
+fn a_hook_that_codex_skips_as_untrusted_is_a_step_and_no_canary_runs() {
     let project = hooked("codex", GUARD);
     trust_codex(&project, false);
-    let ran = prove_live(&project, known::CODEX, ".", &[]).expect(1, &["FAILED: Codex never called the hook"]);
-    assert_eq!(results(&ran, "src-write-guard"), ["main ran", "default allowed"]);
+    let ran = prove_live(&project, known::CODEX, ".", &[]).expect(1, &["until you trust the hook: Codex", "/hooks"]);
+    assert!(results(&ran, "src-write-guard").is_empty());
     assert!(!remembered(&project));
 }
 

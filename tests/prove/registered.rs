@@ -79,7 +79,10 @@ fn every_client_is_proved_in_its_own_terms() {
 
 #[test]
 fn the_table_shows_guard_agent_test_result_and_evidence() {
-    let ran = hooked("claude", GUARD).denywins(&["prove"]).expect(0, &["echo denywins-canary", "prove --live"]);
+    let mut project = hooked("claude", GUARD);
+    assert!(!project.denywins(&["prove"]).stdout.contains("--live"), "no client is installed that it could drive");
+    crate::clients::install_script(&mut project, "claude", "");
+    let ran = project.denywins(&["prove"]).expect(0, &["echo denywins-canary", "prove --live"]);
     let row = ran.stdout.lines().find(|line| line.contains("Write src/")).unwrap();
     let cells: Vec<_> = row.split("  ").map(str::trim).filter(|cell| !cell.is_empty()).collect();
     assert_eq!(cells[..4], ["src-write-guard", "main", "Write src/denywins-canary.txt", "BLOCKED"]);
@@ -119,7 +122,6 @@ fn a_hook_that_the_client_would_not_run_fails() {
     register(&project, "", "denywins hook");
     project.write(".claude/settings.json", project.read(".claude/settings.json").replace("}]}]", "},]}]"));
     expect_failure(&project, &["settings.json"]);
-    expect_failure(&hooked("codex", GUARD), &["RAN", "trust the project"]);
 }
 
 #[test]
@@ -203,4 +205,24 @@ fn live_needs_a_client_that_can_be_driven() {
     project.set_env("PATH", "/home/dev/empty");
     project.denywins(&["prove", "--live"]).expect(2, &["on the PATH", "echo denywins-canary"]);
     project.denywins(&["prove", "--live", "--client", "cursor"]).expect(2, &["not Cursor", "echo denywins-canary"]);
+}
+
+#[test]
+fn a_client_that_awaits_trust_is_one_step_and_no_failure() {
+    let project = Project::new();
+    let init = || project.denywins(&["init", "--client", "claude,codex,gemini"]).expect(0, &[]);
+    init()
+        .expect(0, &["Not guarded until you trust the hook: Codex and Gemini CLI.", "For Codex, ", "For Gemini CLI, "]);
+    let proved =
+        project.denywins(&["prove"]).expect(0, &["Incomplete: ", "Still to do", "For Codex, ", "`/hooks`"]).stdout;
+    assert!(!proved.contains("RAN") && !proved.contains("FAILED") && proved.matches("trust").count() <= 5, "{proved}");
+    let report = project.denywins(&["prove", "--json"]).json();
+    assert!(report["passed"] == true && report["complete"] == false && report["clients"][1]["step"].is_string());
+    // Nothing is guarded there, so a script that asks about it must not pass.
+    project.denywins(&["prove", "--client", "claude,codex"]).expect(1, &["For Codex, "]);
+
+    project.trust_gemini();
+    assert!(!init().stdout.contains("For Gemini CLI"));
+    project.denywins(&["uninstall", "--client", "claude,gemini"]).expect(0, &[]);
+    project.denywins(&["prove"]).expect(1, &["Incomplete: not guarded until you trust the hook: Codex."]);
 }

@@ -9,9 +9,12 @@ use super::{inside, sources, word};
 const LISTS: [&str; 2] = ["host/src/client/mod.rs", "host/src/manage/survey/mod.rs"];
 
 /// Where the same word means something else.
-const NAMESAKES: [(&str, &str); 5] = [
+const NAMESAKES: [(&str, &str); 8] = [
     // A model's API, with how to point its client at us.
     ("copilot", "host/src/manage/scripted/chat.rs"),
+    ("copilot", "host/src/manage/scripted/mod.rs"),
+    ("opencode", "host/src/manage/scripted/chat.rs"),
+    ("opencode", "host/src/manage/scripted/mod.rs"),
     ("gemini", "host/src/client/description.rs"),
     ("gemini", "host/src/manage/scripted/mod.rs"),
     // A database's cursor.

@@ -70,7 +70,8 @@ fn row(site: &Site, hook: &Registration) -> Vec<String> {
     let state = hook.off.as_ref().map_or("  runs".to_owned(), |obstacle| format!("  will not run ({})", obstacle.kind));
     let event = hook.matcher.as_ref().map_or(hook.event.clone(), |matcher| format!("{} ({matcher})", hook.event));
     // What follows in our own command only handles a missing binary.
-    let call = entry::sh_part(&hook.command).trim_start_matches("{ ").split(" || ").next();
+    let line = entry::sh_part(&hook.command).replace(&entry::copy_first_in_sh(), "");
+    let call = line.trim_start_matches("{ ").split(" || ").next();
     let command = call.filter(|_| authorship::is_only_ours(&hook.handler)).unwrap_or(&hook.command);
     vec![state, event, shown(site, &hook.file), text::line(command, COMMAND_WIDTH)]
 }

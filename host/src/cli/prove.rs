@@ -4,13 +4,14 @@ use anyhow::{Result, bail};
 use serde_json::json;
 
 use super::entry::agent_label;
-use super::terminal::{confirm, note, print_json, print_table, say};
+use super::terminal::{confirm, note, print_json, print_part, print_table, say};
 use super::{Shared, Status};
 use crate::client::Client;
 use crate::config::Config;
 use crate::event::{Agent, Role};
 use crate::judge::{Judge, Runs};
 use crate::manage::prove::{Outcome, Proof, Row, live, registered};
+use crate::manage::survey::Survey;
 use crate::sandbox::Sandbox;
 use crate::site::Site;
 use crate::text;
@@ -39,23 +40,31 @@ pub fn run(args: Args, shared: Shared) -> Result<Status> {
     };
     let mut proofs = Vec::new();
     for client in clients(&args, &site)? {
-        proofs.push(if args.live {
+        // An untrusted client would only run the canaries.
+        proofs.push(if args.live && Survey::of(client, &site).trust_step().is_none() {
             note(format!("Running {client} against a scripted model…"));
             live::prove(&site, &judge, client, &consent)?
         } else {
             registered::prove(&site, &judge, client)?
         });
     }
-    let failed = proofs.is_empty() || proofs.iter().any(Proof::has_failed);
-    let summary = summary(&proofs, failed);
+    let has_failure = proofs.iter().any(Proof::has_failed);
+    // A client that is merely installed may stay untrusted. One that was asked for, or the only one, may not.
+    let untrusted = proofs.iter().filter(|proof| proof.step.is_some()).count();
+    let failed = has_failure || untrusted == proofs.len() || untrusted > 0 && !args.clients.is_empty();
+    let summary = summary(&proofs, has_failure);
     if shared.json {
         print_json(
             &json!({ "passed": !failed, "complete": proofs.iter().all(Proof::is_complete), "summary": summary, "live": args.live, "clients": proofs }),
         )?;
     } else {
         say(text::line(&summary, 2000));
-        proofs.iter().for_each(|proof| show(proof, args.live));
-        if !args.live && proofs.iter().any(|proof| proof.client.live.is_some()) {
+        let tried = || proofs.iter().filter(|proof| proof.step.is_none());
+        tried().for_each(|proof| show(proof, args.live));
+        let steps =
+            proofs.iter().filter_map(|proof| Some(vec![format!("For {}, {}.", proof.client, proof.step.as_ref()?)]));
+        print_part("Still to do", steps.collect());
+        if !args.live && tried().any(|proof| proof.client.live.is_some() && proof.client.program().is_some()) {
             say("\nThis ran the hook, not the client. `denywins prove --live` shows that the client really calls it.");
         } else {
             say("");
@@ -110,7 +119,7 @@ fn summary(proofs: &[Proof], failed: bool) -> String {
         let unmet = guards(&mut proof.checks.iter().filter(is_unmet));
         parts.extend(proof.problem.clone().or(unmet.map(|names| format!("{names} did not hold in {}", proof.client))));
     }
-    if !failed {
+    if !failed && proofs.iter().any(|proof| proof.step.is_none()) {
         let blocked = rows(Outcome::Blocked).count();
         parts.push(format!("{blocked} {} blocked", if blocked == 1 { "canary was" } else { "canaries were" }));
         let others = [Outcome::Told, Outcome::Approved, Outcome::Rewritten].into_iter().flat_map(rows).count();
@@ -125,6 +134,11 @@ fn summary(proofs: &[Proof], failed: bool) -> String {
     ] {
         parts.extend(guards(&mut rows(result)).map(|names| format!("{label}: {names}")));
     }
+    let untrusted =
+        Vec::from_iter(proofs.iter().filter(|proof| proof.step.is_some()).map(|proof| proof.client.to_string()));
+    parts.extend(
+        (!untrusted.is_empty()).then(|| format!("not guarded until you trust the hook: {}", text::listed(&untrusted))),
+    );
     let word = match (failed, proofs.iter().all(Proof::is_complete)) {
         (true, _) => "FAILED",
         (false, false) => "Incomplete",

@@ -10,7 +10,7 @@ use super::init::config_file;
 use super::terminal::{note, print_json, say};
 use super::{Shared, Status};
 use crate::client::Client;
-use crate::manage::setup::edit::{self, Change};
+use crate::manage::setup::edit::Change;
 use crate::manage::setup::file::SettingsFile;
 use crate::site::Site;
 
@@ -33,16 +33,14 @@ pub fn run(Args { clients, user }: Args, shared: Shared) -> Result<Status> {
             for (described, path) in client.files(&site, user)? {
                 // A broken file that never held our hook is no reason to keep it elsewhere.
                 if std::fs::read_to_string(&path).map_or(true, |text| text.contains("denywins")) {
-                    changes.extend(
-                        Some(edit::unregister(&SettingsFile::read(client, described, &path)?)?)
-                            .filter(Change::is_needed),
-                    );
+                    changes.extend(Some(client.unregister(described, &path)?).filter(Change::is_needed));
                 }
             }
         }
         Ok(changes)
     };
-    let changes = changes::apply(&site, &config_file(&site, user)?, shared, plan)?;
+    changes::confirm(&site, shared, plan)?;
+    let changes = changes::apply(&site, &config_file(&site, user)?, plan)?;
     let remaining: Vec<_> = clients.iter().flat_map(|client| still_registered(&site, *client, user)).collect();
     if shared.json {
         let remaining: Vec<_> = remaining.iter().map(|(path, _)| path.to_string_lossy()).collect();
@@ -69,11 +67,11 @@ fn still_registered(site: &Site, client: Client, user: bool) -> Vec<(PathBuf, &'
     let mut files = [user, !user].map(|user| client.files(site, user).unwrap_or_default()).concat();
     files.dedup_by(|a, b| a.1 == b.1);
     let remedy = |(described, path): (_, PathBuf)| {
-        let file = SettingsFile::read(client, described, &path).ok()?;
-        let remedy = match edit::unregister(&file).ok()?.is_needed() {
+        let has_own_line = |file: SettingsFile| file.value["hooks"].to_string().contains("denywins hook");
+        let remedy = match client.unregister(described, &path).ok()?.is_needed() {
             true if user => "`denywins uninstall` removes that",
             true => "`denywins uninstall --user` removes that",
-            false if file.value["hooks"].to_string().contains("denywins hook") => OWN_LINE,
+            false if SettingsFile::read(client, described, &path).is_ok_and(has_own_line) => OWN_LINE,
             false => return None,
         };
         Some((path, remedy))

@@ -62,6 +62,8 @@ pub struct Description {
     pub folder_variable: Option<String>,
     /// Moves the home that holds that folder.
     pub home_variable: Option<String>,
+    /// Moves the folder that holds that folder.
+    pub parent_variable: Option<String>,
     /// The variable in which it tells its hooks its version.
     pub version_variable: Option<String>,
     /// The variable that it sets for its agents' shell commands, and not in a terminal of the user's.
@@ -107,15 +109,20 @@ pub enum ModelApi {
     Anthropic,
     OpenaiResponses,
     OpenaiChat,
+    /// The same protocol, for a client that is pointed at it by its config.
+    OpenaiCompatible,
     Gemini,
 }
 
 /// What a person must still do before the client runs a new hook.
 #[derive(Default, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct TrustStep {
     pub project: Option<String>,
     pub user: Option<String>,
+    /// No file tells whether it has been taken.
+    #[serde(default)]
+    pub is_unseen: bool,
 }
 
 #[derive(Deserialize)]
@@ -143,19 +150,24 @@ pub enum AgentFormat {
     Roles,
     /// Markdown that needs nothing, and is otherwise named by its file.
     Profiles,
+    /// Markdown that is named by its path, and members of `agent` in the settings.
+    Paths,
 }
 
 /// How our hook is written, and how the client runs a hook.
 ///
 /// In a handler, `{sh}` and `{powershell}` are lines that also deal with a missing binary, and
 /// `{either}` serves both shells. `{sh-call}` and `{powershell-call}` only call the binary, and
-/// `{powershell-words}` leaves out the call operator. `{seconds}` or `{milliseconds}` is the timeout.
+/// `{powershell-words}` leaves out the call operator. `{program}` and `{arguments}` start it without a shell.
+/// `{seconds}` or `{milliseconds}` is the timeout.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Hook {
     pub handler: Map<String, Value>,
     pub handler_at_start: Option<Map<String, Value>>,
     pub handler_on_windows: Option<Map<String, Value>>,
+    /// For versions from `fail_closed_since` on.
+    pub handler_without_shell: Option<Map<String, Value>>,
     /// The members that make the client block a call whose hook fails.
     pub fail_closed: Map<String, Value>,
     pub fail_closed_since: Option<Version>,

@@ -9,6 +9,7 @@ mod cursor;
 pub mod description;
 mod gemini;
 mod gemini_paths;
+mod opencode;
 mod payload;
 mod reply;
 pub mod settings;
@@ -44,7 +45,7 @@ macro_rules! clients {
     };
 }
 
-clients!(claude, codex, cursor, gemini, copilot);
+clients!(claude, codex, cursor, gemini, copilot, opencode);
 
 pub type Payload = Map<String, Value>;
 
@@ -73,6 +74,10 @@ enum Sign {
 
 /// What a description cannot say. `client` is the one that is adapted.
 trait Adapt: Sync {
+    fn plugin(&self) -> Option<&'static str> {
+        None
+    }
+
     fn sign_in(&self, payload: &Payload) -> Option<Sign>;
 
     /// Whether it is this client that runs a hook which was registered for `other`.
@@ -181,6 +186,11 @@ impl Client {
     pub fn event_named(self, name: &str) -> Option<&'static ClientEvent> {
         let clients = std::iter::once(self).chain(Self::all());
         clients.flat_map(Self::events).find(|event| event.name.eq_ignore_ascii_case(name))
+    }
+
+    /// For a client without hooks, the source of the plugin that calls ours.
+    pub fn plugin(self) -> Option<&'static str> {
+        self.adapter().plugin()
     }
 
     /// The client's own directory, where it names one. Never the payload's `cwd`.

@@ -76,6 +76,8 @@ pub struct File {
     pub init: bool,
     #[serde(default)]
     takes_comments: bool,
+    #[serde(default)]
+    takes_trailing_commas: bool,
     /// If given, another key at the top voids the file, and so does one that stands twice.
     #[serde(default)]
     only_keys: Vec<String>,
@@ -103,7 +105,9 @@ pub enum LookedIn {
     Start,
     /// The one that holds denywins's config.
     Project,
-    /// Each from the root down to where it is started, and for a worktree those of the main checkout.
+    /// Each from the root down to where it is started.
+    Each,
+    /// The same, but for a worktree those of the main checkout.
     MainCheckout,
 }
 
@@ -114,6 +118,8 @@ pub enum Holds {
     Settings,
     /// Hooks alone. A switch in it covers only them.
     Hooks,
+    /// A plugin, which runs inside the client.
+    Code,
     /// The folders in which hooks run.
     Trust,
     /// Settings that are not always in force, or the client's own state.
@@ -196,7 +202,7 @@ impl Settings {
                 Flaw::Syntax(format!("{} on line {line}", error.message().trim()))
             })?
         } else {
-            match without_comments(text, file.takes_comments)?.trim_end() {
+            match as_plain_json(text, file)?.trim_end() {
                 "" => Map::new().into(),
                 plain => serde_json::from_str::<Value>(plain).map_err(|error| Flaw::Syntax(error.to_string()))?,
             }
@@ -355,17 +361,23 @@ fn line_at(text: &str, offset: usize) -> usize {
     text.get(..offset).unwrap_or_default().matches('\n').count() + 1
 }
 
-/// Each comment becomes spaces, so that the line and column of an error stay right.
-fn without_comments(text: &str, takes_comments: bool) -> Result<String, Flaw> {
+/// Each comment and trailing comma that the file may have becomes spaces, so that the line and column of an error stay right.
+fn as_plain_json(text: &str, file: &File) -> Result<String, Flaw> {
     let (mut scanner, mut plain) = (Scanner::new(text, &ScannerOptions::default()), text.to_owned());
+    let mut blank = |span: std::ops::Range<usize>| {
+        let spaces = text[span.clone()].bytes().map(|byte| if byte == b'\n' { '\n' } else { ' ' });
+        plain.replace_range(span, &spaces.collect::<String>());
+    };
+    let mut comma = None;
     while let Ok(Some(token)) = scanner.scan() {
-        if matches!(token, Token::CommentLine(_) | Token::CommentBlock(_)) {
-            let span = scanner.token_start()..scanner.token_end();
-            if !takes_comments {
+        let span = scanner.token_start()..scanner.token_end();
+        match token {
+            Token::CommentLine(_) | Token::CommentBlock(_) if file.takes_comments => blank(span),
+            Token::CommentLine(_) | Token::CommentBlock(_) => {
                 return Err(Flaw::Syntax(format!("it has a comment on line {}", line_at(text, span.start))));
             }
-            let blank = |byte| if byte == b'\n' { '\n' } else { ' ' };
-            plain.replace_range(span.clone(), &text[span].bytes().map(blank).collect::<String>());
+            Token::CloseBrace | Token::CloseBracket => comma.take().into_iter().for_each(&mut blank),
+            _ => comma = (token == Token::Comma && file.takes_trailing_commas).then_some(span),
         }
     }
     Ok(plain)

@@ -14,10 +14,10 @@ use crate::client::{self, Answer, Client, MAX_PAYLOAD_BYTES};
 use crate::config::{Config, MAX_RUN_TIME, kept};
 use crate::event::{Event, EventBody, EventKind};
 use crate::fault::Fault;
-use crate::journal;
 use crate::judge::{Delivery, Guard, Judge, Judgement, Runs, aftermath};
 use crate::sandbox::Sandbox;
 use crate::site::{self, Site, proof};
+use crate::{journal, watchdog};
 
 /// A JSON value costs far more time and memory than its bytes do, so their number has a limit of its own.
 const MAX_PAYLOAD_VALUES: usize = 1_000_000;
@@ -45,6 +45,13 @@ pub struct Options {
 }
 
 impl Options {
+    /// For a start without arguments by a client that reads Claude Code's settings, but drops a handler's `args`.
+    pub fn implied() -> Option<Self> {
+        let is_fed = !io::IsTerminal::is_terminal(&io::stdin()) && !exit::is_device(io::stdin());
+        (is_fed && Client::DEFAULT.directory(&Default::default()).is_some())
+            .then(|| Self { client: Some(Client::DEFAULT), ..Self::default() })
+    }
+
     /// `None` if help is asked for.
     pub fn parse(arguments: impl Iterator<Item = OsString>) -> Option<Self> {
         let mut options = Self::default();
@@ -77,7 +84,12 @@ pub fn run(options: Options) -> ! {
     exit::answer_to(presumed);
     options.home.iter().for_each(|home| site::use_home(home.into()));
     let flagged = options.event.as_deref().and_then(|name| presumed.event_named(name));
-    exit::block_on_fault(flagged.is_none_or(|event| event.kind.fails_closed()));
+    let may_be_a_call = flagged.is_none_or(|event| event.kind.fails_closed());
+    exit::block_on_fault(may_be_a_call);
+    if may_be_a_call {
+        // About half of all calls need wasmtime. Setting the deadline reports a thread that cannot start.
+        _ = watchdog::start_with(Sandbox::start_runtime);
+    }
     exit::fail_after(INPUT_DEADLINE, "the client did not finish sending its payload");
     let raw = read_input().unwrap_or_else(|fault| exit::fail(&fault));
     exit::fail_after(DEADLINE, "the call was not judged");
@@ -152,7 +164,7 @@ fn judge<T>(
             }
             let mut judgement = judge.judge(event);
             if judgement.facts.event.is(EventKind::SessionStart) {
-                registration::mention_missing_events(site, client, &mut judgement.notices);
+                registration::mention_shortfalls(site, client, &mut judgement.notices);
             }
             finish(judgement, &judge.guards)
         }

@@ -1,6 +1,7 @@
 //! Where denywins is running: the project, and its own folders on this machine.
 
 mod folders;
+pub mod hook_copy;
 pub mod proof;
 pub mod settings_files;
 

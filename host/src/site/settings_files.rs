@@ -19,7 +19,8 @@ fn variable(name: &Option<String>) -> Option<PathBuf> {
 impl Site {
     pub fn user_folder(&self, client: Client) -> Option<PathBuf> {
         let home = || variable(&client.home_variable).or_else(|| self.folders.home.clone());
-        variable(&client.folder_variable).or_else(|| Some(home()?.join(&client.folder)))
+        let in_parent = || Some(variable(&client.parent_variable)?.join(Path::new(&client.folder).file_name()?));
+        variable(&client.folder_variable).or_else(in_parent).or_else(|| Some(home()?.join(&client.folder)))
     }
 
     /// The nearest folder of the repository that has a config, else its top level.
@@ -70,8 +71,9 @@ impl Site {
             (_, LookedIn::Root) => vec![root.to_owned()],
             (_, LookedIn::Start) => vec![self.local.clone()],
             (_, LookedIn::Project) => vec![self.project_folder()],
-            (_, LookedIn::MainCheckout) => {
-                let (main, inside) = (self.main_checkout(), std::iter::once(&*self.local).chain(self.folders_above()));
+            (_, LookedIn::Each | LookedIn::MainCheckout) => {
+                let main = if file.from == LookedIn::Each { root.to_owned() } else { self.main_checkout() };
+                let inside = std::iter::once(&*self.local).chain(self.folders_above());
                 let mut folders: Vec<_> =
                     inside.map(|folder| main.join(folder.strip_prefix(root).unwrap_or(folder))).collect();
                 folders.reverse();

@@ -119,8 +119,9 @@ pub fn judge(changes: &Changes) -> Verdict {
 
 fn file_at(named: &str, real: &str, linked: &LazyCell<PathSet, impl FnOnce() -> PathSet>) -> Option<Described> {
     let is_data = |path: &str| {
-        path.rsplit_once('.')
-            .is_some_and(|(_, end)| end.eq_ignore_ascii_case("json") || end.eq_ignore_ascii_case("toml"))
+        let is_known =
+            |end: &str| ["json", "jsonc", "toml", "js", "ts"].iter().any(|known| end.eq_ignore_ascii_case(known));
+        path.rsplit_once('.').is_some_and(|(_, end)| is_known(end))
     };
     if !is_data(named) && !is_data(real) {
         return None;

@@ -12,7 +12,9 @@ pub fn judge(call: &ToolCall, agent: &Agent) -> Verdict {
     let named = call.commands().into_iter().map(|command| match command.program().to_ascii_lowercase().as_str() {
         "echo" if command.arguments() == ["denywins-canary"] => canary(call, agent),
         "denywins" => own_command(&command),
-        "cargo" | "brew" => package_manager(&command),
+        "cargo" | "brew" | "npm" | "pnpm" | "yarn" | "bun" | "pip" | "pip3" | "pipx" | "uv" => {
+            package_manager(&command)
+        }
         program => match CLIENTS.iter().find(|client| client.programs.contains(&program)) {
             Some(client) => started_client(client, &command),
             None => Verdict::Pass,
@@ -68,7 +70,10 @@ fn own_command(command: &Command) -> Verdict {
             .instead("Use `denywins prove`, or ask the user to run it in their own terminal.");
         }
         ["undo", ..] if !has("--list") => return undo(command, &words),
-        ["hook", ..] => {
+        // Without a command, it is the hook where the environment says so.
+        ["hook", ..] | []
+            if !words.is_empty() || command.environment().iter().any(|(name, _)| steers_the_hook(name)) =>
+        {
             return Verdict::ask(format!("`{}` can feed denywins events that never happened.", command.shown()))
                 .instead("Use `denywins check COMMAND` to see how a call would be judged.");
         }
@@ -105,13 +110,17 @@ fn undo(command: &Command, words: &[String]) -> Verdict {
 }
 
 fn package_manager(command: &Command) -> Verdict {
-    let (action, packages) = (command.subcommand().unwrap_or_default(), command.operands());
-    let replaces = match command.program().as_str() {
-        "cargo" => matches!(&*action, "install" | "binstall" | "uninstall"),
-        _ => matches!(&*action, "install" | "reinstall" | "upgrade" | "uninstall" | "remove" | "rm" | "unlink"),
+    const REPLACING: &str = "install i add binstall reinstall upgrade update up uninstall un remove rm r unlink";
+    let packages = command.subcommand_and_operands();
+    // As in `uv tool install` and `yarn global add`.
+    let action = packages.iter().find(|word| !matches!(word.as_str(), "tool" | "pip" | "global"));
+    let replaces = action.is_some_and(|action| match command.program().as_str() {
+        "cargo" => matches!(action.as_str(), "install" | "binstall" | "uninstall"),
+        _ => REPLACING.split(' ').any(|known| known == action),
+    });
+    let is_ours = |package: &String| {
+        package.split(['@', '=', '<', '>', '~']).next().and_then(|name| name.rsplit('/').next()) == Some("denywins")
     };
-    let is_ours =
-        |package: &String| package.split('@').next().and_then(|name| name.rsplit('/').next()) == Some("denywins");
     if !replaces || !packages.iter().any(is_ours) {
         return Verdict::Pass;
     }

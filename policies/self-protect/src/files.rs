@@ -103,7 +103,7 @@ fn judge_change(change: &Access, changes: &Changes) -> Verdict {
         return Verdict::ask("Under another name, denywins could be run to loosen the guards.").instead(LEAVE_IT);
     }
     let defines_agent = |path: &String| {
-        path.contains("/agents")
+        path.contains("/agent")
             && CLIENTS
                 .iter()
                 .flat_map(|client| client.agent_folders)

@@ -31,6 +31,9 @@ pub fn of_change(client: &Client, file: usize, old: &str, new: &str) -> Option<H
     let (had_ours, has_ours) = (old.contains("denywins"), new.contains("denywins"));
     match rules.file.holds {
         Holds::Trust => return Some(Harm::Possible("hooks run only in the folders that it trusts".to_owned())),
+        Holds::Code if old.contains("// denywins ") => return Some(hook_lost()),
+        Holds::Code if new.is_empty() => return None,
+        Holds::Code => return Some(Harm::Possible("a plugin can change a call after it has been judged".to_owned())),
         Holds::Hooks if !had_ours && !has_ours => return None,
         _ => {}
     }

@@ -26,7 +26,7 @@ const LEAVE_IT: &str = "Tell the user what you need, and leave the change to the
 const OWN_EFFECTS: &[Interest] = &[
     Interest::WriteToDenywins,
     Interest::WriteToRemotes,
-    Interest::WriteTo("/**/{denywins,denywins.*,agents,managed-settings.d,*.json,*.toml}"),
+    Interest::WriteTo("/**/{denywins,denywins.*,agent,agents,managed-settings.d,*.json,*.jsonc,*.toml}"),
     Interest::Delete,
     Interest::ReadOfSaved,
     Interest::UnresolvedCommand,
@@ -34,17 +34,23 @@ const OWN_EFFECTS: &[Interest] = &[
     Interest::Command("echo denywins-canary"),
     Interest::Command("cargo *denywins*"),
     Interest::Command("brew *denywins*"),
+    Interest::Command("npm *denywins*"),
+    Interest::Command("pnpm *denywins*"),
+    Interest::Command("yarn *denywins*"),
+    Interest::Command("bun *denywins*"),
+    Interest::Command("pip* *denywins*"),
+    Interest::Command("uv *denywins*"),
     Interest::Command("git remote"),
     Interest::Command("git config"),
     Interest::Command("gh repo"),
 ];
 
-/// [`OWN_EFFECTS`], and starting any client's program.
-const ALL_EFFECTS: [Interest; OWN_EFFECTS.len() + clients::COMMANDS.len()] = {
+/// [`OWN_EFFECTS`], starting any client's program, and writing its plugins.
+const ALL_EFFECTS: [Interest; OWN_EFFECTS.len() + clients::EFFECTS.len()] = {
     let mut all = [Interest::Delete; _];
     let (own, others) = all.split_at_mut(OWN_EFFECTS.len());
     own.copy_from_slice(OWN_EFFECTS);
-    others.copy_from_slice(clients::COMMANDS);
+    others.copy_from_slice(clients::EFFECTS);
     all
 };
 
@@ -105,6 +111,11 @@ mod tests {
             ("denywins sync --system", "deny"),
             ("cargo uninstall denywins", "deny"),
             ("cargo test -p denywins", "pass"),
+            ("npm uninstall -g denywins", "deny"),
+            ("npm view denywins", "pass"),
+            ("pip install denywins==0.1.0", "deny"),
+            ("uv tool upgrade denywins", "deny"),
+            ("uv run pytest denywins", "pass"),
             ("claude --bare -p hi", "deny"),
             ("claude -p hi", "ask"),
             ("claude -p --system-prompt --help", "ask"),

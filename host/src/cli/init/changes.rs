@@ -7,27 +7,24 @@ use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
 use crate::cli::Shared;
-use crate::cli::terminal::{confirm, say};
+use crate::cli::terminal::{self, say};
 use crate::config::{self, Document};
 use crate::manage::setup::edit::Change;
 use crate::site::Site;
 use crate::text;
 
-/// Asks first where there is a person to ask, and puts files back if a later one cannot be written.
-/// Files can change while the question is open, so what is applied is planned again.
-pub fn apply(
-    site: &Site,
-    config: &Path,
-    shared: Shared,
-    plan: impl Fn() -> Result<Vec<Change>>,
-) -> Result<Vec<Change>> {
-    if io::stdin().is_terminal() {
-        let names: Vec<_> =
-            plan()?.iter().filter(|change| change.is_needed()).map(|change| shown(site, &change.path)).collect();
-        if !names.is_empty() {
-            confirm(&format!("Change {}?", text::listed(&names)), shared.yes)?;
-        }
+/// Asks, where there is a person to ask.
+pub fn confirm(site: &Site, shared: Shared, plan: impl Fn() -> Result<Vec<Change>>) -> Result<()> {
+    let names: Vec<_> =
+        plan()?.iter().filter(|change| change.is_needed()).map(|change| shown(site, &change.path)).collect();
+    if io::stdin().is_terminal() && !names.is_empty() {
+        terminal::confirm(&format!("Change {}?", text::listed(&names)), shared.yes)?;
     }
+    Ok(())
+}
+
+/// Puts files back if a later one cannot be written. Files can change while a question is open, so this plans again.
+pub fn apply(site: &Site, config: &Path, plan: impl Fn() -> Result<Vec<Change>>) -> Result<Vec<Change>> {
     let _turn = config::take_turn(site, config);
     let changes = plan()?;
     let mut done: Vec<&Change> = Vec::new();

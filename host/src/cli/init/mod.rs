@@ -1,14 +1,17 @@
 //! `denywins init`: writes a config, registers the hook and compiles ahead.
 
 pub(super) mod changes;
+mod offer;
+mod outcome;
 mod starter;
 
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use serde_json::json;
 
+use self::outcome::Outcome;
 use super::terminal::{note, print_json, print_raw, say};
 use super::{Shared, Status};
 use crate::client::Client;
@@ -16,12 +19,11 @@ use crate::client::settings::Scope;
 use crate::config::{CONFIG_NAME, Config, Document, kept};
 use crate::judge::{Judge, Runs};
 use crate::manage::doctor;
-use crate::manage::setup::edit::{self, Change};
+use crate::manage::setup::edit::Change;
 use crate::manage::setup::entry::Launch;
-use crate::manage::setup::file::SettingsFile;
 use crate::manage::setup::{self, entry, exclude, managed};
 use crate::sandbox::Sandbox;
-use crate::site::{Site, no_home};
+use crate::site::{Site, hook_copy, no_home};
 use crate::text;
 
 #[derive(clap::Args)]
@@ -42,7 +44,8 @@ pub struct Args {
 
 pub fn run(Args { mut clients, policies, user, managed }: Args, shared: Shared) -> Result<Status> {
     let site = Site::for_changes()?;
-    if clients.is_empty() && !managed {
+    let is_detected = clients.is_empty() && !managed;
+    if is_detected {
         clients.extend(Client::all().filter(|client| client.is_in_use(&site)));
     }
     if clients.is_empty() {
@@ -60,17 +63,26 @@ pub fn run(Args { mut clients, policies, user, managed }: Args, shared: Shared) 
         );
     }
 
-    let file = config_file(&site, user)?;
-    let launch = match site.folders.home.as_deref().and_then(Path::to_str) {
-        home if user => Launch { home: home.map(str::to_owned), ..Launch::of(entry::own_program()?) },
-        _ => Launch::of(entry::BARE_PROGRAM),
+    let (file, binary, home) = (config_file(&site, user)?, entry::own_binary()?, site.folders.home.as_deref());
+    let home_with_copy = home.filter(|home| hook_copy::is_used(home, &binary));
+    let launch = match user {
+        true => {
+            Launch { home: home.and_then(Path::to_str).map(str::to_owned), ..Launch::of(entry::own_program(home)?) }
+        }
+        false => Launch { has_copy: home_with_copy.is_some(), ..Launch::of(entry::BARE_PROGRAM) },
     };
+    let launches = Vec::from_iter(clients.iter().map(|client| launch.for_installed(*client)));
+    if io::stdin().is_terminal() {
+        note(format!("This will guard {}.", text::listed(&Vec::from_iter(clients.iter().map(Client::to_string)))));
+    }
+    let offers = offer::make(&site, &file, user, shared)?;
+    let brought = Vec::from_iter(offers.iter().flat_map(offer::Offer::tables));
     // Every file is checked before any is written. The config goes first: a hook without one blocks.
     let plan = || -> Result<Vec<Change>> {
-        let mut changes = vec![starter::with_policies(&file, &policies)?];
-        for &client in &clients {
+        let mut changes = vec![starter::with_policies(&file, &policies, &brought)?];
+        for (client, launch) in clients.iter().zip(&launches) {
             for (described, path) in client.files(&site, user)? {
-                changes.push(edit::register(&SettingsFile::read(client, described, &path)?, &launch)?);
+                changes.push(client.register(described, &path, launch)?);
             }
         }
         let local_files = clients.iter().flat_map(|client| client.init_files(&[Scope::Local])).filter(|_| !user);
@@ -93,36 +105,27 @@ pub fn run(Args { mut clients, policies, user, managed }: Args, shared: Shared) 
     if let Some((_, fault)) = judge.warm().into_iter().next() {
         return Err(fault.into());
     }
-    let changes = changes::apply(&site, &file, shared, plan)?;
+    changes::confirm(&site, shared, plan)?;
+    // Before the hook, which would block every call without it.
+    let copy = home_with_copy.map(|home| make_copy(home, &binary)).transpose()?.flatten();
+    let changes = changes::apply(&site, &file, plan)?;
     kept::remember_current(&site);
     if user {
         site.folders.register()?;
     }
 
-    let warnings = doctor::after_init(&site, &judge, &sandbox, &clients);
-    let mut steps: Vec<String> =
-        clients.iter().filter_map(|client| Some(format!("For {client}, {}.", client.trust_step(!user)?))).collect();
-    if judge.guards.iter().any(|guard| guard.ready.as_ref().is_ok_and(|ready| ready.untrusted)) {
-        steps.push("Run `denywins trust`: until then, what the config grants is void.".to_owned());
-    }
-    let names: Vec<&str> = config.instances.iter().map(|instance| instance.name.as_str()).collect();
-    if shared.json {
-        let files = changes::as_json(&changes);
-        print_json(
-            &json!({ "clients": clients, "policies": names, "files": files, "warnings": warnings, "steps": steps }),
-        )?;
-    } else {
-        changes::print(&site, &changes);
-        let titles: Vec<String> = clients.iter().map(Client::to_string).collect();
-        say(format!("\nRegistered with {}: {}.", text::listed(&titles), text::listed(&names)));
-        warnings.iter().for_each(|warning| note(super::doctor::described(&site, warning)));
-        steps.push("Run `denywins prove` to see each guard fire, and start a new session of your client.".to_owned());
-        if !user {
-            steps.push(format!("To guard your team too, commit {CONFIG_NAME} and the client's shared settings."));
-        }
-        say(format!("\nNext:\n- {}", steps.join("\n- ")));
-    }
+    let (warnings, trust_steps) = doctor::after_init(&site, &judge, &sandbox, &clients, !user);
+    let outcome = Outcome { user, is_detected, clients, changes, copy, offers, warnings, trust_steps };
+    outcome.print(&site, &judge, shared)?;
     Ok(Status::Success)
+}
+
+/// Its path, if it is new.
+fn make_copy(home: &Path, binary: &Path) -> Result<Option<PathBuf>> {
+    let path = hook_copy::path(home);
+    let is_new =
+        hook_copy::make(home, binary).with_context(|| format!("cannot copy this binary to {}", path.display()))?;
+    Ok(is_new.then_some(path))
 }
 
 /// The project's config, or the user's: the one that they have, in whichever of their folders.
@@ -143,7 +146,13 @@ fn config_after(site: &Site, change: &Change) -> Result<Config> {
 }
 
 fn print_managed(site: &Site, clients: &[Client], shared: Shared) -> Result<Status> {
-    let (program, config) = (entry::own_program()?, site.folders.system.join(CONFIG_NAME));
+    if hook_copy::is_packaged(&entry::own_binary()?) {
+        bail!(
+            "this binary belongs to a package, whose place may not last\nhelp: copy {} to a folder such as /usr/local/bin, and run that",
+            entry::own_binary()?.display()
+        );
+    }
+    let (program, config) = (entry::own_program(None)?, site.folders.system.join(CONFIG_NAME));
     let mut files = Vec::new();
     for &client in clients {
         let (path, text) = (managed::file(client), managed::text(client, &program)?);

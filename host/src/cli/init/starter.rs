@@ -1,8 +1,9 @@
 //! The config that `init` writes.
 
+use std::collections::HashSet;
 use std::path::Path;
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::component::BUNDLED;
 use crate::config::{Document, SELF_PROTECT, format};
@@ -62,28 +63,32 @@ const TABLES: &[(&str, &str, &str)] = &[
     ),
 ];
 
-/// Adds a table for each policy that the file lacks. A new file without any gets the defaults.
-pub fn with_policies(path: &Path, typed: &[String]) -> Result<Change, Fault> {
+/// The tables of policies in a config, by name.
+pub fn tables_in(path: &Path) -> Result<Map<String, Value>, Fault> {
+    let config: Value =
+        Document::read(path)?.map_or(Ok(Value::Null), |found| found.parse_versioned(format::VERSION))?;
+    Ok(config["policy"].as_object().cloned().unwrap_or_default())
+}
+
+/// Adds a table for each policy that the file lacks, then `further` tables. A new file without any policy gets the defaults.
+pub fn with_policies(path: &Path, typed: &[String], further: &[String]) -> Result<Change, Fault> {
     let document = Document::read(path)?;
     let mut policies = typed.iter().map(|name| bundled(name)).collect::<Result<Vec<_>, _>>()?;
     if document.is_none() && typed.is_empty() {
         policies.extend(DEFAULT_POLICIES);
     }
-    let existing: Value = document.as_ref().map_or(Ok(Value::Null), |found| found.parse_versioned(format::VERSION))?;
-    let tables = existing["policy"].as_object().into_iter().flatten();
-    let mut present: Vec<&str> =
-        tables.flat_map(|(name, table)| [name, table["use"].as_str().unwrap_or(name)]).collect();
-    present.push(SELF_PROTECT);
+    let tables = tables_in(path)?;
+    let mut present: HashSet<&str> =
+        tables.iter().flat_map(|(name, table)| [name, table["use"].as_str().unwrap_or(name)]).collect();
+    present.insert(SELF_PROTECT);
 
     let before = document.map(|document| document.text);
     let mut after = before.clone().unwrap_or_else(|| HEADER.to_owned());
     let line_break = if after.contains("\r\n") { "\r\n" } else { "\n" };
-    for name in policies {
-        if !present.contains(&name) {
-            present.push(name);
-            let gap = if after.is_empty() || after.ends_with('\n') { "\n" } else { "\n\n" };
-            after += &format!("{gap}{}\n", table(name)).replace('\n', line_break);
-        }
+    policies.retain(|name| present.insert(name));
+    for table in policies.into_iter().map(table).chain(further.iter().cloned()) {
+        let gap = if after.is_empty() || after.ends_with('\n') { "\n" } else { "\n\n" };
+        after += &format!("{gap}{table}\n").replace('\n', line_break);
     }
     Ok(Change { path: path.to_owned(), before, after: Some(after) })
 }

@@ -192,7 +192,9 @@ fn old_version(Examined { survey, program, version, .. }: &Examined) -> Option<F
             "is too old to say which agent calls (that came in {first}): without identity, every subagent counts as the main agent. It also "
         )
     });
-    let fails_open = "is too old to fail closed: it runs a call whose hook outlives its timeout";
+    let has_no_shell = survey.hooks.iter().any(|hook| hook.ours && hook.handler["args"].is_array());
+    let failure = if has_no_shell { "is missing, crashes or " } else { "" };
+    let fails_open = format!("is too old to fail closed: it runs a call whose hook {failure}outlives its timeout");
     let problem = format!("{client} {version} {}{fails_open}", no_identity.unwrap_or_default());
     let fix = format!("upgrade it to {fails_closed_since} or later");
     Some(Finding::new(Level::Warning, "old-client", program.as_ref()?.display(), problem, fix))

@@ -6,7 +6,7 @@ use crate::config::{CONFIG_NAME, Config, Instance};
 use crate::manage::restraints::Outlook;
 use crate::manage::survey::Scope;
 use crate::sandbox::Sandbox;
-use crate::site::Site;
+use crate::site::{Site, hook_copy};
 
 /// The sandbox must have compiled the config's policies.
 pub(super) fn check(site: &Site, config: &Config, sandbox: &Sandbox, clients: &[Examined]) -> Vec<Finding> {
@@ -24,7 +24,7 @@ pub(super) fn check(site: &Site, config: &Config, sandbox: &Sandbox, clients: &[
         findings.push(Finding::new(Level::Off, "no-policy", layer.document.file.display(), problem, fix));
     }
     findings.extend(config.instances.iter().filter_map(|instance| idle_override(config, instance)));
-    findings.extend(cache(site, sandbox).into_iter().chain(unregistered_config(site, clients)));
+    findings.extend(cache(site, sandbox).into_iter().chain(unregistered_config(site, clients)).chain(other_copy(site)));
     findings
 }
 
@@ -59,6 +59,14 @@ fn cache(site: &Site, sandbox: &Sandbox) -> Option<Finding> {
     let problem = "the cache is mounted noexec, so each call copies its policies' code, which is slower";
     let fix = "point XDG_CACHE_HOME at another file system";
     sandbox.copies_code().then(|| Finding::new(Level::Warning, "noexec-cache", folder, problem, fix))
+}
+
+fn other_copy(site: &Site) -> Option<Finding> {
+    let (home, own) = (site.folders.home.as_deref()?, std::env::current_exe().ok()?);
+    let problem = "the hook runs this copy, which is another build of denywins than the one that you ran";
+    let fix = "run `denywins init`, which replaces it";
+    hook_copy::differs_from(home, &own)
+        .then(|| Finding::new(Level::Warning, "other-binary", hook_copy::path(home).display(), problem, fix))
 }
 
 /// A hook in the user's settings is meant to apply that config everywhere.

@@ -114,15 +114,25 @@ pub fn examine(site: &Site) -> Report {
     Report { clients, findings: tidy(findings), outlooks }
 }
 
-/// What `init` warns of. It names the steps of trust itself.
-pub fn after_init(site: &Site, judge: &Judge, sandbox: &Sandbox, clients: &[Client]) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    for client in Examined::all(site, clients) {
-        findings.extend(clients::ours(site, &client, &[]));
-        findings.extend(rules::without_identity(judge, sandbox, &client));
+/// What `init` warns of, and for each client that needs one, the step of trust that remains.
+pub fn after_init(
+    site: &Site,
+    judge: &Judge,
+    sandbox: &Sandbox,
+    clients: &[Client],
+    in_project: bool,
+) -> (Vec<Finding>, Vec<(Client, String)>) {
+    let (mut findings, mut steps) = (Vec::new(), Vec::new());
+    for examined in Examined::all(site, clients) {
+        findings.extend(clients::ours(site, &examined, &[]));
+        findings.extend(rules::without_identity(judge, sandbox, &examined));
+        let Survey { client, doubts, .. } = &examined.survey;
+        let may_remain = client.description().trust_step.is_unseen || doubts.iter().any(Obstacle::is_want_of_trust);
+        let usual = || client.trust_step(in_project).filter(|_| may_remain).map(str::to_owned);
+        steps.extend(examined.survey.trust_step().or_else(usual).map(|step| (*client, step)));
     }
     findings.retain(|finding| !matches!(finding.kind, "untrusted-folder" | "untrusted-hook"));
-    tidy(findings)
+    (tidy(findings), steps)
 }
 
 fn is_unconfigured(site: &Site) -> bool {

@@ -30,6 +30,8 @@ pub struct Proof {
     pub files: Vec<String>,
     /// Why the proof as a whole failed, and what to do about it.
     pub problem: Option<String>,
+    /// What a person must still do before the client runs the hook. Nothing was tried then.
+    pub step: Option<String>,
     /// Each identity that arrived from the real client.
     pub identities: Vec<Agent>,
     pub checks: Vec<Row>,
@@ -39,12 +41,12 @@ pub struct Proof {
 impl Proof {
     fn new(client: Client) -> Self {
         let (files, identities, checks, notes) = Default::default();
-        Self { client, version: None, files, problem: None, identities, checks, notes }
+        Self { client, version: None, files, problem: None, step: None, identities, checks, notes }
     }
 
     /// Whether every rule was tried.
     pub fn is_complete(&self) -> bool {
-        self.checks.iter().all(|row| row.result != Outcome::Unproven)
+        self.step.is_none() && self.checks.iter().all(|row| row.result != Outcome::Unproven)
     }
 
     pub fn has_failed(&self) -> bool {

@@ -35,6 +35,10 @@ pub fn prove(site: &Site, judge: &Judge, client: Client) -> Result<Proof> {
         proof.problem = Some(format!("the hook is not registered in {client}: {fix}"));
         return Ok(proof);
     }
+    proof.step = survey.trust_step();
+    if proof.step.is_some() {
+        return Ok(proof);
+    }
     let Agents { defined: definitions, skipped, .. } = Agents::of(client, site);
     let mut sender =
         Sender { site, client, hooks, definitions, ledger: Ledger::new(site)?, hung: None, used: Vec::new() };

@@ -79,7 +79,8 @@ impl Play<'_> {
             Some(ModelApi::Anthropic) => Box::new(anthropic::Messages),
             Some(ModelApi::OpenaiResponses) => Box::new(openai::Responses::default()),
             Some(ModelApi::Gemini) => Box::new(gemini::GenerateContent),
-            Some(ModelApi::OpenaiChat) => Box::new(chat::Completions),
+            Some(ModelApi::OpenaiChat) => Box::new(chat::Completions::Copilot),
+            Some(ModelApi::OpenaiCompatible) => Box::new(chat::Completions::OpenCode),
             None => bail!("{} cannot be run against a scripted model", self.client),
         };
         let server = Server::http("127.0.0.1:0").map_err(|error| anyhow!("cannot listen on loopback: {error}"))?;

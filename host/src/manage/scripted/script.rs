@@ -22,7 +22,7 @@ pub struct Step {
 #[derive(Clone, Debug)]
 pub struct Returned {
     pub text: String,
-    /// Codex and Copilot CLI do not mark errors, so there this is always false.
+    /// Codex, Copilot CLI and OpenCode do not mark errors, so there this is always false.
     pub is_error: bool,
 }
 

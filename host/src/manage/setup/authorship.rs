@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex_lite::Regex;
 use serde_json::Value;
 
-use super::entry::{self, CANNOT_RUN, POWERSHELL_STARTS, SH_STARTS};
+use super::entry::{self, POWERSHELL_STARTS, SH_STARTS};
 
 const LINES: [&str; 5] = ["command", "commandWindows", "bash", "powershell", "exec"];
 
@@ -36,6 +36,9 @@ static CALL: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(&format!(r"({word})\s+hook\b(?:\s+--(?:client|event|home)[ =]{word})*")).ok()
 });
 
+/// What a line says of a missing binary, in the words of any version.
+static ADVICE: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"denywins is missing or crashed[\w ,.:-]*").ok());
+
 /// Whether the handler only runs denywins, and deals with its failure.
 pub fn is_only_ours(handler: &Value) -> bool {
     let lines = LINES.iter().filter_map(|key| handler[key].as_str().map(str::to_owned));
@@ -45,7 +48,9 @@ pub fn is_only_ours(handler: &Value) -> bool {
 }
 
 fn has_nothing_else(line: &str) -> bool {
-    let line = line.replace(CANNOT_RUN, "").replace(POWERSHELL_STARTS, "").replace(SH_STARTS, "; ");
+    let line = line.replace(&entry::copy_first_in_sh(), "").replace(&entry::copy_first_in_powershell(), "");
+    let line = line.replace(POWERSHELL_STARTS, "").replace(SH_STARTS, "; ");
+    let line = ADVICE.as_ref().map_or(line.as_str().into(), |advice| advice.replace_all(&line, ""));
     let without_ours = |call: &regex_lite::Captures| if call[1].contains(entry::BARE_PROGRAM) { "" } else { "other" };
     CALL.as_ref().is_some_and(|call| {
         let rest = call.replace_all(&line, without_ours);

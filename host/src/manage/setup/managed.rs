@@ -36,6 +36,9 @@ pub fn unprotected(_: Client, _: &Path) -> Option<&Path> {
 
 /// The text of that file. `program` is absolute, since a project can change the PATH of hooks.
 pub fn text(client: Client, program: &str) -> Result<String> {
+    if client.plugin().is_some() {
+        return Ok(super::plugin::text(client, &Launch::of(program)));
+    }
     let items =
         client.events().iter().map(|event| (&event.name, json!([entry::item(client, event, &Launch::of(program))])));
     let mut hooks: Value = items.collect();

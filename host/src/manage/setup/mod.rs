@@ -6,14 +6,18 @@ pub mod entry;
 pub mod exclude;
 pub mod file;
 pub mod managed;
+pub mod permissions;
+pub mod plugin;
 pub mod program;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
-use self::entry::BARE_PROGRAM;
-use crate::client::settings::{File, Scope};
+use self::edit::Change;
+use self::entry::{BARE_PROGRAM, Launch};
+use self::file::SettingsFile;
+use crate::client::settings::{File, Holds, Scope};
 use crate::client::{Client, Version};
 use crate::fault::Fault;
 use crate::site::{Site, no_home};
@@ -53,6 +57,21 @@ impl Client {
         Ok(self.init_files(scopes).into_iter().map(|(file, path)| (file, folder.join(path))).collect())
     }
 
+    /// Puts the hook into one of those files.
+    pub fn register(self, described: &'static File, path: &Path, launch: &Launch) -> Result<Change, Fault> {
+        match described.holds {
+            Holds::Code => plugin::register(self, path, launch),
+            _ => edit::register(&SettingsFile::read(self, described, path)?, launch),
+        }
+    }
+
+    pub fn unregister(self, described: &'static File, path: &Path) -> Result<Change, Fault> {
+        match described.holds {
+            Holds::Code => plugin::unregister(path),
+            _ => edit::unregister(&SettingsFile::read(self, described, path)?),
+        }
+    }
+
     /// The client's program, if it is on the PATH.
     pub fn program(self) -> Option<PathBuf> {
         program::find(self.programs.first()?)
@@ -62,12 +81,15 @@ impl Client {
         program::version(self, &self.program()?)
     }
 
-    /// Whether it is installed, or has left a folder in the home or the project.
+    /// Whether it is installed, or has left a folder or its settings in the home or the project.
     pub fn is_in_use(self, site: &Site) -> bool {
-        let has_folder = |file: &String| site.project_folder().join(file).parent().is_some_and(Path::is_dir);
+        let project = site.project_folder();
+        let has_folder = |file: &String| project.join(file).parent().is_some_and(Path::is_dir);
         self.program().is_some()
             || site.user_folder(self).is_some_and(|folder| folder.is_dir())
             || self.project_files().iter().any(has_folder)
+            || project.join(format!(".{}", self.name())).is_dir()
+            || self.settings.files.iter().any(|file| file.scope == Scope::Project && project.join(&file.path).exists())
     }
 
     /// What a person must still do before the client runs a new hook.

@@ -14,7 +14,10 @@ const TIME_TO_SAY_VERSION: Duration = Duration::from_secs(30);
 pub(super) fn version(client: Client, program: &Path) -> Option<Version> {
     // Clients write to their home even when asked only this.
     let scratch = tempfile::tempdir().ok()?;
-    let homes = client.folder_variable.iter().chain(&client.home_variable).map(|name| (name, scratch.path()));
+    let own = client.folder_variable.iter().chain(&client.home_variable).map(String::as_str);
+    // Not for the others, since a version manager may need these to find the program.
+    let xdg = ["XDG_CONFIG_HOME", "XDG_STATE_HOME"].into_iter().filter(|_| client.parent_variable.is_some());
+    let homes = own.chain(xdg).map(|name| (name, scratch.path()));
     Version::find(&process::run(Command::new(program).arg("--version").envs(homes), TIME_TO_SAY_VERSION).ok()?.stdout)
 }
 

@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::{Obstacle, Scope, claude, frontmatter};
+use super::{Obstacle, Scope, claude, frontmatter, record};
 use crate::client::Client;
 use crate::client::description::AgentFormat;
+use crate::client::settings::Holds;
 use crate::fault::Fault;
 use crate::manage::setup::file::SettingsFile;
 use crate::manage::setup::real;
@@ -56,6 +57,12 @@ impl Agents {
             Some(AgentFormat::Profiles) => {
                 folders.iter().for_each(|(scope, folder)| agents.add_profiles(*scope, folder))
             }
+            Some(AgentFormat::Paths) => {
+                // Settings also lie beside a project's folder.
+                let beside = std::iter::once(site.local.as_path()).chain(site.folders_above());
+                folders.extend(beside.map(|folder| (Scope::Project, folder.to_owned())));
+                folders.iter().for_each(|(scope, folder)| agents.add_by_paths(*scope, folder))
+            }
             None => {}
         }
         agents
@@ -69,6 +76,28 @@ impl Agents {
             let stem = file.file_stem().unwrap_or_default().to_string_lossy();
             let name = settings["name"].as_str().unwrap_or(stem.trim_end_matches(".agent")).to_owned();
             self.defined.push(Definition { client: self.client, scope, file, name, settings });
+        }
+    }
+
+    fn add_by_paths(&mut self, scope: Scope, folder: &Path) {
+        let files = self.client.description().settings.files.iter().filter(|file| file.holds == Holds::Other);
+        for file in files.filter(|file| file.scope == Scope::Project).map(|file| folder.join(&file.path)) {
+            let mut all = record(&file);
+            for (name, settings) in all.get_mut("agent").and_then(Value::as_object_mut).into_iter().flatten() {
+                self.add(scope, &file, name.clone(), settings.take());
+            }
+        }
+        let is_described = |holder: &PathBuf| {
+            scope == Scope::User || self.client.agents.folders.iter().any(|described| holder.ends_with(described))
+        };
+        for holder in Vec::from_iter(["agent", "agents"].map(|name| folder.join(name)).into_iter().filter(is_described))
+        {
+            for file in matching(&holder, "**/*.md") {
+                let settings = markdown(&file).ok().flatten().unwrap_or_default();
+                let path =
+                    file.strip_prefix(&holder).unwrap_or(&file).with_extension("").to_string_lossy().replace('\\', "/");
+                self.add(scope, &file, settings["name"].as_str().map_or(path, str::to_owned), settings);
+            }
         }
     }
 

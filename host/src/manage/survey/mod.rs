@@ -9,6 +9,7 @@ mod codex;
 mod copilot;
 mod frontmatter;
 mod gemini;
+mod opencode;
 mod registration;
 mod runnable;
 
@@ -56,6 +57,7 @@ impl Survey {
             "codex" => codex::survey(&mut survey, site),
             "gemini" => gemini::survey(&mut survey, site),
             "copilot" => copilot::survey(&mut survey, site),
+            "opencode" => opencode::survey(&mut survey, site),
             _ => survey.apply_switches(),
         }
         let directory = site.local.to_string_lossy().into_owned();
@@ -66,6 +68,18 @@ impl Survey {
             hook.off = runnable::obstacle(hook, site);
         }
         survey
+    }
+
+    /// What a person must still do, if it is only for want of their trust that our hook judges no call.
+    pub fn trust_step(&self) -> Option<String> {
+        let guards = || self.hooks.iter().filter(|hook| hook.ours && hook.is_guard());
+        let is_untrusted = |hook: &&Registration| hook.off.as_ref().is_some_and(Obstacle::is_want_of_trust);
+        let hook = guards().find(is_untrusted).filter(|_| guards().all(|hook| hook.off.is_some()))?;
+        let obstacle = hook.off.as_ref()?;
+        // Trusting the folder may be only the first step.
+        let all_steps =
+            self.client.trust_step(hook.scope == Scope::Project).filter(|_| obstacle.kind == "untrusted-folder");
+        Some(all_steps.unwrap_or(&obstacle.fault.help).to_owned())
     }
 
     /// The value at a JSON pointer in the strongest file that has one.
@@ -192,6 +206,10 @@ impl Survey {
 impl Obstacle {
     fn new(kind: &'static str, file: &Path, problem: impl Into<String>, fix: impl Into<String>) -> Self {
         Self { kind, file: file.to_owned(), fault: Fault::new(problem, fix) }
+    }
+
+    pub fn is_want_of_trust(&self) -> bool {
+        matches!(self.kind, "untrusted-folder" | "untrusted-hook")
     }
 
     /// Whether the client does start the hook, which then fails.

@@ -42,8 +42,10 @@ impl Registration {
 
     /// Whether it is meant to judge tool calls before they run.
     pub fn is_guard(&self) -> bool {
-        let event = self.event.to_ascii_lowercase().replace(['_', '-'], "");
-        ["pretool", "beforetool", "beforeshell", "beforemcp", "beforeread"].iter().any(|start| event.starts_with(start))
+        let event = self.event.to_ascii_lowercase().replace(['_', '-', '.'], "");
+        ["pretool", "toolexecutebefore", "beforetool", "beforeshell", "beforemcp", "beforeread"]
+            .iter()
+            .any(|start| event.starts_with(start))
     }
 
     /// Whether it asks the client to block the call if it fails.

@@ -7,7 +7,7 @@ use super::{Obstacle, Registration};
 use crate::client::description::StartsIn;
 use crate::client::{TOOLS, settings};
 use crate::manage::setup::{authorship, entry, program};
-use crate::site::Site;
+use crate::site::{Site, hook_copy};
 
 /// Words after which a shell line does not simply name a program.
 const SHELL_WORDS: &[&str] = &[
@@ -75,7 +75,9 @@ fn files(name: &str, hook: &Registration, site: &Site) -> Vec<PathBuf> {
     let set = hook.env.iter().rfind(|(name, _)| name == "PATH").map(|(_, path)| path.into());
     let path = set.or_else(|| env::var_os("PATH")).unwrap_or_default();
     let absolute = env::join_paths(env::split_paths(&path).map(|entry| site.local.join(entry))).unwrap_or(path);
-    program::candidates(name, &absolute).collect()
+    let copy = site.folders.home.as_deref().map(hook_copy::path).filter(|copy| copy.exists());
+    let copy = copy.filter(|_| name == entry::BARE_PROGRAM && hook.command.contains(hook_copy::FOLDER));
+    copy.into_iter().chain(program::candidates(name, &absolute)).collect()
 }
 
 /// Where the hook's relative paths start.

@@ -1,0 +1,77 @@
+//! The copy of the binary that the hook runs, where denywins came as an npm or Python package.
+//!
+//! A package's own file will not do: npm's command starts Node first, npx and uvx keep theirs in a cache,
+//! and a virtual environment is seldom on a client's PATH.
+
+use std::path::{Path, PathBuf};
+use std::{env, fs, io};
+
+use serde::{Deserialize, Serialize};
+
+use crate::storage::{self, Record};
+
+/// In the home, whatever the XDG variables say, since a committed line names it.
+pub const FOLDER: &str = ".local/share/denywins/bin";
+
+/// The binary that was copied.
+#[derive(Default, Serialize, Deserialize)]
+struct Origin {
+    path: PathBuf,
+}
+
+impl Record for Origin {
+    const VERSION: u64 = 1;
+}
+
+pub fn path(home: &Path) -> PathBuf {
+    home.join(FOLDER).join(format!("denywins{}", env::consts::EXE_SUFFIX))
+}
+
+fn origin_file(home: &Path) -> PathBuf {
+    home.join(FOLDER).join("origin.json")
+}
+
+pub fn is_packaged(binary: &Path) -> bool {
+    binary.ancestors().any(|folder| folder.ends_with("node_modules"))
+        || binary.ancestors().nth(2).is_some_and(|environment| environment.join("pyvenv.cfg").exists())
+}
+
+/// Whether the hook is to run a copy of `binary`. Once there is a copy, it is found before any other denywins.
+pub fn is_used(home: &Path, binary: &Path) -> bool {
+    is_packaged(binary) || path(home).exists()
+}
+
+/// Whether there is a copy with other bytes than `binary`.
+pub fn differs_from(home: &Path, binary: &Path) -> bool {
+    fs::read(path(home)).is_ok_and(|copy| fs::read(binary).is_ok_and(|own| own != copy))
+}
+
+/// Says whether the copy has changed.
+pub fn make(home: &Path, binary: &Path) -> io::Result<bool> {
+    let copy = path(home);
+    let is_outdated = !copy.exists() || differs_from(home, binary);
+    if is_outdated {
+        storage::write_shared(&copy, &fs::read(binary)?)?;
+    }
+    #[cfg(unix)]
+    fs::set_permissions(&copy, std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
+    if copy.canonicalize()? != binary.canonicalize()? {
+        storage::write_shared(&origin_file(home), &Origin { path: binary.to_owned() }.to_json()?)?;
+    }
+    Ok(is_outdated)
+}
+
+/// What the user should hear from a hook that runs as `binary`, at the start of a session.
+pub fn notice(home: &Path, binary: &Path) -> Option<String> {
+    if is_packaged(binary) {
+        return Some(
+            "The hook runs from a package, which is slower and may not last: run `denywins init` here.".to_owned(),
+        );
+    }
+    let origin = Origin::load(&origin_file(home)).ok()?.path;
+    let is_upgraded = origin.metadata().ok()?.len() != binary.metadata().ok()?.len();
+    (is_upgraded && path(home).canonicalize().ok()? == binary.canonicalize().ok()?).then(|| {
+        "Another version of denywins has been installed, and the hook still runs the old one: run `denywins init`."
+            .to_owned()
+    })
+}
