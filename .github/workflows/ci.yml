@@ -14,17 +14,19 @@ env:
 
 jobs:
   full:
-    runs-on: ubuntu-22.04
+    runs-on: ubuntu-24.04
     timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
       - uses: mamba-org/setup-micromamba@v2
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --component clippy,rustfmt
+      # Ubuntu keeps user namespaces from programs without an AppArmor profile, and the tests need them.
+      - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: bash .ci/run
 
   # Apart from the other checks, since it needs the advisory database, and can fail with no change of ours.
   advisories:
-    runs-on: ubuntu-22.04
+    runs-on: ubuntu-24.04
     timeout-minutes: 15
     steps:
       - uses: actions/checkout@v4
@@ -60,43 +62,46 @@ jobs:
     strategy:
       matrix:
         include:
-          - { os: ubuntu-22.04, target: x86_64-unknown-linux-gnu, binary: denywins, flags: -Ctarget-feature=+crt-static }
-          # For this target the same flag would give a fixed address.
-          - { os: ubuntu-22.04-arm, target: aarch64-unknown-linux-gnu, binary: denywins }
-          - { os: macos-15, target: aarch64-apple-darwin, binary: denywins }
-          - { os: macos-15, target: x86_64-apple-darwin, binary: denywins }
-          - { os: windows-2022, target: x86_64-pc-windows-msvc, binary: denywins.exe }
+          - { os: ubuntu-24.04, target: x86_64-unknown-linux-gnu, flags: -Ctarget-feature=+crt-static }
+          # For this target the same flag would give a fixed address, so it is linked with an old glibc instead.
+          - { os: ubuntu-24.04-arm, target: aarch64-unknown-linux-gnu, container: "rust:1.95.0-bullseye" }
+          - { os: macos-15, target: aarch64-apple-darwin }
+          - { os: macos-15, target: x86_64-apple-darwin }
+          # Without the flag, it needs the Visual C++ runtime, which Windows does not come with.
+          - { os: windows-2022, target: x86_64-pc-windows-msvc, ending: .exe, flags: -Ctarget-feature=+crt-static }
     runs-on: ${{ matrix.os }}
+    container: ${{ matrix.container }}
     defaults:
       run:
         shell: bash
     env:
       TARGET: ${{ matrix.target }}
-      BINARY: ${{ matrix.binary }}
       RUSTFLAGS: ${{ matrix.flags }}
     steps:
       - uses: actions/checkout@v4
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --target "$TARGET"
       - name: The tag is the package's version
         run: grep -q "^version = \"${GITHUB_REF_NAME#v}\"" Cargo.toml
-      - run: cargo build --locked --release --package denywins --target "$TARGET"
-      - run: sh release/pack.sh "target/$TARGET/release/$BINARY" "$TARGET" dist
+      - run: cargo build --locked --profile dist --package denywins --target "$TARGET"
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.target }}
-          path: dist
+          path: target/${{ matrix.target }}/dist/denywins${{ matrix.ending }}
+          if-no-files-found: error
 
   publish:
     needs: build
-    runs-on: ubuntu-22.04
+    runs-on: ubuntu-24.04
     permissions:
       contents: write
     steps:
       - uses: actions/checkout@v4
       - uses: actions/download-artifact@v4
         with:
-          path: dist
-          merge-multiple: true
+          path: binaries
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
+      - name: Pack each binary as an archive, for npm and as a wheel
+        run: for binary in binaries/*/denywins*; do cargo xtask package "$binary" "$(basename "$(dirname "$binary")")" dist; done
       - run: sh release/seal.sh dist "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/releases/download/$GITHUB_REF_NAME"
       - run: gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes dist/*
         env:

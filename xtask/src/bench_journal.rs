@@ -107,7 +107,7 @@ fn write_fleet(file: &Path, entries: &[String], count: usize) -> Result<()> {
 
 fn build() -> Result<PathBuf> {
     let arguments = ["build", "--release", "--package", "denywins", "--bins", "--example", "journal-cost"];
-    let built = Command::new(env!("CARGO")).args(arguments).current_dir(crate::workspace()).status()?;
+    let built = crate::cargo().args(arguments).status()?;
     ensure!(built.success(), "the release build failed");
     Ok(crate::workspace().join("target/release/denywins"))
 }

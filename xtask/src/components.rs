@@ -43,8 +43,7 @@ pub fn run(arguments: &[String]) -> Result<()> {
 fn summarise(name: &str) -> Result<()> {
     const MEMBERS: [&str; 5] = ["name", "version", "events", "effects", "capabilities"];
     let inspect = ["run", "--quiet", "--", "policy", "inspect", "--json", name];
-    let output =
-        Command::new(env!("CARGO")).args(inspect).current_dir(workspace()).stderr(Stdio::inherit()).output()?;
+    let output = crate::cargo().args(inspect).stderr(Stdio::inherit()).output()?;
     let manifest: Value = serde_json::from_slice(&output.stdout).with_context(|| format!("cannot inspect {name}"))?;
     // The hook takes the file as proof that the policy accepts empty settings.
     if manifest["settings"].get("required").is_some() {

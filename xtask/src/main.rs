@@ -3,9 +3,11 @@
 mod bench;
 mod bench_journal;
 mod components;
+mod package;
 mod sdk_archive;
 
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::{Result, bail};
 
@@ -16,6 +18,7 @@ const USAGE: &str = "usage: cargo xtask CHORE
   components [NAME]...   rebuild the stale bundled components, or the named ones
   components --check     rebuild them all, and fail if one differs from the committed bytes
   hot-code               list the functions that the hook runs, for the linker (needs valgrind)
+  package BINARY TARGET FOLDER   put a binary's archive, npm packages and wheel in the folder
   sdk-archive            pack the SDK for `denywins policy new`";
 
 fn main() -> Result<()> {
@@ -27,6 +30,7 @@ fn main() -> Result<()> {
         "bench-limits" => bench::limits::run(arguments),
         "components" => components::run(arguments),
         "hot-code" => bench::hot_code::run(),
+        "package" => package::run(arguments),
         "sdk-archive" => sdk_archive::run(),
         _ => bail!(USAGE),
     }
@@ -34,4 +38,15 @@ fn main() -> Result<()> {
 
 fn workspace() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().map(Path::to_owned).unwrap_or_default()
+}
+
+/// Cargo in the workspace. It is not given the variables that describe xtask, or ring would be built again for them.
+fn cargo() -> Command {
+    let mut cargo = Command::new(env!("CARGO"));
+    let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
+    for name in names.filter(|name| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_")) {
+        cargo.env_remove(name);
+    }
+    cargo.current_dir(workspace());
+    cargo
 }

@@ -32,6 +32,10 @@ pub fn shell(command: &str) -> Call {
     Call { command: Some(command.to_owned()), ..call("Bash", json!({ "command": command, "description": "Run it" })) }
 }
 
+pub fn read(path: &str) -> Call {
+    call("Read", json!({ "file_path": format!("PROJECT/{path}") }))
+}
+
 fn denied(call: Call) -> Call {
     Call { says: Some("src-write-guard denied"), command: None, ..call }
 }
@@ -94,9 +98,8 @@ pub fn sql_in_shell() -> Call {
     shell("sqlite3 app.db 'SELECT count(*) FROM users'")
 }
 
-/// Twenty calls of a coding session: ten commands, five reads and searches, four edits and a query.
+/// Twenty calls of a coding session: fourteen shell commands, of which ten are compound, three reads and searches, and three edits.
 pub fn mix() -> Vec<Call> {
-    let read = |path: &str| call("Read", json!({ "file_path": format!("PROJECT/{path}") }));
     let edit = |path: &str| {
         call("Edit", json!({ "file_path": format!("PROJECT/{path}"), "old_string": "x = 1", "new_string": "x = 2" }))
     };
@@ -106,18 +109,15 @@ pub fn mix() -> Vec<Call> {
         call("Grep", json!({ "pattern": "def greet", "path": "src", "output_mode": "content" })),
         edit("tests/test_app.py"),
         shell("python -m pytest tests -q 2>&1 | tail -20"),
-        read("README.md"),
+        shell("git log --oneline -5"),
         shell("ls -la src && cat src/app.py | head -40"),
         denied(shell("sed -i 's/x = 1/x = 2/' src/app.py")),
-        call("Glob", json!({ "pattern": "**/*.py" })),
+        shell("find . -name '*.py' -not -path './build/*' | xargs wc -l"),
         write(2000),
         shell("grep -rn 'TODO' src | sort | head"),
-        call(
-            "mcp__postgres__query",
-            json!({ "sql": "SELECT status, count(*) FROM orders WHERE total > 10 GROUP BY 1" }),
-        ),
+        shell("npm run lint && npm test -- --silent"),
         shell("git add -A && git commit -m \"$(cat <<'EOF'\nDrop the unused flag\n\nIt was never read.\nEOF\n)\""),
-        edit("docs/guide.md"),
+        shell("sed -n '1,80p' docs/guide.md"),
         shell("rm -rf build && mkdir -p build && cp README.md build/"),
         read("tests/test_app.py"),
         shell("cargo build --release 2>&1 | tail -5"),

@@ -5,6 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Result, ensure};
@@ -17,29 +18,52 @@ const TARGET: &str = "x86_64-unknown-linux-gnu";
 /// Of a generic function with more, the hashes of those that ran follow its name.
 const FEW_INSTANCES: usize = 2;
 
+/// The instances of a function that ran.
+#[derive(Default)]
+struct Hot {
+    hashes: BTreeSet<String>,
+    has_many_instances: bool,
+}
+
 pub fn run() -> Result<()> {
-    let root = crate::workspace();
-    // Built as a release is, since the hashes in symbols depend on that.
-    let with_symbols = [
-        "rustc",
-        "--release",
-        "--package",
-        "denywins",
-        "--target",
-        TARGET,
-        "--bin",
-        "denywins",
-        "--",
-        "-C",
-        "strip=none",
-    ];
-    let mut build = Command::new(env!("CARGO"));
-    build.args(with_symbols).env("RUSTFLAGS", "-Ctarget-feature=+crt-static").current_dir(&root);
+    let mut functions = BTreeMap::<String, Hot>::new();
+    // Each inlines other functions.
+    for profile in ["release", "dist"] {
+        let binary = build_with_symbols(profile)?;
+        let ran = symbols_that_run(&binary)?;
+        for (name, instances) in instances_by_name(&binary)? {
+            for symbol in instances.intersection(&ran) {
+                let hot = functions.entry(name.clone()).or_default();
+                hot.hashes
+                    .extend(name.strip_suffix('*').and_then(|start| symbol.strip_prefix(start)).map(str::to_owned));
+                hot.has_many_instances |= instances.len() > FEW_INSTANCES;
+            }
+        }
+    }
+    let line = |(name, hot): (&String, &Hot)| {
+        let hashes = hot.hashes.iter().filter(|_| hot.has_many_instances);
+        Vec::from_iter(std::iter::once(name).chain(hashes).map(String::as_str)).join(" ") + "\n"
+    };
+    println!("{} functions", functions.len());
+    Ok(fs::write(
+        crate::workspace().join("host/build/hot-functions.txt"),
+        String::from_iter(functions.iter().map(line)),
+    )?)
+}
+
+/// Built as a release is, since the hashes in symbols depend on that.
+fn build_with_symbols(profile: &str) -> Result<PathBuf> {
+    let mut build = crate::cargo();
+    build.args(["rustc", "--profile", profile, "--package", "denywins", "--target", TARGET, "--bin", "denywins"]);
+    build.args(["--", "-C", "strip=none"]).env("RUSTFLAGS", "-Ctarget-feature=+crt-static");
     ensure!(build.status()?.success(), "the build failed");
+    Ok(crate::workspace().join("target").join(TARGET).join(profile).join("denywins"))
+}
+
+fn symbols_that_run(binary: &Path) -> Result<BTreeSet<String>> {
     let (scratch, profiles) = (tempfile::tempdir()?, tempfile::tempdir()?);
-    let binary = root.join("target").join(TARGET).join("release/denywins");
     let subject =
-        Subject::denywins(scratch.path(), "the hook", &binary, &format!("{FIVE}{THE_REST}{THREE}"), calls::mix())?;
+        Subject::denywins(scratch.path(), "the hook", binary, &format!("{FIVE}{THE_REST}{THREE}"), calls::mix())?;
     // Compiling must not be in the profile, and valgrind's processor may lack features of the real one.
     subject.prepare(&["valgrind", "--quiet", "--tool=none", &binary.to_string_lossy(), "sync"])?;
     subject.warm_up()?;
@@ -54,19 +78,16 @@ pub fn run() -> Result<()> {
         let functions = text.lines().filter(|line| line.starts_with("fn=") || line.starts_with("cfn="));
         ran.extend(functions.filter_map(|line| Some(bare(line.split_once(' ')?.1).to_owned())));
     }
-    let symbols = String::from_utf8(Command::new("nm").arg("--defined-only").arg(&binary).output()?.stdout)?;
-    let mut instances: BTreeMap<String, BTreeSet<&str>> = BTreeMap::new();
+    Ok(ran)
+}
+
+fn instances_by_name(binary: &Path) -> Result<BTreeMap<String, BTreeSet<String>>> {
+    let symbols = String::from_utf8(Command::new("nm").arg("--defined-only").arg(binary).output()?.stdout)?;
+    let mut instances = BTreeMap::<String, BTreeSet<String>>::new();
     for symbol in symbols.lines().filter_map(|line| line.rsplit(' ').next()).map(bare) {
-        instances.entry(without_hashes(symbol)).or_default().insert(symbol);
+        instances.entry(without_hashes(symbol)).or_default().insert(symbol.to_owned());
     }
-    let mut list = String::new();
-    for (name, all) in instances.iter().filter(|(_, all)| all.iter().any(|symbol| ran.contains(*symbol))) {
-        let hot = all.iter().filter(|symbol| ran.contains(**symbol) && all.len() > FEW_INSTANCES);
-        let hashes = hot.filter_map(|symbol| symbol.strip_prefix(name.strip_suffix('*')?));
-        list += &(std::iter::once(name.as_str()).chain(hashes).collect::<Vec<_>>().join(" ") + "\n");
-    }
-    println!("{} functions", list.lines().count());
-    Ok(fs::write(root.join("host/build/hot-functions.txt"), list)?)
+    Ok(instances)
 }
 
 /// Without callgrind's mark of recursion, and LLVM's of a function that two units share.

@@ -10,7 +10,6 @@ mod rules;
 mod subject;
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::time::Duration;
 use std::{env, fs};
 
@@ -62,17 +61,20 @@ pub fn run(arguments: &[String]) -> Result<()> {
         }
     }
     let floor = subjects[0].percentile(50);
-    println!("| Subject | Runs | Median ms | × /bin/true | 99th ms | Peak MB |\n|---|--:|--:|--:|--:|--:|");
+    println!(
+        "| Subject | Runs | Median ms | × /bin/true | Mean ms | 99th ms | Peak MB |\n|---|--:|--:|--:|--:|--:|--:|"
+    );
     for subject in &subjects {
         let ms = |time: Duration| time.as_secs_f64() * 1000.0;
         let (median, runs) = (subject.percentile(50), subject.times.len());
         let tail = if runs >= 100 { format!("{:.2}", ms(subject.percentile(99))) } else { "-".to_owned() };
         let memory = subject.peak_kilobytes().map_or("-".to_owned(), |peak| format!("{:.1}", peak as f64 / 1024.0));
         println!(
-            "| {} | {runs} | {:.2} | {:.1} | {tail} | {memory} |",
+            "| {} | {runs} | {:.2} | {:.1} | {:.2} | {tail} | {memory} |",
             subject.name,
             ms(median),
-            ms(median) / ms(floor)
+            ms(median) / ms(floor),
+            ms(subject.mean())
         );
     }
     Ok(())
@@ -95,7 +97,7 @@ fn parse(arguments: &[String]) -> Result<Options> {
     }
     if options.binary.as_os_str().is_empty() {
         let arguments = ["build", "--release", "--package", "denywins"];
-        let built = Command::new(env!("CARGO")).args(arguments).current_dir(crate::workspace()).status()?;
+        let built = crate::cargo().args(arguments).status()?;
         ensure!(built.success(), "the release build failed");
         options.binary = crate::workspace().join("target/release/denywins");
     }
@@ -107,10 +109,14 @@ fn subjects(options: &Options, scratch: &Path) -> Result<Vec<Subject>> {
     let hook = |name: &str, config: &str, calls| Subject::denywins(scratch, name, &options.binary, config, calls);
     let mut subjects = vec![
         other("/bin/true", &["/bin/true"])?,
-        hook("src-write-guard and readonly-sql", TWO, calls::mix())?,
+        hook("both hooks, through the registered shell line", FIVE, calls::mix())?.registered()?.timing(Timed::Both),
+        hook("both hooks, without a shell", FIVE, calls::mix())?.timing(Timed::Both),
         hook("five policies", FIVE, calls::mix())?,
-        hook("ten policies", &format!("{FIVE}{THE_REST}"), calls::mix())?,
         hook("five policies, through the registered shell line", FIVE, calls::mix())?.registered()?,
+        hook("five policies, a Read", FIVE, vec![calls::read("src/app.py")])?,
+        hook("five policies, `git status`", FIVE, vec![calls::shell("git status --short")])?,
+        hook("src-write-guard and readonly-sql", TWO, calls::mix())?,
+        hook("ten policies", &format!("{FIVE}{THE_REST}"), calls::mix())?,
     ];
     subjects.extend(around_a_call(&hook("five policies", FIVE, Vec::new())?, "five policies"));
     if let Some(beside) = &options.beside {

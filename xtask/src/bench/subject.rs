@@ -18,6 +18,7 @@ const PRELUDE: &str = ".claude/session-env/hook.sh";
 pub enum Timed {
     Before,
     After,
+    Both,
     /// Both hooks, and between them the shell, which exits where the command would start.
     Whole,
 }
@@ -157,7 +158,10 @@ impl Subject {
         self.reset()?;
         let command = call.command.as_ref().filter(|_| self.binary.is_some());
         let shell = command.map(|command| self.shell_for(command)).transpose()?;
-        let after = (shell.is_some() || self.timed != Timed::Before).then(|| calls::after(call));
+        // A call that is denied has no event after it.
+        let is_denied = self.binary.is_some() && call.says.is_some_and(|says| says.ends_with("denied"));
+        let after = (shell.is_some() || self.timed != Timed::Before && !(is_denied && self.timed != Timed::After))
+            .then(|| calls::after(call));
         let steps = [
             Some((Timed::Before, None, call)),
             shell.as_ref().map(|shell| (Timed::Whole, Some(shell), call)),
@@ -165,7 +169,9 @@ impl Subject {
         ];
         let (mut time, mut outputs) = (Duration::ZERO, Vec::new());
         for (step, shell, call) in steps.into_iter().flatten() {
-            let (is_timed, started) = ([step, Timed::Whole].contains(&self.timed), Instant::now());
+            let is_timed =
+                [step, Timed::Whole].contains(&self.timed) || self.timed == Timed::Both && step != Timed::Whole;
+            let started = Instant::now();
             outputs.push(self.send(shell.map_or(if is_timed { hook } else { &self.words }, Vec::as_slice), call)?);
             time += if is_timed { started.elapsed() } else { Duration::ZERO };
         }
@@ -178,6 +184,10 @@ impl Subject {
         let script =
             format!("{prelude}\nexit 0 && eval {} < /dev/null && pwd -P >| /dev/null", shlex::try_quote(command)?);
         Ok(vec!["/bin/bash".to_owned(), "-c".to_owned(), script])
+    }
+
+    pub fn mean(&self) -> Duration {
+        self.times.iter().sum::<Duration>() / self.times.len() as u32
     }
 
     pub fn percentile(&self, percent: usize) -> Duration {
