@@ -3,8 +3,14 @@
 
 #![allow(dead_code)]
 
+#[path = "../host/src/authoring/case.rs"]
+pub mod case;
 #[path = "../host/src/client/mod.rs"]
 pub mod client;
+#[path = "../host/src/component.rs"]
+pub mod component;
+#[path = "../host/src/config/mod.rs"]
+pub mod config;
 #[path = "../host/src/decision.rs"]
 pub mod decision;
 #[path = "../host/src/effects/mod.rs"]
@@ -15,11 +21,14 @@ pub mod event;
 pub mod fault;
 #[path = "../host/src/paths/mod.rs"]
 pub mod paths;
-#[path = "../host/src/secrets"]
-pub mod secrets {
-    pub mod files;
-    pub mod names;
-}
+#[path = "../host/src/manage/setup/permissions.rs"]
+pub mod permissions;
+#[path = "../host/src/secrets/mod.rs"]
+pub mod secrets;
+#[path = "../host/src/site/mod.rs"]
+pub mod site;
+#[path = "../host/src/storage.rs"]
+pub mod storage;
 #[path = "../host/src/syntax/mod.rs"]
 pub mod syntax;
 #[path = "../host/src/text.rs"]

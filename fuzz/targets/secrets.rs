@@ -1,0 +1,19 @@
+#![no_main]
+
+use denywins::secrets::{Content, Holding, typed};
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    for holding in [Holding::Settings, Holding::Credentials, Holding::Perhaps] {
+        // Masks and filters cut the text at these places.
+        let Content { text, spans, .. } = Content::of(bytes, holding);
+        assert!(spans.iter().all(|span| text.get(span.place.clone()).is_some()));
+    }
+    // What stands before a secret's line cannot make it pass for a plain setting.
+    const SECRET: &str = "made-up-value-4711";
+    let Content { text, spans, .. } =
+        Content::of(&[bytes, b"\nAPI_KEY=", SECRET.as_bytes(), b"\n"].concat(), Holding::Settings);
+    let at = text.rfind(SECRET).unwrap();
+    assert!(spans.iter().any(|span| span.place.contains(&at)), "{text:?}");
+    let found = typed::find(&text, true);
+    assert!(found.secrets.iter().all(|place| place.start <= place.end && place.end <= text.len()));
+});
