@@ -110,7 +110,7 @@ struct Analysis<'a> {
     /// A `while read` loop has passed its mark, so the lines that are left are summarised.
     hurries_reading: bool,
     /// The items that each summary stands for.
-    summaries: HashMap<String, Vec<String>>,
+    summaries: HashMap<String, summaries::Items>,
 }
 
 impl<'a> Analysis<'a> {

@@ -4,6 +4,8 @@
 //! still finds the one secret among thousands of files.
 
 use std::collections::VecDeque;
+use std::collections::hash_map::Entry;
+use std::rc::Rc;
 
 use super::allowance::Mark;
 use super::stream::Frame;
@@ -16,6 +18,16 @@ const ANY_ITEM: &str = "\u{F8FF}\u{F8FF}";
 const LAST_PASSES: usize = 3;
 /// How many arguments at each end of an overlong command keep their places.
 const KEPT_ARGUMENTS: usize = 32;
+
+/// What a summary stands for, as one text to save memory. A zero byte stands before each item, since no path has one.
+#[derive(Default)]
+pub struct Items(String);
+
+impl Items {
+    fn iter(&self) -> impl Iterator<Item = &str> {
+        self.0.split('\0').skip(1)
+    }
+}
 
 /// The items of a loop, or of a program that starts a command for each.
 pub struct Passes {
@@ -87,32 +99,34 @@ impl Analysis<'_> {
             Some(choice) => self.choices.add([summary.as_str()], &choice),
             None => self.choices.mark_written_out(&summary),
         }
-        let mut members = Vec::new();
+        let mut members = Items::default();
         for item in group {
             match self.summaries.get(*item) {
                 Some(_) if *item == summary => {}
-                Some(earlier) => members.extend_from_slice(earlier),
-                None => members.extend(partial::is_known(item).then(|| (*item).to_owned())),
+                Some(earlier) => members.0.push_str(&earlier.0),
+                None if partial::is_known(item) => members.0.extend(["\0", item]),
+                None => {}
             }
         }
-        self.afford(members.len() * 16);
+        self.afford(members.iter().count() * 16);
         // Two lists can have the same summary, and then it stands for both.
-        let known = self.summaries.entry(summary.clone()).or_default();
-        if !known.ends_with(&members) {
-            known.extend(members);
+        match self.summaries.entry(summary.clone()) {
+            Entry::Vacant(entry) => _ = entry.insert(members),
+            Entry::Occupied(known) if known.get().0.ends_with(&members.0) => {}
+            Entry::Occupied(known) => known.into_mut().0.push_str(&members.0),
         }
         summary
     }
 
     /// The paths that `path` stands for, if it ends in a summary.
-    pub fn members(&mut self, cwd: &AbsPath, path: &str) -> Vec<AbsPath> {
+    pub fn members(&mut self, cwd: &AbsPath, path: &str) -> Rc<[AbsPath]> {
         if self.summaries.is_empty() || partial::is_known(path) {
-            return Vec::new();
+            return Rc::default();
         }
         let mut starts = std::iter::once(0).chain(path.match_indices('/').map(|(slash, _)| slash + 1).take(64));
         let found = starts.find_map(|at| Some((&path[..at], self.summaries.get(&path[at..])?)));
-        let Some((folder, items)) = found else { return Vec::new() };
-        let members: Vec<_> = items.iter().map(|item| cwd.join(&format!("{folder}{item}"), self.style())).collect();
+        let Some((folder, items)) = found else { return Rc::default() };
+        let members: Rc<[_]> = items.iter().map(|item| cwd.join(&format!("{folder}{item}"), self.style())).collect();
         self.afford(members.iter().map(|member| member.as_str().len() / 4 + limits::SUMMARISED_PATH_BYTES).sum());
         members
     }

@@ -41,6 +41,7 @@ pub fn run(invocation: &mut Invocation) {
         }
         None => input.text.lines().flat_map(split_line).collect(),
     };
+    drop(input.text);
     let mut command = invocation.words_from(parsed.first_operand);
     if command.texts.is_empty() {
         command.texts.push("echo".to_owned());

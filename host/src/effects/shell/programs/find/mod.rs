@@ -3,6 +3,7 @@
 mod expression;
 
 use std::collections::{BTreeSet, HashSet};
+use std::rc::Rc;
 
 use self::expression::{Action, Candidate, Expression, Query};
 use super::super::expand::Words;
@@ -15,7 +16,7 @@ use super::xargs;
 use crate::effects::process::Process;
 use crate::effects::search::posix;
 use crate::effects::{AccessKind, ChosenBy, Manner};
-use crate::paths::{AbsPath, FileKind, Frontier};
+use crate::paths::{AbsPath, Entry, FileKind, Frontier};
 use crate::syntax::options::{Arguments, lists};
 
 /// A file that an action applies to.
@@ -25,6 +26,19 @@ struct Match {
     /// How much of the path is the starting point.
     start: usize,
     is_certain: bool,
+}
+
+/// A file that the walk has yet to visit. There can be a hundred thousand, so its paths are only spelt out then.
+enum Pending {
+    Start,
+    Entry(Rc<Listed>, usize),
+}
+
+struct Listed {
+    path: String,
+    real: AbsPath,
+    depth: usize,
+    entries: Rc<[Entry]>,
 }
 
 pub fn run(invocation: &mut Invocation) {
@@ -60,10 +74,9 @@ pub fn run(invocation: &mut Invocation) {
                     .iter()
                     .take_while(|found| invocation.afford(format.len() + directives * found.path.len() / 4));
                 let text: String = paid.map(|found| formatted(&format, found)).collect();
-                invocation.print(Output {
-                    loose: matches.len() > 1 || matches.iter().any(|found| !found.is_certain),
-                    ..Output::of(text)
-                });
+                let loose = matches.len() > 1 || matches.iter().any(|found| !found.is_certain);
+                drop(matches);
+                invocation.print(Output { loose, ..Output::of(text) });
             }
             Action::Delete => delete(invocation, &query, starts, &matches),
             Action::Run(range, takes_many, enters) => {
@@ -94,9 +107,16 @@ fn walk(invocation: &mut Invocation, query: &Query, expression: &Expression, sta
     let Some(kind) = invocation.analysis.files.kind(&real).filter(|_| invocation.is_local()) else {
         return guess(start, matches);
     };
-    let mut pending = Frontier::new([(start.to_owned(), real, kind, 0)]);
+    let mut pending = Frontier::new([Pending::Start]);
     let (mut seen, mut unlisted, weight) = (HashSet::new(), Vec::new(), invocation.walking_weight());
-    while let Some((path, mut real, mut kind, depth)) = pending.pop() {
+    while let Some(next) = pending.pop() {
+        let (path, mut real, mut kind, depth) = match next {
+            Pending::Start => (start.to_owned(), real.clone(), kind, 0),
+            Pending::Entry(folder, index) => {
+                let Entry { name, kind } = &folder.entries[index];
+                (inside(&folder.path, name), folder.real.child(name), *kind, folder.depth + 1)
+            }
+        };
         if kind == FileKind::Symlink && query.follows_links {
             real = invocation.locate(real.as_str());
             kind = invocation.analysis.files.kind(&real).unwrap_or(kind);
@@ -117,12 +137,13 @@ fn walk(invocation: &mut Invocation, query: &Query, expression: &Expression, sta
         {
             continue;
         }
-        match invocation.analysis.files.list(&real, weight) {
-            Some(entries) => entries.iter().for_each(|entry| {
-                let name = &entry.name;
-                pending.push(name, (inside(&path, name), real.child(name), entry.kind, depth + 1));
-            }),
-            None => unlisted.push(path),
+        let Some(entries) = invocation.analysis.files.list(&real, weight) else {
+            unlisted.push(path);
+            continue;
+        };
+        let folder = Rc::new(Listed { path, real, depth, entries });
+        for (index, entry) in folder.entries.iter().enumerate() {
+            pending.push(&entry.name, Pending::Entry(folder.clone(), index));
         }
     }
     // Thousands of unlisted folders are replaced by the top folders that hold them.
