@@ -10,6 +10,8 @@ use super::values::{self, Nature};
 const KEYWORDS: [&str; 7] = ["export ", "declare -x ", "readonly ", "local ", "set ", "setenv ", "$env:"];
 const MAX_NAME_BYTES: usize = 200;
 const BLOCK_START: &str = "-----BEGIN ";
+/// Of the lines in a block that look like settings, these are its own.
+const BLOCK_HEADERS: [&str; 7] = ["Proc-Type", "DEK-Info", "Version", "Comment", "MessageID", "Hash", "Charset"];
 
 /// A secret's place in a text.
 #[derive(Clone, Debug)]
@@ -93,7 +95,7 @@ impl<'t> Reader<'t> {
     fn block(&mut self, rest: &str) {
         let label = rest[BLOCK_START.len()..].split("-----").next().unwrap_or_default();
         let start = (self.at + BLOCK_START.len() + label.len()).min(self.text.len());
-        let end = self.text[start..].find("-----END").map_or(self.text.len(), |length| start + length);
+        let end = start + block_length(&self.text[start..]);
         if !["CERTIFICATE", "PUBLIC", "PARAMETERS"].iter().any(|harmless| label.contains(harmless)) {
             self.note(self.owner.unwrap_or(super::PRIVATE_KEY), start..end, true);
         }
@@ -115,8 +117,7 @@ impl<'t> Reader<'t> {
     }
 
     fn assignment(&mut self, end: usize, is_comment: bool) -> bool {
-        let rest = &self.text[self.at..end];
-        let rest = KEYWORDS.iter().find_map(|keyword| rest.strip_prefix(keyword)).unwrap_or(rest).trim_start();
+        let rest = without_keyword(&self.text[self.at..end]);
         let Some((name, value)) = split_assignment(rest) else { return false };
         // "Note: see the wiki" is prose.
         if is_comment && !rest[..rest.len() - value.len()].contains('=') && value.trim().contains(' ') {
@@ -212,6 +213,31 @@ impl<'t> Reader<'t> {
     fn note(&mut self, name: &str, place: Range<usize>, is_sure: bool) {
         self.found.spans.push(Span { name: name.to_owned(), place, is_sure });
     }
+}
+
+/// Up to its last line. One that was cut short, or is only mentioned, ends before the next setting or block.
+fn block_length(text: &str) -> usize {
+    let is_foreign = |line: &str| {
+        let line = without_keyword(line.trim_start_matches(|c: char| c.is_whitespace() || "#;".contains(c)));
+        // Base64 can end in `=`, and in code an escaped line break may follow.
+        let has_value = |value: &str| value.trim().starts_with(|c| c != '=' && c != '\\');
+        line.starts_with(BLOCK_START)
+            || split_assignment(line).is_some_and(|(name, value)| has_value(value) && !BLOCK_HEADERS.contains(&name))
+    };
+    let mut length = 0;
+    for line in text.split_inclusive(['\n', '\r']) {
+        if length > 0 && is_foreign(line) {
+            return text[..length].trim_end().len();
+        } else if let Some(end) = line.find("-----END") {
+            return length + end;
+        }
+        length += line.len();
+    }
+    length
+}
+
+fn without_keyword(line: &str) -> &str {
+    KEYWORDS.iter().find_map(|keyword| line.strip_prefix(keyword)).unwrap_or(line).trim_start()
 }
 
 fn is_heading(line: &str) -> bool {

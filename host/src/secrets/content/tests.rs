@@ -26,6 +26,22 @@ fn check(holding: Holding, cases: &[&str]) {
 }
 
 #[test]
+fn a_block_without_its_last_line_hides_nothing_after_it() {
+    for holding in [Settings, Credentials, Perhaps] {
+        check(
+            holding,
+            &[
+                "# -----BEGIN CERTIFICATE-----\nAPI_KEY=«made-up»",
+                "-----BEGIN PUBLIC KEY-----\nabc\n\nexport API_KEY=«made-up»",
+                "-----BEGIN CERTIFICATE-----\nabc\n-----BEGIN EC KEY«-----\nabc\n»-----END EC KEY-----",
+                "-----BEGIN EC KEY«-----\nabc»\npassword: «made-up»",
+                "-----BEGIN EC KEY«-----\nProc-Type: 4,ENCRYPTED\n\nabc=\n»-----END EC KEY-----",
+            ],
+        );
+    }
+}
+
+#[test]
 fn an_env_file_holds_secrets_beside_plain_settings() {
     check(
         Settings,
