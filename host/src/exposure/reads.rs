@@ -36,7 +36,7 @@ impl Follower<'_> {
     fn paths_of(&self, read: &Access) -> Vec<(AbsPath, AbsPath)> {
         let Target { path, real, members, tree, .. } = &read.target;
         let disk = &self.question.secrets.project.disk;
-        let matters = |member: &&AbsPath| {
+        let matters = |member: &AbsPath| {
             *tree && disk.kind(member) == Some(FileKind::Folder) || self.sources.standing(member, member).is_some()
         };
         // Git's listing of what has changed is not exact, and gives each name an unknown end.
@@ -46,15 +46,14 @@ impl Follower<'_> {
             .strip_suffix(UNKNOWN)
             .filter(|_| is_by_git)
             .and_then(|known| AbsPath::parse(known, disk.style));
-        match members[..] {
-            [] if listed.is_some_and(|file| {
-                self.sources.standing(&file, &file).is_some() && !git::may_be_tracked(disk, &file)
-            }) =>
-            {
-                Vec::new()
-            }
-            [] => vec![(path.clone(), real.clone())],
-            _ => members.iter().filter(matters).map(|member| (member.clone(), disk.real(member))).collect(),
+        let is_untracked_secret =
+            |file: AbsPath| self.sources.standing(&file, &file).is_some() && !git::may_be_tracked(disk, &file);
+        if !members.is_empty() {
+            members.iter().filter(matters).map(|member| (member.clone(), disk.real(&member))).collect()
+        } else if listed.is_some_and(is_untracked_secret) {
+            Vec::new()
+        } else {
+            vec![(path.clone(), real.clone())]
         }
     }
 

@@ -107,7 +107,7 @@ impl AbsPath {
     pub fn join(&self, text: &str, style: Style) -> Self {
         let spelt = style.respell(text);
         let (mut path, rest) = self.start_of(&spelt, style);
-        path.0.reserve_exact(rest.len() + 1);
+        path.0.reserve(rest.len() + 1);
         for name in rest.split('/') {
             path.step(style.stored_name(name));
         }
@@ -217,6 +217,11 @@ impl AbsPath {
 
     pub fn as_str(&self) -> &str {
         &self.0
+    }
+
+    /// For what [`AbsPath::as_str`] gave.
+    pub(super) fn from_own_text(text: &str) -> Self {
+        Self(text.to_owned())
     }
 }
 

@@ -6,7 +6,7 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 
 pub use self::search::SearchAllowance;
-use super::{AbsPath, Anchor, FileKind, Pattern, Style};
+use super::{AbsPath, Anchor, FileKind, PathList, Pattern, Style};
 use crate::syntax::path_pattern::Progress;
 use crate::text::UNKNOWN;
 
@@ -24,7 +24,7 @@ pub struct Target {
     /// Globs on the names of the files that a tree access passes over. One that ends in `/` is for folders.
     pub skipped: Vec<String>,
     /// The paths that a partly unknown one summarises, where a list was too long to follow.
-    pub members: Rc<[AbsPath]>,
+    pub members: PathList,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -52,7 +52,14 @@ pub struct PathSet {
 impl Target {
     /// One file, by a path that has no symlinks.
     pub fn file(real: AbsPath) -> Self {
-        Self { path: real.clone(), real, tree: false, names: Vec::new(), skipped: Vec::new(), members: Rc::default() }
+        Self {
+            path: real.clone(),
+            real,
+            tree: false,
+            names: Vec::new(),
+            skipped: Vec::new(),
+            members: PathList::default(),
+        }
     }
 }
 

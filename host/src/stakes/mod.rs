@@ -101,7 +101,7 @@ impl Stakes {
             }
             let is_tree = target.tree || access.manner == Some(Manner::Discard);
             let follows = matches!(reach, Reach::Overwritten) && access.manner != Some(Manner::Move);
-            let members = target.members.iter().map(|member| self.disk.resolve(member, member.as_str(), follows));
+            let members = target.members.iter().map(|member| self.disk.resolve(&member, member.as_str(), follows));
             for real in target.members.is_empty().then(|| target.real.clone()).into_iter().chain(members) {
                 if walk.is_stopped() {
                     return;

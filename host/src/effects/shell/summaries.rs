@@ -5,12 +5,11 @@
 
 use std::collections::VecDeque;
 use std::collections::hash_map::Entry;
-use std::rc::Rc;
 
 use super::allowance::Mark;
 use super::stream::Frame;
 use super::{Analysis, limits, partial};
-use crate::paths::AbsPath;
+use crate::paths::{AbsPath, PathList};
 
 /// The summary of items that have nothing in common. Two unknown parts keep it apart from any other unknown word.
 const ANY_ITEM: &str = "\u{F8FF}\u{F8FF}";
@@ -119,15 +118,15 @@ impl Analysis<'_> {
     }
 
     /// The paths that `path` stands for, if it ends in a summary.
-    pub fn members(&mut self, cwd: &AbsPath, path: &str) -> Rc<[AbsPath]> {
+    pub fn members(&mut self, cwd: &AbsPath, path: &str) -> PathList {
         if self.summaries.is_empty() || partial::is_known(path) {
-            return Rc::default();
+            return PathList::default();
         }
         let mut starts = std::iter::once(0).chain(path.match_indices('/').map(|(slash, _)| slash + 1).take(64));
         let found = starts.find_map(|at| Some((&path[..at], self.summaries.get(&path[at..])?)));
-        let Some((folder, items)) = found else { return Rc::default() };
-        let members: Rc<[_]> = items.iter().map(|item| cwd.join(&format!("{folder}{item}"), self.style())).collect();
-        self.afford(members.iter().map(|member| member.as_str().len() / 4 + limits::SUMMARISED_PATH_BYTES).sum());
+        let Some((folder, items)) = found else { return PathList::default() };
+        let members: PathList = items.iter().map(|item| cwd.join(&format!("{folder}{item}"), self.style())).collect();
+        self.afford(members.texts().map(|member| member.len() / 4 + limits::SUMMARISED_PATH_BYTES).sum());
         members
     }
 }

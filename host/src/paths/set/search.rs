@@ -143,8 +143,9 @@ impl<'a> Search<'a> {
     fn among(&self, target: &Target) -> Result<Option<Hit>, TooLarge> {
         let PathSet { anchor, allowance, .. } = self.set;
         let mut last_folder = ("", false);
-        for member in target.members.iter() {
-            let (folder, name) = member.as_str().rsplit_once('/').unwrap_or_default();
+        for text in target.members.texts() {
+            let member = &AbsPath::from_own_text(text);
+            let (folder, name) = text.rsplit_once('/').unwrap_or_default();
             if folder != last_folder.0 {
                 last_folder = (folder, self.may_lie_in(folder)?);
             }

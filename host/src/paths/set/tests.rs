@@ -40,7 +40,7 @@ impl Project {
             tree: text != spelt,
             names: names.strip_prefix('/').map(str::to_owned).into_iter().collect(),
             skipped: Vec::new(),
-            members: Rc::default(),
+            members: PathList::default(),
         }
     }
 

@@ -33,7 +33,7 @@ impl Known {
     }
 
     fn of_access(Access { kind, manner, target, .. }: &Access) -> Vec<Self> {
-        let paths = std::iter::once(&target.real).filter(|real| real.is_known()).chain(&*target.members).cloned();
+        let paths = std::iter::once(&target.real).filter(|real| real.is_known()).cloned().chain(target.members.iter());
         let known = paths.filter_map(|path| match kind {
             AccessKind::Read => None,
             AccessKind::Checkout => Some(Self::Checkout(path)),

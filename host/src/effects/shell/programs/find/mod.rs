@@ -22,9 +22,9 @@ use crate::syntax::options::{Arguments, lists};
 /// A file that an action applies to.
 #[derive(Clone)]
 struct Match {
-    path: String,
+    path: Box<str>,
     /// How much of the path is the starting point.
-    start: usize,
+    start: u32,
     is_certain: bool,
 }
 
@@ -60,7 +60,7 @@ pub fn run(invocation: &mut Invocation) {
         let counts: Vec<_> = matches.iter().map(Vec::len).collect();
         walk(invocation, &query, &expression, start, &mut matches);
         let found = matches.iter().zip(counts).flat_map(|(all, earlier)| &all[earlier..]);
-        let paths: Vec<_> = found.map(|found| found.path.as_str()).collect();
+        let paths: Vec<_> = found.map(|found| &*found.path).collect();
         invocation.afford(names.len() * 32 + arguments.len());
         invocation.chooses(ChosenBy::Walk, start, names.clone(), &paths);
     }
@@ -91,6 +91,7 @@ pub fn run(invocation: &mut Invocation) {
 
 fn walk(invocation: &mut Invocation, query: &Query, expression: &Expression, start: &str, matches: &mut [Vec<Match>]) {
     let real = invocation.analysis.files.resolve(&invocation.shell.cwd, start, query.follows_links);
+    let matched = |path: &str, is_certain| Match { path: path.into(), start: start.len() as u32, is_certain };
     // What cannot be listed may hold any file of a wanted name.
     let guess = |folder: &str, matches: &mut [Vec<Match>]| {
         let below = if query.max_depth == Some(1) { folder.to_owned() } else { inside(folder, ANYTHING) };
@@ -99,9 +100,7 @@ fn walk(invocation: &mut Invocation, query: &Query, expression: &Expression, sta
             name => inside(&below, name),
         };
         for name in expression.required_names().unwrap_or_else(|| vec!["*"]) {
-            matches
-                .iter_mut()
-                .for_each(|all| all.push(Match { path: spelt(name), start: start.len(), is_certain: false }));
+            matches.iter_mut().for_each(|all| all.push(matched(&spelt(name), false)));
         }
     };
     let Some(kind) = invocation.analysis.files.kind(&real).filter(|_| invocation.is_local()) else {
@@ -128,7 +127,7 @@ fn walk(invocation: &mut Invocation, query: &Query, expression: &Expression, sta
         }
         let Candidate { acts, is_pruned, .. } = file;
         for (action, is_certain) in acts {
-            matches[action].push(Match { path: path.clone(), start: start.len(), is_certain });
+            matches[action].push(matched(&path, is_certain));
         }
         if kind != FileKind::Folder
             || is_pruned
@@ -171,8 +170,8 @@ fn formatted(format: &str, found: &Match) -> String {
     pieces.fold(start, |text, piece| {
         let mut chars = piece.chars();
         let value = match chars.next() {
-            Some('p') => found.path.clone(),
-            Some('P') => found.path.get(found.start..).unwrap_or_default().trim_start_matches('/').to_owned(),
+            Some('p') => found.path.to_string(),
+            Some('P') => found.path.get(found.start as usize..).unwrap_or_default().trim_start_matches('/').to_owned(),
             Some('f') => base_name(&found.path).to_owned(),
             Some('h') => partial::folder_name(&found.path),
             _ => ANYTHING.to_owned(),
@@ -190,7 +189,7 @@ fn delete(invocation: &mut Invocation, query: &Query, starts: &[String], matches
     if takes_all && takes_files {
         return starts.iter().for_each(|start| invocation.access(AccessKind::Delete, start, None, true));
     }
-    let paths = matches.iter().map(|found| found.path.clone()).collect();
+    let paths = matches.iter().map(|found| found.path.to_string()).collect();
     invocation.analysis.files.open_branch();
     for path in invocation.analysis.summarise(paths, limits::LISTED_PATHS) {
         invocation.access(AccessKind::Delete, &path, None, false);
@@ -200,7 +199,7 @@ fn delete(invocation: &mut Invocation, query: &Query, starts: &[String], matches
 
 fn execute(invocation: &mut Invocation, command: &Words, matches: Vec<Match>, takes_many: bool, enters: bool) {
     let is_uncertain = matches.iter().any(|found| !found.is_certain);
-    let paths: Vec<_> = matches.into_iter().map(|found| found.path).collect();
+    let paths: Vec<_> = matches.into_iter().map(|found| found.path.into_string()).collect();
     if paths.is_empty() {
         // It will not run, but rules on commands still see it.
         let was_dead = std::mem::replace(&mut invocation.analysis.is_dead, true);
