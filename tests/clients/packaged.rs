@@ -53,7 +53,8 @@ fn an_upgrade_is_noticed_until_init_runs_again() {
     assert!(!first_line_of_a_session(&project, COPY).contains("denywins init"));
     run(&project, IN_NPX, &["doctor"]).expect(0, &["No guard is off.\n"]);
 
-    project.sh(&format!("echo >> {IN_NPX}"));
+    // The size stays. The last byte is in a table that only tools read.
+    project.sh(&format!("truncate --size -1 {IN_NPX} && printf x >> {IN_NPX}"));
     assert!(first_line_of_a_session(&project, COPY).contains("still runs the old one"));
     run(&project, IN_NPX, &["doctor"]).expect(0, &["another build"]);
     run(&project, IN_NPX, &["init"]).expect(0, &["copied to"]);

@@ -3,8 +3,10 @@
 //! A package's own file will not do: npm's command starts Node first, npx and uvx keep theirs in a cache,
 //! and a virtual environment is seldom on a client's PATH.
 
+use std::env;
+use std::fs::{self, File};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::{env, fs, io};
 
 use serde::{Deserialize, Serialize};
 
@@ -43,7 +45,23 @@ pub fn is_used(home: &Path, binary: &Path) -> bool {
 
 /// Whether there is a copy with other bytes than `binary`.
 pub fn differs_from(home: &Path, binary: &Path) -> bool {
-    fs::read(path(home)).is_ok_and(|copy| fs::read(binary).is_ok_and(|own| own != copy))
+    have_same_bytes(&path(home), binary).is_ok_and(|are_same| !are_same)
+}
+
+/// In pieces, since the hook asks too, and has little memory.
+fn have_same_bytes(one: &Path, other: &Path) -> io::Result<bool> {
+    const PIECE: u64 = 64 << 10;
+    let mut files = [(File::open(one)?, Vec::new()), (File::open(other)?, Vec::new())];
+    loop {
+        for (file, piece) in &mut files {
+            piece.clear();
+            file.take(PIECE).read_to_end(piece)?;
+        }
+        let [(_, one), (_, other)] = &files;
+        if one != other || one.is_empty() {
+            return Ok(one == other);
+        }
+    }
 }
 
 /// Says whether the copy has changed.
@@ -69,8 +87,8 @@ pub fn notice(home: &Path, binary: &Path) -> Option<String> {
         );
     }
     let origin = Origin::load(&origin_file(home)).ok()?.path;
-    let is_upgraded = origin.metadata().ok()?.len() != binary.metadata().ok()?.len();
-    (is_upgraded && path(home).canonicalize().ok()? == binary.canonicalize().ok()?).then(|| {
+    let is_the_copy = path(home).canonicalize().ok()? == binary.canonicalize().ok()?;
+    (is_the_copy && differs_from(home, &origin)).then(|| {
         "Another version of denywins has been installed, and the hook still runs the old one: run `denywins init`."
             .to_owned()
     })
