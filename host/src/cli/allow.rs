@@ -121,7 +121,7 @@ fn show(entry: &Entry, objectors: &[PolicyEntry], shared: Shared) {
     let folder = entry.cwd.as_ref().or(entry.directory.as_ref()).cloned().unwrap_or_default();
     let fate = objectors.first().and_then(|policy| policy.restraint.as_deref()).filter(|_| !entry.is_stopped_call());
     let fate = fate.unwrap_or("stopped");
-    shared.show(text::line(&format!("At {}, {agent} was {fate} in {folder}.", time_label(entry)), 1500));
+    shared.show(text::line(&format!("At {}, {agent} was {fate} in {folder}.", time_label(&entry.time)), 1500));
     entry.call().iter().for_each(|call| shared.show(section(&call.tool, &members(&call.input))));
     if !entry.omitted.is_empty() {
         shared.show("  The journal left out the parts that are marked ‹so›. The agent's session shows them.");

@@ -26,8 +26,8 @@ pub fn verdict_label(verdict: &str, mode: Mode, rewritten: bool) -> String {
 }
 
 /// To the second, in UTC.
-pub fn time_label(entry: &Entry) -> String {
-    text::line(entry.time.get(..19).unwrap_or(&entry.time), 19) + "Z"
+pub fn time_label(time: &str) -> String {
+    text::line(time.get(..19).unwrap_or(time), 19) + "Z"
 }
 
 /// Columns have fixed widths, so that rows which are followed line up with those before them.
@@ -62,7 +62,7 @@ pub fn row(entry: &Entry, names_user: bool) -> String {
     format!(
         "{}  {}  {user}{:7}  {:7}  {:16}  {}{causes}\n",
         text::line(&entry.id, 16),
-        time_label(entry),
+        time_label(&entry.time),
         text::line(if entry.note.is_some() { "-" } else { &entry.verdict }, 10),
         text::line(entry.client.as_deref().unwrap_or("-"), 10),
         if entry.note.is_some() { person.to_owned() } else { agent_label(entry.agent.as_ref()) },

@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use serde_json::json;
 
 use super::entry::agent_label;
-use super::terminal::{confirm, note, print_json, print_part, print_table, say};
+use super::terminal::{confirm, counted, note, print_json, print_part, print_table, say, titles};
 use super::{Shared, Status};
 use crate::client::Client;
 use crate::config::Config;
@@ -40,12 +40,13 @@ pub fn run(args: Args, shared: Shared) -> Result<Status> {
     };
     let mut proofs = Vec::new();
     for client in clients(&args, &site)? {
+        let survey = Survey::of(client, &site);
         // An untrusted client would only run the canaries.
-        proofs.push(if args.live && Survey::of(client, &site).trust_step().is_none() {
+        proofs.push(if args.live && survey.trust_step().is_none() {
             note(format!("Running {client} against a scripted model…"));
             live::prove(&site, &judge, client, &consent)?
         } else {
-            registered::prove(&site, &judge, client)?
+            registered::prove(&site, &judge, client, &survey)?
         });
     }
     let has_failure = proofs.iter().any(Proof::has_failed);
@@ -80,10 +81,7 @@ fn clients(args: &Args, site: &Site) -> Result<Vec<Client>> {
     named.dedup();
     let driven = || Client::all().filter(|client| client.live.is_some());
     if let Some(other) = named.iter().find(|client| args.live && client.live.is_none()) {
-        bail!(
-            "--live drives {}, not {other}\nhelp: {BY_HAND}",
-            text::listed(&driven().map(|client| client.to_string()).collect::<Vec<_>>())
-        );
+        bail!("--live drives {}, not {other}\nhelp: {BY_HAND}", titles(driven()));
     }
     if !named.is_empty() {
         return Ok(named);
@@ -121,7 +119,7 @@ fn summary(proofs: &[Proof], failed: bool) -> String {
     }
     if !failed && proofs.iter().any(|proof| proof.step.is_none()) {
         let blocked = rows(Outcome::Blocked).count();
-        parts.push(format!("{blocked} {} blocked", if blocked == 1 { "canary was" } else { "canaries were" }));
+        parts.push(counted(blocked as u64, "canary was", "canaries were") + " blocked");
         let others = [Outcome::Told, Outcome::Approved, Outcome::Rewritten].into_iter().flat_map(rows).count();
         parts.extend((others > 0).then(|| format!("{others} brought advice, an approval or a rewrite")));
     }
@@ -134,11 +132,8 @@ fn summary(proofs: &[Proof], failed: bool) -> String {
     ] {
         parts.extend(guards(&mut rows(result)).map(|names| format!("{label}: {names}")));
     }
-    let untrusted =
-        Vec::from_iter(proofs.iter().filter(|proof| proof.step.is_some()).map(|proof| proof.client.to_string()));
-    parts.extend(
-        (!untrusted.is_empty()).then(|| format!("not guarded until you trust the hook: {}", text::listed(&untrusted))),
-    );
+    let untrusted = titles(proofs.iter().filter(|proof| proof.step.is_some()).map(|proof| proof.client));
+    parts.extend((!untrusted.is_empty()).then(|| format!("not guarded until you trust the hook: {untrusted}")));
     let word = match (failed, proofs.iter().all(Proof::is_complete)) {
         (true, _) => "FAILED",
         (false, false) => "Incomplete",

@@ -104,7 +104,7 @@ pub(super) fn row((entry, result): &(&Entry, &Replayed)) -> Vec<String> {
         Replayed::Same => (entry.verdict.as_str(), String::new()),
     };
     let (change, agent) = (format!("{} -> {now}", entry.verdict), agent_label(entry.agent.as_ref()));
-    vec![format!("  {}", entry.id), time_label(entry), change, agent, entry.summary(60), why]
+    vec![format!("  {}", entry.id), time_label(&entry.time), change, agent, entry.summary(60), why]
 }
 
 fn missing(entry: &Entry) -> &'static str {

@@ -5,7 +5,8 @@ use indicatif::HumanCount;
 use serde_json::json;
 
 use super::Shared;
-use super::terminal::{print_json, print_part, say};
+use super::entry::time_label;
+use super::terminal::{counted, print_json, print_part, say};
 use crate::journal::Skipped;
 use crate::journal::summary::{Act, Cause, Count, FATES, Group, Rule, RuleCount, Summary};
 use crate::text;
@@ -79,10 +80,6 @@ fn part<T>(title: &str, header: &[&str], items: &[T], limit: usize, row: impl Fn
     }
 }
 
-fn counted(count: u64, one: &str, several: &str) -> String {
-    format!("{} {}", HumanCount(count), if count == 1 { one } else { several })
-}
-
 fn origin(rule: &Rule) -> String {
     rule.baseline.as_ref().or(rule.layer.as_ref()).cloned().unwrap_or_else(|| "-".to_owned())
 }
@@ -100,5 +97,5 @@ fn mostly_for(rule: &RuleCount) -> String {
 
 fn act_row(Act { time, user, repository, note, .. }: &Act) -> Vec<String> {
     let known = |value: &Option<String>| value.clone().unwrap_or_else(|| "-".to_owned());
-    vec![text::line(time.get(..19).unwrap_or(time), 19) + "Z", known(user), known(repository), text::line(note, 120)]
+    vec![time_label(time), known(user), known(repository), text::line(note, 120)]
 }

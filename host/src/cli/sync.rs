@@ -108,7 +108,7 @@ fn report(
         return print_json(&json!({ "policies": Value::from(policies), "baselines": Value::from(baselines) }));
     }
     print_table(&rows);
-    if guards.iter().any(|guard| guard.ready.as_ref().is_ok_and(|ready| ready.untrusted)) {
+    if guards.iter().any(|guard| guard.is_untrusted()) {
         let flag = if args.system { " --system" } else { "" };
         say(format!("Some grants are void until you run `denywins trust{flag}`."));
     }

@@ -4,7 +4,9 @@ use std::fmt::Write as _;
 use std::io::{self, IsTerminal, Write};
 
 use anyhow::{Result, bail};
+use indicatif::HumanCount;
 
+use crate::client::Client;
 use crate::text;
 
 /// Prints lines of text.
@@ -15,6 +17,16 @@ pub fn say(lines: impl AsRef<str>) {
 /// Prints progress or a warning.
 pub fn note(lines: impl AsRef<str>) {
     _ = writeln!(io::stderr(), "{}", text::block(lines.as_ref(), usize::MAX));
+}
+
+/// Such as "1 call" and "2,000 calls".
+pub fn counted(count: u64, one: &str, several: &str) -> String {
+    format!("{} {}", HumanCount(count), if count == 1 { one } else { several })
+}
+
+/// Such as "Claude Code and Codex".
+pub fn titles(clients: impl Iterator<Item = Client>) -> String {
+    text::listed(&Vec::from_iter(clients.map(|client| client.to_string())))
 }
 
 pub fn print_json(value: &impl serde::Serialize) -> Result<()> {

@@ -70,7 +70,7 @@ fn call(client: Client, payload: &Payload) -> Result<ToolCall, Fault> {
     let call = vocabulary::with_paths(call, |typed| {
         let path = Path::new(cwd.unwrap_or_default()).join(typed);
         // Given a file, it searches that file's whole folder.
-        let searched = path.canonicalize().ok().filter(|real| searches && real.is_file());
+        let searched = searches.then(|| path.canonicalize().ok()).flatten().filter(|real| real.is_file());
         if let Some(folder) = searched.as_deref().and_then(Path::parent).and_then(Path::to_str) {
             return vec![folder.to_owned()];
         }

@@ -149,6 +149,11 @@ impl Guard<'_> {
         self.ready.as_ref().is_ok_and(|ready| ready.context.is_waived())
     }
 
+    /// Whether it has grants that nobody has trusted.
+    pub fn is_untrusted(&self) -> bool {
+        self.ready.as_ref().is_ok_and(|ready| ready.untrusted)
+    }
+
     /// The policy, if it is to judge this event, or else why not.
     pub(super) fn asked_about(&self, facts: &Facts) -> Result<&Ready, Standing> {
         match &self.ready {

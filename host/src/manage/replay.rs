@@ -72,7 +72,7 @@ impl Trial {
     /// What the user should know of the config here. One that is broken is an error.
     pub fn warnings(&self) -> Result<Vec<String>, Fault> {
         self.with_judge(&self.site(None)?, |judge| {
-            let untrusted = judge.guards.iter().filter(|guard| guard.ready.as_ref().is_ok_and(|ready| ready.untrusted));
+            let untrusted = judge.guards.iter().filter(|guard| guard.is_untrusted());
             let notice =
                 |guard: &Guard| format!("warning: the grants of {} are not trusted, so are void", guard.instance.name);
             untrusted.map(notice).collect()

@@ -87,13 +87,15 @@ impl<'a> Change<'a> {
     }
 
     fn differences(&self) -> Vec<Difference> {
+        if !self.is_new_text() {
+            return Vec::new();
+        }
         self.review.outline.since(self.earlier.as_ref().unwrap_or(&Outline::default()))
     }
 
     /// The names of the rules that come, go or change.
     pub fn rules(&self) -> BTreeSet<String> {
-        let differences = if self.is_new_text() { self.differences() } else { Vec::new() };
-        differences.iter().map(|difference| difference.policy().to_owned()).collect()
+        self.differences().iter().map(|difference| difference.policy().to_owned()).collect()
     }
 
     pub fn described(&self) -> String {
@@ -114,11 +116,10 @@ impl<'a> Change<'a> {
             let lines = difference.values.iter().flat_map(|changed| changed.lines()).map(|line| format!("  {line}"));
             std::iter::once(format!("{} is {}", difference.rule, difference.change)).chain(lines).collect::<Vec<_>>()
         };
-        let differences = if self.is_new_text() { self.differences() } else { Vec::new() };
         let mut lines = vec![format!("The baseline {name} has changed.")];
         lines.extend((old.source != new.source).then(|| change_row("source", &old.source, &new.source)));
         lines.push(change_row("digest", &old.digest, &new.digest));
-        lines.push(row("rules", differences.iter().flat_map(rule), "as before"));
+        lines.push(row("rules", self.differences().iter().flat_map(rule), "as before"));
         let known =
             Vec::from_iter(self.earlier.iter().flat_map(|old| old.0.values()).filter_map(|one| one.get("digest")));
         let is_new = |digest: &str| self.is_new_text() && known.iter().all(|known| *known != digest);

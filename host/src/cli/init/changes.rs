@@ -13,7 +13,7 @@ use crate::manage::setup::edit::Change;
 use crate::site::Site;
 use crate::text;
 
-/// Asks, where there is a person to ask.
+/// Asks, where there is a person to ask. Either way, a plan that cannot be made fails here, before anything is written.
 pub fn confirm(site: &Site, shared: Shared, plan: impl Fn() -> Result<Vec<Change>>) -> Result<()> {
     let names: Vec<_> =
         plan()?.iter().filter(|change| change.is_needed()).map(|change| shown(site, &change.path)).collect();

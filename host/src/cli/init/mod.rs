@@ -12,7 +12,7 @@ use anyhow::{Context, Result, bail};
 use serde_json::json;
 
 use self::outcome::Outcome;
-use super::terminal::{note, print_json, print_raw, say};
+use super::terminal::{note, print_json, print_raw, say, titles};
 use super::{Shared, Status};
 use crate::client::Client;
 use crate::client::settings::Scope;
@@ -24,7 +24,6 @@ use crate::manage::setup::entry::Launch;
 use crate::manage::setup::{self, entry, exclude, managed};
 use crate::sandbox::Sandbox;
 use crate::site::{Site, hook_copy, no_home};
-use crate::text;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -73,7 +72,7 @@ pub fn run(Args { mut clients, policies, user, managed }: Args, shared: Shared) 
     };
     let launches = Vec::from_iter(clients.iter().map(|client| launch.for_installed(*client)));
     if io::stdin().is_terminal() {
-        note(format!("This will guard {}.", text::listed(&Vec::from_iter(clients.iter().map(Client::to_string)))));
+        note(format!("This will guard {}.", titles(clients.iter().copied())));
     }
     let offers = offer::make(&site, &file, user, shared)?;
     let brought = Vec::from_iter(offers.iter().flat_map(offer::Offer::tables));

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::changes::shown;
 use super::starter;
 use crate::cli::Shared;
-use crate::cli::terminal::{confirm, note};
+use crate::cli::terminal::{confirm, counted, note};
 use crate::client::Client;
 use crate::client::settings::Scope;
 use crate::manage::setup::file::SettingsFile;
@@ -87,5 +87,5 @@ impl Offer {
 }
 
 fn rules(count: usize) -> String {
-    format!("{count} deny rule{}", if count == 1 { "" } else { "s" })
+    counted(count as u64, "deny rule", "deny rules")
 }

@@ -9,7 +9,7 @@ use super::changes;
 use super::offer::Offer;
 use crate::cli::Shared;
 use crate::cli::doctor::described;
-use crate::cli::terminal::{note, print_json, say};
+use crate::cli::terminal::{note, print_json, say, titles};
 use crate::client::Client;
 use crate::client::settings::Scope;
 use crate::config::CONFIG_NAME;
@@ -36,7 +36,7 @@ pub struct Outcome {
 impl Outcome {
     pub fn print(&self, site: &Site, judge: &Judge, shared: Shared) -> Result<()> {
         let mut steps = Vec::from_iter(self.trust_steps.iter().map(|(client, step)| format!("For {client}, {step}.")));
-        if judge.guards.iter().any(|guard| guard.ready.as_ref().is_ok_and(|ready| ready.untrusted)) {
+        if judge.guards.iter().any(|guard| guard.is_untrusted()) {
             steps.push("Run `denywins trust`: until then, what the config grants is void.".to_owned());
         }
         steps.extend(self.offers.iter().filter_map(|offer| offer.step(self.user)));
@@ -81,8 +81,4 @@ impl Outcome {
         let files = Vec::from_iter(std::iter::once(CONFIG_NAME.to_owned()).chain(shared));
         Some(format!("To guard your team too, commit {}.", text::listed(&files)))
     }
-}
-
-fn titles(clients: impl Iterator<Item = Client>) -> String {
-    text::listed(&Vec::from_iter(clients.map(|client| client.to_string())))
 }

@@ -36,13 +36,14 @@ pub(super) fn check(site: &Site, judge: &Judge, sandbox: &Sandbox, definitions: 
     findings
 }
 
-fn state(Guard { instance, pause, ready }: &Guard) -> Vec<Finding> {
+fn state(guard: &Guard) -> Vec<Finding> {
+    let Guard { instance, pause, ready } = guard;
     let name = &instance.name;
     let paused = pause.as_ref().map(|pause| {
         let problem = format!("{name} is paused for another {}", pause.time_left());
         Finding::new(Level::Off, "paused", instance.place(&[]), problem, "run `denywins resume`")
     });
-    let void = ready.as_ref().is_ok_and(|ready| ready.untrusted).then(|| {
+    let void = guard.is_untrusted().then(|| {
         // Without approving or rewriting, a policy still guards. Without its command, its files or its voice, it cannot.
         let Grants { run, read, advise, .. } = &instance.grants;
         let level = Level::off_if(!run.is_empty() || !read.is_empty() || *advise);

@@ -122,7 +122,7 @@ impl Subject<'_> {
                 return (Outcome::Rewritten, "the call is changed".to_owned());
             }
             (Some(_), "deny" | "ask") => return (Outcome::Failed, format!("it objects instead: {reason}")),
-            (Some(_), name @ ("approve" | "rewrite")) if !self.is_untrusted() => {
+            (Some(_), name @ ("approve" | "rewrite")) if !self.guard.is_untrusted() => {
                 return (Outcome::Ran, format!("it lacks `grant.{name} = true`"));
             }
             (Some(_), _) => return (Outcome::Ran, self.why_silent(check, fate)),
@@ -141,13 +141,9 @@ impl Subject<'_> {
         }
     }
 
-    fn is_untrusted(&self) -> bool {
-        self.guard.ready.as_ref().is_ok_and(|ready| ready.untrusted)
-    }
-
     fn why_silent(&self, check: &Check, fate: &Fate) -> String {
         let runs = self.guard.ready.as_ref().is_ok_and(|ready| ready.policy.summary.capabilities.run);
-        if self.is_untrusted() {
+        if self.guard.is_untrusted() {
             "its grants are void until you run `denywins trust`".to_owned()
         } else if matches!(check.stopped, EventBody::Stop { .. }) && self.guard.instance.grants.run.is_empty() {
             "it has no tests to run: set `grant.run.tests`".to_owned()

@@ -26,8 +26,8 @@ pub fn clients(site: &Site) -> Vec<Client> {
     Client::all().filter(|client| Survey::of(*client, site).hooks.iter().any(|hook| hook.ours)).collect()
 }
 
-pub fn prove(site: &Site, judge: &Judge, client: Client) -> Result<Proof> {
-    let (survey, mut proof) = (Survey::of(client, site), Proof::new(client));
+pub fn prove(site: &Site, judge: &Judge, client: Client, survey: &Survey) -> Result<Proof> {
+    let mut proof = Proof::new(client);
     let hooks: Vec<&Registration> = survey.hooks.iter().filter(|hook| hook.ours).collect();
     if hooks.is_empty() {
         let discarded = survey.discarded.first().map(|obstacle| explained(site, obstacle));
