@@ -9,6 +9,7 @@ use std::fs::{self, File};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -34,7 +35,7 @@ pub struct Cache {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Record {
-    pub summary: Summary,
+    pub summary: Arc<Summary>,
     accepted: Vec<(u64, Narrowed)>,
     /// Of the component, so that one entry cannot be passed off as another.
     component: String,
@@ -45,7 +46,7 @@ pub struct Record {
 impl Record {
     pub fn new(component: &str, summary: Summary) -> Self {
         Self {
-            summary,
+            summary: summary.into(),
             accepted: Vec::new(),
             component: component.to_owned(),
             stamp: String::new(),

@@ -62,7 +62,7 @@ pub struct Sandbox {
 /// A component whose manifest is known.
 pub struct Policy {
     pub component: Component,
-    pub summary: Summary,
+    pub summary: Arc<Summary>,
     record: RefCell<Record>,
     /// What the cache gave, to whichever thread asked first.
     cached: Arc<OnceLock<Option<Code>>>,

@@ -12,6 +12,7 @@ use super::calls::{self, Call};
 
 /// Where a session's hooks leave lines for the script of every command.
 const PRELUDE: &str = ".claude/session-env/hook.sh";
+const COMPILED: &str = ".cache/denywins/compiled";
 
 /// The part of a call that is measured. A command goes through all its steps either way, as it does in a session.
 #[derive(Clone, Copy, PartialEq)]
@@ -74,10 +75,27 @@ impl Subject {
     pub fn denywins(scratch: &Path, name: &str, binary: &Path, config: &str, calls: Vec<Call>) -> Result<Self> {
         let subject = Self::new(scratch, name, &[&binary.to_string_lossy(), "hook", "--client", "claude"], calls)?;
         fs::write(subject.project.join("denywins.toml"), config)?;
+        subject.copy_compiled_code(scratch)?;
         subject.prepare(&[&binary.to_string_lossy(), "trust", "--yes"])?;
         let subject = Self { binary: Some(binary.to_owned()), ..subject };
         subject.start_session()?;
         Ok(subject)
+    }
+
+    /// Compiling once for each subject would take minutes. Each gets a copy, since its settings are noted beside the code.
+    fn copy_compiled_code(&self, scratch: &Path) -> Result<()> {
+        let binary = self.words[0].as_str();
+        let shared = scratch.join("caches").join(binary.trim_start_matches('/'));
+        if !shared.exists() {
+            let first = Self::new(scratch, "compiling", &[binary], Vec::new())?;
+            fs::write(first.project.join("denywins.toml"), super::FIVE)?;
+            first.prepare(&[binary, "sync"])?;
+            fs::create_dir_all(shared.parent().unwrap_or(scratch))?;
+            fs::rename(first.home.join(COMPILED), &shared)?;
+        }
+        let own = self.home.join(COMPILED);
+        fs::create_dir_all(own.parent().unwrap_or(&own))?;
+        self.prepare(&["cp", "-a", &shared.to_string_lossy(), &own.to_string_lossy()])
     }
 
     /// Gives the hook's reply.
