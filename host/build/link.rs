@@ -1,5 +1,6 @@
 //! Link options. They stand here because `cargo install` from a registry or git reads no `.cargo/config.toml`.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
@@ -33,22 +34,25 @@ fn takes_packed_relocations() -> Result<bool> {
     Ok(is_static && minor >= Some(36))
 }
 
-/// Lays the functions that the hook runs side by side. `cargo xtask hot-code` lists them.
+/// Lays the functions that the hook runs side by side, and their tables too. `cargo xtask hot-code` lists them.
 fn gather_hot_code(output: &Path) -> Result<()> {
     println!("cargo::rerun-if-changed=host/build/hot-functions.txt");
-    let sections = |symbol: &str| format!(".text.{symbol} .text.unlikely.{symbol}\n");
+    let listed = fs::read_to_string("host/build/hot-functions.txt")?;
+    let code = |symbol: &str| format!(".text.{symbol} .text.unlikely.{symbol}\n");
+    // The linker keeps the order of statements, but not of the patterns within one.
+    let hot: String = listed.lines().map(|symbol| format!("*({})", code(symbol))).collect();
     // Another compiler or source gives other hashes, and then a generic function's other instances matter.
-    let (mut hot, mut other_instances) = (String::new(), String::new());
-    for line in fs::read_to_string("host/build/hot-functions.txt")?.lines() {
-        let Some((name, hashes)) = line.split_once("* ") else {
-            hot += &sections(line);
-            continue;
-        };
-        hot.extend(hashes.split(' ').map(|hash| sections(&format!("{name}{hash}*"))));
-        other_instances += &sections(&format!("{name}*"));
-    }
+    let generic = listed.lines().filter_map(|symbol| symbol.strip_suffix("E*")?.rsplit_once("17h"));
+    let generic = BTreeSet::from_iter(generic.map(|(name, _)| format!("{name}17h*")));
+    let other_instances: String = generic.iter().map(|symbol| code(symbol)).collect();
+    let tables: String =
+        listed.lines().map(|symbol| format!(".rodata.{symbol} .rodata..Lswitch.table.{symbol}\n")).collect();
+    let script = format!(
+        "SECTIONS {{ .text.hot : {{ {hot} *({other_instances}) }} }} INSERT BEFORE .text;
+         SECTIONS {{ .rodata.hot : {{ *({tables}) *(.rodata.cst*) }} }} INSERT BEFORE .rodata;\n"
+    );
     let file = output.join("hot.ld");
-    fs::write(&file, format!("SECTIONS {{ .text.hot : {{ *({hot}) *({other_instances}) }} }} INSERT BEFORE .text;\n"))?;
+    fs::write(&file, script)?;
     println!("cargo::rustc-link-arg-bins=-T{}", file.display());
     Ok(())
 }

@@ -1,9 +1,9 @@
-//! Lists the functions that the hook runs, which the linker then lays side by side.
+//! Lists the functions that the hook runs, which the linker then lays side by side, in that order.
 //!
-//! They are a twentieth of the binary. Spread through it, they cost a page fault each. A stale
+//! They are a tenth of the binary. Spread through it, they cost a page fault each. A stale
 //! list costs only speed.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -15,77 +15,85 @@ use super::subject::Subject;
 use super::{FIVE, THE_REST, calls};
 
 const TARGET: &str = "x86_64-unknown-linux-gnu";
-/// Of a generic function with more, the hashes of those that ran follow its name.
-const FEW_INSTANCES: usize = 2;
-
-/// The instances of a function that ran.
-#[derive(Default)]
-struct Hot {
-    hashes: BTreeSet<String>,
-    has_many_instances: bool,
-}
 
 pub fn run() -> Result<()> {
-    let mut functions = BTreeMap::<String, Hot>::new();
-    // Each inlines other functions.
-    for profile in ["release", "dist"] {
-        let binary = build_with_symbols(profile)?;
-        let ran = symbols_that_run(&binary)?;
-        for (name, instances) in instances_by_name(&binary)? {
-            for symbol in instances.intersection(&ran) {
-                let hot = functions.entry(name.clone()).or_default();
-                hot.hashes
-                    .extend(name.strip_suffix('*').and_then(|start| symbol.strip_prefix(start)).map(str::to_owned));
-                hot.has_many_instances |= instances.len() > FEW_INSTANCES;
+    let mut lines = Vec::new();
+    // Each inlines other functions, and gives them other hashes.
+    for binary in [build_as_released()?, build_as_installed()?] {
+        let instances = instances_by_name(&binary)?;
+        for symbol in in_order_of_use(&runs_of(&binary)?) {
+            let name = without_hashes(symbol);
+            match instances.get(&name) {
+                Some(1) => lines.push(name),
+                Some(_) => lines.push(format!("{symbol}*")),
+                None => {}
             }
         }
     }
-    let line = |(name, hot): (&String, &Hot)| {
-        let hashes = hot.hashes.iter().filter(|_| hot.has_many_instances);
-        Vec::from_iter(std::iter::once(name).chain(hashes).map(String::as_str)).join(" ") + "\n"
-    };
-    println!("{} functions", functions.len());
-    Ok(fs::write(
-        crate::workspace().join("host/build/hot-functions.txt"),
-        String::from_iter(functions.iter().map(line)),
-    )?)
+    let mut seen = HashSet::new();
+    lines.retain(|line| seen.insert(line.clone()));
+    println!("{} functions", lines.len());
+    Ok(fs::write(crate::workspace().join("host/build/hot-functions.txt"), lines.join("\n") + "\n")?)
 }
 
-/// Built as a release is, since the hashes in symbols depend on that.
-fn build_with_symbols(profile: &str) -> Result<PathBuf> {
+fn build_as_released() -> Result<PathBuf> {
+    build_with_symbols(&["--profile", "dist", "--target", TARGET], "-Ctarget-feature=+crt-static")?;
+    Ok(crate::workspace().join("target").join(TARGET).join("dist/denywins"))
+}
+
+fn build_as_installed() -> Result<PathBuf> {
+    build_with_symbols(&["--release"], "")?;
+    Ok(crate::workspace().join("target/release/denywins"))
+}
+
+fn build_with_symbols(options: &[&str], flags: &str) -> Result<()> {
     let mut build = crate::cargo();
-    build.args(["rustc", "--profile", profile, "--package", "denywins", "--target", TARGET, "--bin", "denywins"]);
-    build.args(["--", "-C", "strip=none"]).env("RUSTFLAGS", "-Ctarget-feature=+crt-static");
+    build.args(["rustc", "--package", "denywins", "--bin", "denywins"]).args(options);
+    build.args(["--", "-C", "strip=none"]).env("RUSTFLAGS", flags);
     ensure!(build.status()?.success(), "the build failed");
-    Ok(crate::workspace().join("target").join(TARGET).join(profile).join("denywins"))
+    Ok(())
 }
 
-fn symbols_that_run(binary: &Path) -> Result<BTreeSet<String>> {
+/// The symbols that each start of the hook runs, with the usual policies first.
+fn runs_of(binary: &Path) -> Result<Vec<BTreeSet<String>>> {
     let (scratch, profiles) = (tempfile::tempdir()?, tempfile::tempdir()?);
-    let subject =
-        Subject::denywins(scratch.path(), "the hook", binary, &format!("{FIVE}{THE_REST}{THREE}"), calls::mix())?;
+    let all = format!("{FIVE}{THE_REST}{THREE}");
+    let subject = Subject::denywins(scratch.path(), "the hook", binary, &all, calls::mix())?;
     // Compiling must not be in the profile, and valgrind's processor may lack features of the real one.
     subject.prepare(&["valgrind", "--quiet", "--tool=none", &binary.to_string_lossy(), "sync"])?;
-    subject.warm_up()?;
     let output = format!("--callgrind-out-file={}/%p", profiles.path().display());
-    let subject = subject.under(&["valgrind", "--quiet", "--tool=callgrind", "--demangle=no", &output]);
-    subject.warm_up()?;
+    let profiled = subject.clone().under(&["valgrind", "--quiet", "--tool=callgrind", "--demangle=no", &output]);
+    for config in [FIVE, &all] {
+        fs::write(subject.project.join("denywins.toml"), config)?;
+        subject.warm_up()?;
+        profiled.warm_up()?;
+    }
 
-    let mut ran = BTreeSet::new();
-    for profile in fs::read_dir(profiles.path())? {
-        let text = fs::read_to_string(profile?.path())?;
+    let mut files = Vec::from_iter(fs::read_dir(profiles.path())?.flatten());
+    files.sort_by_key(|file| file.metadata().and_then(|about| about.modified()).ok());
+    let symbols_in = |file: &fs::DirEntry| {
+        let text = fs::read_to_string(file.path())?;
         ensure!(!text.contains("regalloc2"), "a policy was compiled during the profile");
         let functions = text.lines().filter(|line| line.starts_with("fn=") || line.starts_with("cfn="));
-        ran.extend(functions.filter_map(|line| Some(bare(line.split_once(' ')?.1).to_owned())));
-    }
-    Ok(ran)
+        Ok(functions.filter_map(|line| Some(bare(line.split_once(' ')?.1).to_owned())).collect())
+    };
+    files.iter().map(symbols_in).collect()
 }
 
-fn instances_by_name(binary: &Path) -> Result<BTreeMap<String, BTreeSet<String>>> {
-    let symbols = String::from_utf8(Command::new("nm").arg("--defined-only").arg(binary).output()?.stdout)?;
-    let mut instances = BTreeMap::<String, BTreeSet<String>>::new();
-    for symbol in symbols.lines().filter_map(|line| line.rsplit(' ').next()).map(bare) {
-        instances.entry(without_hashes(symbol)).or_default().insert(symbol.to_owned());
+/// Those of the first run come first, and so on. Functions that the same runs need are then neighbours.
+fn in_order_of_use(runs: &[BTreeSet<String>]) -> Vec<&str> {
+    let mut symbols = Vec::from_iter(BTreeSet::from_iter(runs.iter().flatten().map(String::as_str)));
+    symbols.sort_by_cached_key(|symbol| Vec::from_iter(runs.iter().map(|run| !run.contains(*symbol))));
+    symbols
+}
+
+/// How many functions have each name. Those of C are left out, since they have no sections of their own.
+fn instances_by_name(binary: &Path) -> Result<BTreeMap<String, usize>> {
+    let listed = String::from_utf8(Command::new("nm").arg("--defined-only").arg(binary).output()?.stdout)?;
+    let symbols = BTreeSet::from_iter(listed.lines().filter_map(|line| line.rsplit(' ').next()).map(bare));
+    let mut instances = BTreeMap::new();
+    for symbol in symbols.into_iter().filter(|symbol| symbol.starts_with("_ZN") || symbol.starts_with("_R")) {
+        *instances.entry(without_hashes(symbol)).or_default() += 1;
     }
     Ok(instances)
 }
