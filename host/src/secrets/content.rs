@@ -95,8 +95,10 @@ impl<'t> Reader<'t> {
     fn block(&mut self, rest: &str) {
         let label = rest[BLOCK_START.len()..].split("-----").next().unwrap_or_default();
         let start = (self.at + BLOCK_START.len() + label.len()).min(self.text.len());
-        let end = start + block_length(&self.text[start..]);
-        if !["CERTIFICATE", "PUBLIC", "PARAMETERS"].iter().any(|harmless| label.contains(harmless)) {
+        let is_harmless = ["CERTIFICATE", "PUBLIC", "PARAMETERS"].iter().any(|harmless| label.contains(harmless));
+        // Nothing in a harmless block is looked at, so it may hold only what such blocks do.
+        let end = start + block_length(&self.text[start..], is_harmless);
+        if !is_harmless {
             self.note(self.owner.unwrap_or(super::PRIVATE_KEY), start..end, true);
         }
         self.at = end;
@@ -216,12 +218,13 @@ impl<'t> Reader<'t> {
 }
 
 /// Up to its last line. One that was cut short, or is only mentioned, ends before the next setting or block.
-fn block_length(text: &str) -> usize {
+fn block_length(text: &str, is_strict: bool) -> usize {
     let is_foreign = |line: &str| {
         let line = without_keyword(line.trim_start_matches(|c: char| c.is_whitespace() || "#;".contains(c)));
         // Base64 can end in `=`, and in code an escaped line break may follow.
         let has_value = |value: &str| value.trim().starts_with(|c| c != '=' && c != '\\');
         line.starts_with(BLOCK_START)
+            || is_strict && !is_block_line(line)
             || split_assignment(line).is_some_and(|(name, value)| has_value(value) && !BLOCK_HEADERS.contains(&name))
     };
     let mut length = 0;
@@ -234,6 +237,15 @@ fn block_length(text: &str) -> usize {
         length += line.len();
     }
     length
+}
+
+/// Base64, perhaps in quotes, or a header, or the last line.
+fn is_block_line(line: &str) -> bool {
+    let bare = line.trim_matches(|c: char| c.is_whitespace() || "\"',=".contains(c));
+    let mut parts = bare.split("\\n").map(|part| part.trim_end_matches('='));
+    parts.all(|part| part.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/".contains(&byte)))
+        || line.split_once(": ").is_some_and(|(name, _)| BLOCK_HEADERS.contains(&name))
+        || bare.contains("-----END")
 }
 
 fn without_keyword(line: &str) -> &str {

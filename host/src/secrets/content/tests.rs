@@ -42,6 +42,29 @@ fn a_block_without_its_last_line_hides_nothing_after_it() {
 }
 
 #[test]
+fn a_certificate_that_is_cut_short_changes_nothing_about_later_lines() {
+    let secrets = |text: &str, holding| {
+        Vec::from_iter(read(text, holding).spans.into_iter().map(|span| text[span.place].to_owned()))
+    };
+    for holding in [Settings, Credentials, Perhaps] {
+        for later in [
+            "- token: made-up-4711",
+            "{\"token\": \"made-up-4711\"}",
+            "// API_KEY=made-up-4711",
+            "machine a login b password made-up-4711",
+            "token:\n  made-up-4711",
+        ] {
+            let alone = secrets(later, holding);
+            assert!(alone.iter().any(|secret| secret.contains("made-up-4711")), "{later}");
+            assert_eq!(secrets(&format!("-----BEGIN CERTIFICATE-----\nabc=\n{later}"), holding), alone);
+        }
+        let whole =
+            "-----BEGIN PGP PUBLIC KEY BLOCK-----\nVersion: 2\n\na+/c==\n=abcd\n-----END PGP PUBLIC KEY BLOCK-----";
+        assert!(secrets(whole, holding).is_empty());
+    }
+}
+
+#[test]
 fn an_env_file_holds_secrets_beside_plain_settings() {
     check(
         Settings,
