@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::init::changes::shown;
-use super::terminal::{print_json, print_table, say};
+use super::terminal::{counted, print_json, print_table, say};
 use super::{Shared, Status};
 use crate::manage::doctor::{self, Examined, Finding, Level};
 use crate::manage::setup::{authorship, entry};
@@ -28,11 +28,12 @@ pub fn run(shared: Shared) -> Result<Status> {
         )?;
         return Ok(Status::finding_if(off > 0));
     }
-    let counted = |count, noun| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
+    let (problems, warned) =
+        (counted(off as u64, "problem", "problems"), counted(warnings as u64, "warning", "warnings"));
     say(match (off, warnings) {
         (0, 0) => "No guard is off.".to_owned(),
-        (0, _) => format!("No guard is off, with {}.", counted(warnings, "warning")),
-        _ => format!("A guard is off: {} and {}.", counted(off, "problem"), counted(warnings, "warning")),
+        (0, _) => format!("No guard is off, with {warned}."),
+        _ => format!("A guard is off: {problems} and {warned}."),
     });
     for client in &report.clients {
         say(format!("\n{}", heading(client)));

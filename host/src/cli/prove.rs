@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use serde_json::json;
 
 use super::entry::agent_label;
-use super::terminal::{confirm, counted, note, print_json, print_part, print_table, say, titles};
+use super::terminal::{confirm, counted, note, print_json, print_part, print_table, say, step_for, titles};
 use super::{Shared, Status};
 use crate::client::Client;
 use crate::config::Config;
@@ -62,8 +62,7 @@ pub fn run(args: Args, shared: Shared) -> Result<Status> {
         say(text::line(&summary, 2000));
         let tried = || proofs.iter().filter(|proof| proof.step.is_none());
         tried().for_each(|proof| show(proof, args.live));
-        let steps =
-            proofs.iter().filter_map(|proof| Some(vec![format!("For {}, {}.", proof.client, proof.step.as_ref()?)]));
+        let steps = proofs.iter().filter_map(|proof| Some(vec![step_for(proof.client, proof.step.as_ref()?)]));
         print_part("Still to do", steps.collect());
         if !args.live && tried().any(|proof| proof.client.live.is_some() && proof.client.program().is_some()) {
             say("\nThis ran the hook, not the client. `denywins prove --live` shows that the client really calls it.");

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::entry::{agent_label, time_label};
 use super::filter::Filter;
-use super::terminal::{note, print_json, print_table, say};
+use super::terminal::{counted, note, print_json, print_table, say};
 use super::{Shared, Status, baseline};
 use crate::config::Document;
 use crate::journal::{Entry, Journal, Omission, Scope};
@@ -72,8 +72,8 @@ pub fn run(args: Args, shared: Shared) -> Result<Status> {
     } else if calls == 0 {
         say(format!("The journal has no such calls for {}.", scope.folder));
     } else {
-        let (noun, changes, gaps) = (if calls == 1 { "call" } else { "calls" }, changed.len(), lacking.len());
-        say(format!("{calls} {noun}: {changes} would change, {same} would not, {gaps} cannot be judged."));
+        let (calls, changes, gaps) = (counted(calls as u64, "call", "calls"), changed.len(), lacking.len());
+        say(format!("{calls}: {changes} would change, {same} would not, {gaps} cannot be judged."));
         if changes > 0 {
             say("\nWould change");
             print_table(&changed.iter().map(row).collect::<Vec<_>>());

@@ -29,6 +29,11 @@ pub fn titles(clients: impl Iterator<Item = Client>) -> String {
     text::listed(&Vec::from_iter(clients.map(|client| client.to_string())))
 }
 
+/// A step that is left to the user, as a sentence.
+pub fn step_for(client: Client, step: &str) -> String {
+    format!("For {client}, {step}.")
+}
+
 pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
     print_raw(serde_json::to_string_pretty(value)?.split('\n').map(json_line).collect::<String>().as_bytes());
     Ok(())

@@ -24,6 +24,18 @@ pub enum Timed {
     Whole,
 }
 
+impl Timed {
+    /// `Whole` stands for the shell's step.
+    fn includes(self, step: Self) -> bool {
+        self == step || self == Self::Whole || self == Self::Both && step != Self::Whole
+    }
+
+    /// A call that is denied has no event after it, unless that event is all that is measured.
+    fn needs_event_after(self, is_denied: bool) -> bool {
+        self == Self::After || self != Self::Before && !is_denied
+    }
+}
+
 #[derive(Clone)]
 pub struct Subject {
     pub name: String,
@@ -176,10 +188,8 @@ impl Subject {
         self.reset()?;
         let command = call.command.as_ref().filter(|_| self.binary.is_some());
         let shell = command.map(|command| self.shell_for(command)).transpose()?;
-        // A call that is denied has no event after it.
         let is_denied = self.binary.is_some() && call.says.is_some_and(|says| says.ends_with("denied"));
-        let after = (shell.is_some() || self.timed != Timed::Before && !(is_denied && self.timed != Timed::After))
-            .then(|| calls::after(call));
+        let after = (shell.is_some() || self.timed.needs_event_after(is_denied)).then(|| calls::after(call));
         let steps = [
             Some((Timed::Before, None, call)),
             shell.as_ref().map(|shell| (Timed::Whole, Some(shell), call)),
@@ -187,8 +197,7 @@ impl Subject {
         ];
         let (mut time, mut outputs) = (Duration::ZERO, Vec::new());
         for (step, shell, call) in steps.into_iter().flatten() {
-            let is_timed =
-                [step, Timed::Whole].contains(&self.timed) || self.timed == Timed::Both && step != Timed::Whole;
+            let is_timed = self.timed.includes(step);
             let started = Instant::now();
             outputs.push(self.send(shell.map_or(if is_timed { hook } else { &self.words }, Vec::as_slice), call)?);
             time += if is_timed { started.elapsed() } else { Duration::ZERO };

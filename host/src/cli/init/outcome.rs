@@ -9,7 +9,7 @@ use super::changes;
 use super::offer::Offer;
 use crate::cli::Shared;
 use crate::cli::doctor::described;
-use crate::cli::terminal::{note, print_json, say, titles};
+use crate::cli::terminal::{note, print_json, say, step_for, titles};
 use crate::client::Client;
 use crate::client::settings::Scope;
 use crate::config::CONFIG_NAME;
@@ -35,7 +35,7 @@ pub struct Outcome {
 
 impl Outcome {
     pub fn print(&self, site: &Site, judge: &Judge, shared: Shared) -> Result<()> {
-        let mut steps = Vec::from_iter(self.trust_steps.iter().map(|(client, step)| format!("For {client}, {step}.")));
+        let mut steps = Vec::from_iter(self.trust_steps.iter().map(|(client, step)| step_for(*client, step)));
         if judge.guards.iter().any(|guard| guard.is_untrusted()) {
             steps.push("Run `denywins trust`: until then, what the config grants is void.".to_owned());
         }
