@@ -19,6 +19,8 @@ pub const FOLDER: &str = ".local/share/denywins/bin";
 #[derive(Default, Serialize, Deserialize)]
 struct Origin {
     path: PathBuf,
+    /// While it has this stamp, it need not be read to be compared.
+    stamp: Option<String>,
 }
 
 impl Record for Origin {
@@ -31,6 +33,10 @@ pub fn path(home: &Path) -> PathBuf {
 
 fn origin_file(home: &Path) -> PathBuf {
     home.join(FOLDER).join("origin.json")
+}
+
+fn stamp_of(binary: &Path) -> Option<String> {
+    fs::metadata(binary).ok().as_ref().map(storage::stamp)
 }
 
 pub fn is_packaged(binary: &Path) -> bool {
@@ -66,7 +72,7 @@ fn have_same_bytes(one: &Path, other: &Path) -> io::Result<bool> {
 
 /// Says whether the copy has changed.
 pub fn make(home: &Path, binary: &Path) -> io::Result<bool> {
-    let copy = path(home);
+    let (copy, origin) = (path(home), Origin { path: binary.to_owned(), stamp: stamp_of(binary) });
     let is_outdated = !copy.exists() || differs_from(home, binary);
     if is_outdated {
         storage::write_shared(&copy, &fs::read(binary)?)?;
@@ -74,7 +80,7 @@ pub fn make(home: &Path, binary: &Path) -> io::Result<bool> {
     #[cfg(unix)]
     fs::set_permissions(&copy, std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
     if copy.canonicalize()? != binary.canonicalize()? {
-        storage::write_shared(&origin_file(home), &Origin { path: binary.to_owned() }.to_json()?)?;
+        storage::write_shared(&origin_file(home), &origin.to_json()?)?;
     }
     Ok(is_outdated)
 }
@@ -86,9 +92,9 @@ pub fn notice(home: &Path, binary: &Path) -> Option<String> {
             "The hook runs from a package, which is slower and may not last: run `denywins init` here.".to_owned(),
         );
     }
-    let origin = Origin::load(&origin_file(home)).ok()?.path;
+    let origin = Origin::load(&origin_file(home)).ok()?;
     let is_the_copy = path(home).canonicalize().ok()? == binary.canonicalize().ok()?;
-    (is_the_copy && differs_from(home, &origin)).then(|| {
+    (is_the_copy && stamp_of(&origin.path) != origin.stamp && differs_from(home, &origin.path)).then(|| {
         "Another version of denywins has been installed, and the hook still runs the old one: run `denywins init`."
             .to_owned()
     })
