@@ -181,23 +181,26 @@ impl Follower<'_> {
             } else {
                 self.trees.below(&top, &self.sources, false, &|folder| !is_left(folder, FileKind::Folder)).files
             };
+            let is_own = |file: &AbsPath| {
+                git_top_level(disk, file).as_ref() == Some(&top) && !file.is_within(&top.child(".git"), disk.style)
+            };
+            // Nearly every project has an env file that git ignores, and it need not be read.
+            let stays_out =
+                |file: &AbsPath| is_left(file, FileKind::File) && has_changed(disk, index.as_ref(), file) != Some(true);
             let on_disk = files
                 .iter()
-                .filter(|file| specs.cover(file))
+                .filter(|file| specs.cover(file) && is_own(file) && !stays_out(file))
                 .flat_map(|file| self.sources.file(file, file).into_iter().map(move |piece| (file, piece, false)));
             let written = self
                 .written
                 .iter()
-                .filter(|(file, _)| specs.cover(file))
+                .filter(|(file, _)| specs.cover(file) && is_own(file))
                 .map(|(file, piece)| (*file, piece.clone(), true));
             let is_taken = |(file, piece, is_written): &(&AbsPath, Piece, bool)| {
-                let is_own =
-                    git_top_level(disk, file).as_ref() == Some(&top) && !file.is_within(&top.child(".git"), disk.style);
                 let is_new = || !only_tracked && !is_left(file, FileKind::File);
                 let is_secret = piece.source.holder != Holder::ClosedFile
                     && (piece.lines.is_none() || piece.source.doubt.is_none());
-                is_own
-                    && is_secret
+                is_secret
                     && has_changed(disk, index.as_ref(), file)
                         .map_or_else(is_new, |has_changed| has_changed || *is_written)
             };
