@@ -10,8 +10,17 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     }
     // What stands before a secret's line cannot make it pass for a plain setting.
     const SECRET: &str = "made-up-value-4711";
+    const LINES: [(&str, &str); 6] = [
+        ("API_KEY=", ""),
+        ("export API_KEY='", "'"),
+        ("- password: ", ""),
+        ("\"api_key\": \"", "\","),
+        ("// API_KEY=", ""),
+        ("machine a login b password ", ""),
+    ];
+    let (start, end) = LINES[bytes.len() % LINES.len()];
     let Content { text, spans, .. } =
-        Content::of(&[bytes, b"\nAPI_KEY=", SECRET.as_bytes(), b"\n"].concat(), Holding::Settings);
+        Content::of(&[bytes, format!("\n{start}{SECRET}{end}\n").as_bytes()].concat(), Holding::Settings);
     let at = text.rfind(SECRET).unwrap();
     assert!(spans.iter().any(|span| span.place.contains(&at)), "{text:?}");
     let found = typed::find(&text, true);

@@ -128,17 +128,41 @@ fn short_and_common_values_are_not_sought_elsewhere() {
     }
 }
 
+fn jumble() -> impl Strategy<Value = String> {
+    #[rustfmt::skip]
+    let parts = vec![
+        "'", "\"", "\\", "\n", "\r", " ", "#", "é", "=", ":", "://", "@", "[", "]", "{", "|", "<<", "-", "TOKEN", "a",
+        "export ", "-----BEGIN ", "CERTIFICATE-----", "-----END", "password", "machine ", "$(", ")", ",", "<", ">", "PORT=",
+    ];
+    prop::collection::vec(prop::sample::select(parts), 0..20).prop_map(|parts| parts.concat())
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 5000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
-    fn any_text_is_survived(parts in prop::collection::vec(prop::sample::select(vec![
-        "'", "\"", "\\", "\n", "\r", " ", "#", "é", "=", ":", "://", "@", "[", "]", "{", "|", "<<", "-", "TOKEN", "a",
-        "export ", "-----BEGIN ", "-----END", "password", "machine ", "$(", ")", ",", "<", ">",
-    ]), 0..20)) {
-        let text = parts.concat();
+    fn any_text_is_survived(text in jumble()) {
         for holding in [Settings, Credentials, Perhaps] {
             prop_assert!(read(&text, holding).spans.iter().all(|span| text.get(span.place.clone()).is_some()));
+        }
+    }
+
+    #[test]
+    fn no_earlier_text_hides_a_secret(before in jumble()) {
+        for line in [
+            "API_KEY=made-up-1",
+            "export API_KEY='made-up-1'",
+            "api_key: made-up-1",
+            "- password = \"made-up-1\"",
+            "\"api_key\": \"made-up-1\",",
+            "// API_KEY=made-up-1",
+            "machine a login b password made-up-1",
+        ] {
+            let text = format!("{before}\n{line}\n");
+            let at = text.rfind("made-up-1").unwrap();
+            for holding in [Settings, Credentials] {
+                prop_assert!(read(&text, holding).spans.iter().any(|span| span.place.contains(&at)), "{text:?}");
+            }
         }
     }
 }
