@@ -37,7 +37,7 @@ pub(super) fn nature_of(name: &str, value: &str, is_literal: bool, holding: Hold
     }
     let mut parts = parts_in(value);
     let is_fingerprint =
-        has_word(name, &["gpg"]) && value.len() == 40 && value.bytes().all(|byte| byte.is_ascii_hexdigit());
+        value.len() == 40 && has_word(name, &["gpg"]) && value.bytes().all(|byte| byte.is_ascii_hexdigit());
     if is_fingerprint || value.starts_with("arn:") || is_local_default(value, &parts) {
         return Nature::Plain;
     }
@@ -50,8 +50,8 @@ pub(super) fn nature_of(name: &str, value: &str, is_literal: bool, holding: Hold
     let is_word = |word: &str| word.len() < 8 || !word.contains(|c: char| c.is_ascii_digit());
     let is_wordy = || value.split([' ', '\n', ',', ';', '=']).all(is_word);
     let is_plain = || match holding {
-        _ if is_setting_name(name) || is_public_name(name) || value.parse::<f64>().is_ok() => true,
         Holding::Perhaps => true,
+        _ if value.parse::<f64>().is_ok() || is_setting_name(name) || is_public_name(name) => true,
         _ if has_word(name, &["webhook", "dsn", "seed"]) => false,
         Holding::Settings => is_wordy() || is_address(value) || is_path(value) || is_host(value),
         Holding::Credentials => is_address(value) && has_word(name, &["url", "uri"]),
@@ -85,10 +85,10 @@ fn is_named_secret(name: &str, value: &str, holding: Holding) -> bool {
                 || !value.contains(|c: char| c.is_ascii_digit())
                 || value.contains(['/', '.']) && !has_random_run(value))
     };
-    let is_location = is_path(value) || is_address(value) && has_word(name, &["url", "uri"]);
-    let is_count = value.parse::<f64>().is_ok() && has_word(name, &["tokens", "max", "min"]);
+    let is_location = || is_path(value) || is_address(value) && has_word(name, &["url", "uri"]);
+    let is_count = || value.parse::<f64>().is_ok() && has_word(name, &["tokens", "max", "min"]);
     let is_harmless = || is_setting_name(name) || is_public_name(name) || holding == Holding::Perhaps && is_mere_key();
-    is_secret_name(name) && !(is_location || is_count || is_harmless())
+    is_secret_name(name) && !(is_location() || is_count() || is_harmless())
 }
 
 fn is_switch(value: &str) -> bool {
