@@ -62,13 +62,12 @@ jobs:
     strategy:
       matrix:
         include:
-          - { os: ubuntu-24.04, target: x86_64-unknown-linux-gnu, flags: -Ctarget-feature=+crt-static }
-          # For this target the same flag would give a fixed address, so it is linked with an old glibc instead.
+          - { os: ubuntu-24.04, target: x86_64-unknown-linux-gnu }
+          # For this target a static glibc would give a fixed address, so it is linked with an old one instead.
           - { os: ubuntu-24.04-arm, target: aarch64-unknown-linux-gnu, container: "rust:1.95.0-bullseye" }
           - { os: macos-15, target: aarch64-apple-darwin }
           - { os: macos-15, target: x86_64-apple-darwin }
-          # Without the flag, it needs the Visual C++ runtime, which Windows does not come with.
-          - { os: windows-2022, target: x86_64-pc-windows-msvc, ending: .exe, flags: -Ctarget-feature=+crt-static }
+          - { os: windows-2022, target: x86_64-pc-windows-msvc, ending: .exe }
     runs-on: ${{ matrix.os }}
     container: ${{ matrix.container }}
     defaults:
@@ -76,13 +75,12 @@ jobs:
         shell: bash
     env:
       TARGET: ${{ matrix.target }}
-      RUSTFLAGS: ${{ matrix.flags }}
     steps:
       - uses: actions/checkout@v4
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --target "$TARGET"
       - name: The tag is the package's version
         run: grep -q "^version = \"${GITHUB_REF_NAME#v}\"" Cargo.toml
-      - run: cargo build --locked --profile dist --package denywins --target "$TARGET"
+      - run: sh release/build.sh "$TARGET"
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.target }}

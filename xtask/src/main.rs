@@ -6,6 +6,7 @@ mod components;
 mod package;
 mod sdk_archive;
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -40,13 +41,18 @@ fn workspace() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().map(Path::to_owned).unwrap_or_default()
 }
 
-/// Cargo in the workspace. It is not given the variables that describe xtask, or ring would be built again for them.
-fn cargo() -> Command {
-    let mut cargo = Command::new(env!("CARGO"));
+/// Cargo or a script that runs it, in the workspace. It is not given the variables that describe xtask,
+/// or ring would be built again for them.
+fn builder(program: impl AsRef<OsStr>) -> Command {
+    let mut builder = Command::new(program);
     let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
     for name in names.filter(|name| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_")) {
-        cargo.env_remove(name);
+        builder.env_remove(name);
     }
-    cargo.current_dir(workspace());
-    cargo
+    builder.current_dir(workspace());
+    builder
+}
+
+fn cargo() -> Command {
+    builder(env!("CARGO"))
 }

@@ -37,20 +37,25 @@ pub fn run() -> Result<()> {
 }
 
 fn build_as_released() -> Result<PathBuf> {
-    build_with_symbols(&["--profile", "dist", "--target", TARGET], "-Ctarget-feature=+crt-static")?;
+    build_with_symbols(crate::builder(crate::workspace().join("release/build.sh")).arg(TARGET))?;
     Ok(crate::workspace().join("target").join(TARGET).join("dist/denywins"))
 }
 
 fn build_as_installed() -> Result<PathBuf> {
-    build_with_symbols(&["--release"], "")?;
+    build_with_symbols(crate::cargo().args([
+        "rustc",
+        "--release",
+        "--package",
+        "denywins",
+        "--bin",
+        "denywins",
+        "--",
+    ]))?;
     Ok(crate::workspace().join("target/release/denywins"))
 }
 
-fn build_with_symbols(options: &[&str], flags: &str) -> Result<()> {
-    let mut build = crate::cargo();
-    build.args(["rustc", "--package", "denywins", "--bin", "denywins"]).args(options);
-    build.args(["--", "-C", "strip=none"]).env("RUSTFLAGS", flags);
-    ensure!(build.status()?.success(), "the build failed");
+fn build_with_symbols(build: &mut Command) -> Result<()> {
+    ensure!(build.arg("-Cstrip=none").status()?.success(), "the build failed");
     Ok(())
 }
 
@@ -108,7 +113,7 @@ fn without_hashes(symbol: &str) -> String {
     if let Some((name, _)) = symbol.rsplit_once("17h").filter(|_| symbol.starts_with("_ZN")) {
         return format!("{name}17h*");
     }
-    // The standard library's newer mangling writes each crate as `Cs`, a hash and `_`.
+    // The newer mangling, of a release and of the standard library, writes each crate as `Cs`, a hash and `_`.
     let mut parts = symbol.split("Cs");
     let start = parts.next().unwrap_or_default().to_owned();
     parts.fold(start, |name, part| format!("{name}Cs*{}", part.find('_').map_or("", |end| &part[end..]))) + "*"
