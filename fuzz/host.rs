@@ -19,6 +19,8 @@ pub mod effects;
 pub mod event;
 #[path = "../host/src/fault.rs"]
 pub mod fault;
+#[path = "../host/src/packed.rs"]
+pub mod packed;
 #[path = "../host/src/paths/mod.rs"]
 pub mod paths;
 #[path = "../host/src/manage/setup/permissions.rs"]

@@ -15,7 +15,7 @@ pub struct Bundled {
     pub name: &'static str,
     pub digest: &'static str,
     bytes: &'static [u8],
-    /// JSON from its manifest, if it works without settings.
+    /// JSON of its summary and its narrowed effects, if it works without settings.
     summary: Option<&'static str>,
 }
 

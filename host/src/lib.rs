@@ -15,6 +15,7 @@ pub mod hook;
 pub mod journal;
 pub mod judge;
 pub mod manage;
+pub mod packed;
 pub mod paths;
 pub mod process;
 pub mod protect;

@@ -1,5 +1,6 @@
 //! The calls for which a policy is loaded. The guest here denies every call that it sees.
 
+use std::collections::BTreeSet;
 use std::fs;
 
 use denywins::client;
@@ -8,6 +9,7 @@ use denywins::config::Config;
 use denywins::decision::Verdict;
 use denywins::judge::{Judge, Runs, Standing};
 use denywins::sandbox::Sandbox;
+use denywins::storage;
 use serde_json::{Map, Value, json};
 
 use super::guest::Guest;
@@ -122,10 +124,36 @@ fn shipped_summaries_are_what_the_components_say() {
     for bundled in BUNDLED {
         let component = Component::bundled(bundled.name).unwrap();
         let policy = sandbox.load(&component).unwrap();
-        let said = sandbox.validate(&policy, &Map::new()).is_ok().then(|| json!(policy.summary));
+        let said = sandbox.validate(&policy, &Map::new()).ok();
+        let said = said.map(|narrowed| json!({ "summary": policy.summary, "narrowed_effects": narrowed }));
         let shipped = component.shipped_summary().map(|json| serde_json::from_str(json).unwrap());
         assert_eq!(shipped, said, "{}: run `cargo xtask components`", bundled.name);
     }
+}
+
+#[test]
+fn a_guarded_folder_may_have_the_name_of_a_place() {
+    for folder in ["@secrets", "@denywins", "@remotes"] {
+        let project = Project::with(&format!("[policy.src-write-guard]\nsettings.paths = ['{folder}']\n"));
+        project.call("main", "Write", format!("{folder}/a.py")).expect("deny", &["src-write-guard denied"]);
+        project.call("main", "Write", "src/a.py").expect("pass", &[]);
+    }
+}
+
+#[test]
+fn settings_are_checked_once_and_then_decide_what_a_policy_is_loaded_for() {
+    let project = Project::with_cold_cache();
+    project.configure("[policy.src-write-guard]\n[policy.docs]\nuse = 'src-write-guard'\nsettings.paths = ['docs']\n");
+    let stamps = || {
+        let files = fs::read_dir(project.path("~/.cache/denywins/compiled")).unwrap();
+        BTreeSet::from_iter(files.map(|file| storage::stamp(&file.unwrap().metadata().unwrap())))
+    };
+    project.call("main", "Bash", "ls").expect("pass", &[]);
+    let first = stamps();
+    project.call("main", "Write", "docs/a.md").expect("deny", &["docs denied"]);
+    project.call("main", "Write", "src/a.py").expect("deny", &["src-write-guard denied"]);
+    project.call("main", "Write", "notes.md").expect("pass", &[]);
+    assert_eq!(stamps(), first);
 }
 
 #[test]
@@ -137,6 +165,7 @@ fn a_first_call_compiles_only_the_policies_that_it_concerns() {
         files.filter(|file| file.as_ref().unwrap().path().extension().is_some_and(|end| end == "code")).count()
     };
     project.call("main", "Bash", "ls").expect("pass", &[]);
+    project.call("main", "Write", "notes.md").expect("pass", &[]);
     assert_eq!(compiled(), 0);
     for _ in 0..2 {
         project.call("main", "Write", "src/app.py").expect("deny", &["src-write-guard denied"]);

@@ -50,7 +50,8 @@ fn summarise(name: &str) -> Result<()> {
         return Ok(());
     }
     let summary: Map<_, _> = MEMBERS.map(|member| (member.to_owned(), manifest[member].clone())).into_iter().collect();
-    Ok(fs::write(committed(name, "json"), format!("{}\n", Value::from(summary)))?)
+    let shipped = serde_json::json!({ "summary": summary, "narrowed_effects": manifest["narrowed_effects"] });
+    Ok(fs::write(committed(name, "json"), format!("{shipped}\n"))?)
 }
 
 fn policies() -> Result<Vec<String>> {

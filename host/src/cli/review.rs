@@ -11,7 +11,7 @@ use crate::config::statement::Signed;
 use crate::config::vetting::{self, Signer};
 use crate::config::{Config, LayerKind, mistake};
 use crate::fault::Fault;
-use crate::sandbox::{Manifest, Refusal, Sandbox};
+use crate::sandbox::{Manifest, Narrowed, Refusal, Sandbox};
 use crate::share::artifact::Artifact;
 use crate::text;
 
@@ -67,8 +67,11 @@ impl<'a> Review<'a> {
     /// What it gets to see.
     fn judged(&self) -> String {
         let summary = &self.manifest.summary;
-        let effects =
-            if summary.effects.is_empty() { String::new() } else { format!(" ({})", summary.effects.join(", ")) };
+        let effects = if summary.effects.is_empty() {
+            String::new()
+        } else {
+            format!(" ({})", Vec::from_iter(summary.effects.iter()).join(", "))
+        };
         row("judges", [text::line(&(summary.events.join(", ") + &effects), 400)], "")
     }
 
@@ -114,6 +117,12 @@ impl<'a> Review<'a> {
             "vetted_by": self.vetters().json(),
             "ignored_statements": self.artifact.flaws,
         })
+    }
+
+    /// The effects to which it limits itself where it has no settings.
+    pub fn narrowed_effects(&self) -> Narrowed {
+        let policy = self.sandbox.load(&self.artifact.component).ok()?;
+        self.sandbox.validate(&policy, &Default::default()).ok()?
     }
 
     /// Runs the example cases, and shows how they went.

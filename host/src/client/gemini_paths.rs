@@ -105,7 +105,7 @@ impl Workspace {
             let entries = self.disk.list(&folder, room / 2);
             room -= entries.as_ref().map_or(room / 2, |entries| entries.len());
             let folders = entries.iter().flat_map(|entries| entries.iter());
-            for entry in folders.filter(|entry| entry.kind == FileKind::Folder && entry.name != ".git") {
+            for entry in folders.filter(|entry| entry.kind == FileKind::Folder && &*entry.name != ".git") {
                 pending.push(&entry.name, folder.child(&entry.name));
             }
         }

@@ -76,8 +76,11 @@ pub fn by_folder(items: &[String], limit: usize) -> Vec<Vec<&str>> {
     let mut groups: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
     for item in items {
         groups.entry(item[shared..].split('/').next().unwrap_or_default()).or_default().push(item);
+        if groups.len() > limit {
+            return vec![items.iter().map(String::as_str).collect()];
+        }
     }
-    if groups.len() > limit { vec![items.iter().map(String::as_str).collect()] } else { groups.into_values().collect() }
+    groups.into_values().collect()
 }
 
 /// The last name of a path, as `basename` prints it.

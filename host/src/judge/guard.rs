@@ -99,7 +99,8 @@ impl Ready {
     /// Whether some other text in this call could have had it loaded.
     pub fn looks_for_text(&self, Facts { effects, .. }: &Facts) -> bool {
         let names = |kind| {
-            self.policy.summary.effects.iter().chain(self.narrowed.iter().flatten()).any(|one| one.starts_with(kind))
+            let mut lists = std::iter::once(&self.policy.summary.effects).chain(self.narrowed.as_deref());
+            lists.any(|wanted| wanted.iter().any(|one| one.starts_with(kind)))
         };
         names("adds:") && effects.possible_accesses().any(|access| access.after.is_some())
             || names("gives:") && !effects.commands.is_empty()

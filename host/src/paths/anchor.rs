@@ -82,8 +82,8 @@ impl Anchor {
 
     /// The [names](Repository::names) of the repository, if this folder is the top of a checkout.
     pub fn remotes(&self) -> &[String] {
-        self.remotes
-            .get_or_init(|| Repository::at(&self.disk, &self.folder).iter().flat_map(Repository::names).collect())
+        let names = || Repository::at(&self.disk, &self.folder).map(|repository| repository.names(&self.disk));
+        self.remotes.get_or_init(|| names().unwrap_or_default())
     }
 
     /// Whether the innermost checkout around a path is one of this repository's. `None` if there is none.

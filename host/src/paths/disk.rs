@@ -1,7 +1,7 @@
 //! A read-only view of the file system for one call, which never blocks and never loops.
 
 use std::borrow::Cow;
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::Path;
@@ -15,6 +15,8 @@ type HashMap<K, V> = std::collections::HashMap<K, V, foldhash::fast::RandomState
 const MAX_LINKS: usize = 40;
 /// Linux opens no longer path, so there is nothing to look up past it.
 const MAX_PATH_BYTES: usize = 4096;
+/// Past so many entries, a listing is only kept once it is asked for again. One walk then takes little memory.
+const READILY_KEPT_ENTRIES: usize = 30_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FileKind {
@@ -27,7 +29,7 @@ pub enum FileKind {
 
 #[derive(Clone, Debug)]
 pub struct Entry {
-    pub name: String,
+    pub name: Box<str>,
     pub kind: FileKind,
 }
 
@@ -37,14 +39,17 @@ pub struct Disk {
     pub home: Option<AbsPath>,
     kinds: RefCell<HashMap<AbsPath, Option<FileKind>>>,
     real_folders: RefCell<HashMap<String, (AbsPath, bool)>>,
-    listings: RefCell<HashMap<AbsPath, Rc<[Entry]>>>,
+    /// `None` for a folder that was listed, and not kept.
+    listings: RefCell<HashMap<AbsPath, Option<Rc<[Entry]>>>>,
+    listed_entries: Cell<usize>,
     last_index: RefCell<Option<(AbsPath, Tracked)>>,
+    pub(super) git_configs: RefCell<HashMap<AbsPath, Option<Rc<gix_config::File>>>>,
 }
 
 impl Disk {
     pub fn new(style: Style, home: Option<AbsPath>) -> Self {
-        let (kinds, real_folders, listings, last_index) = Default::default();
-        Self { style, home, kinds, real_folders, listings, last_index }
+        let (kinds, real_folders, listings, listed_entries, last_index, git_configs) = Default::default();
+        Self { style, home, kinds, real_folders, listings, listed_entries, last_index, git_configs }
     }
 
     /// The index of the checkout at `top`. Several policies may ask for it, and it can be megabytes.
@@ -124,14 +129,15 @@ impl Disk {
     /// A folder's entries by name, or `None` if there are more than `limit`.
     /// Whatever is not a readable folder has no entries.
     pub fn list(&self, folder: &AbsPath, limit: usize) -> Option<Rc<[Entry]>> {
-        if let Some(entries) = self.listings.borrow().get(folder) {
-            return (entries.len() <= limit).then(|| entries.clone());
+        let earlier = self.listings.borrow().get(folder).cloned();
+        if let Some(Some(entries)) = earlier {
+            return (entries.len() <= limit).then_some(entries);
         }
         let found = is_reachable(folder).then(|| fs::read_dir(folder).ok()).flatten();
         let mut entries: Vec<Entry> = (found.into_iter().flatten().flatten())
             .take(limit.saturating_add(1))
             .map(|entry| Entry {
-                name: entry.file_name().to_string_lossy().into_owned(),
+                name: entry.file_name().to_string_lossy().into(),
                 kind: entry.file_type().map_or(FileKind::Special, FileKind::from),
             })
             .collect();
@@ -140,7 +146,9 @@ impl Disk {
         }
         entries.sort_unstable_by(|a, b| a.name.cmp(&b.name));
         let entries: Rc<[Entry]> = entries.into();
-        self.listings.borrow_mut().insert(folder.clone(), entries.clone());
+        self.listed_entries.update(|count| count + entries.len());
+        let is_kept = earlier.is_some() || self.listed_entries.get() <= READILY_KEPT_ENTRIES;
+        self.listings.borrow_mut().insert(folder.clone(), is_kept.then(|| entries.clone()));
         Some(entries)
     }
 
@@ -213,6 +221,18 @@ mod tests {
         ] {
             assert_eq!(disk.resolve(&root, text, follow_last), root.child(expected), "{text}");
         }
+    }
+
+    #[test]
+    fn no_folder_is_read_more_than_twice() {
+        let scratch = tempfile::tempdir().unwrap();
+        let (folder, disk) = (AbsPath::from_os(scratch.path()).unwrap(), Disk::new(Style::Posix, None));
+        disk.listed_entries.set(READILY_KEPT_ENTRIES);
+        let counts = ["a", "b", "c"].map(|name| {
+            fs::write(folder.child(name), "").unwrap();
+            disk.list(&folder, 10).unwrap().len()
+        });
+        assert_eq!(counts, [1, 2, 2]);
     }
 
     #[test]

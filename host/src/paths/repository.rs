@@ -1,6 +1,7 @@
 //! A git repository, read without running git or anything that it configures.
 
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
 use super::remote::{repository_name, without_credentials};
 use super::{AbsPath, Disk, FileKind, Tracked};
@@ -75,19 +76,19 @@ impl Repository {
 
     /// Each remote's name and address, once for each address that it fetches from or pushes to.
     /// Credentials are left out.
-    pub fn remotes(&self) -> Vec<(String, String)> {
-        self.addresses(&["url", "pushurl"])
+    pub fn remotes(&self, disk: &Disk) -> Vec<(String, String)> {
+        self.addresses(disk, &["url", "pushurl"])
     }
 
     /// The repositories that it fetches from, as [`repository_name`] gives them. That of `origin` is the first.
-    pub fn names(&self) -> Vec<String> {
-        let mut remotes = self.addresses(&["url"]);
+    pub fn names(&self, disk: &Disk) -> Vec<String> {
+        let mut remotes = self.addresses(disk, &["url"]);
         remotes.sort_by_key(|(name, _)| name != "origin");
         remotes.iter().map(|(_, address)| repository_name(address)).collect()
     }
 
-    fn addresses(&self, keys: &[&str]) -> Vec<(String, String)> {
-        let Some(config) = read_config(&self.config_file()) else { return Vec::new() };
+    fn addresses(&self, disk: &Disk, keys: &[&str]) -> Vec<(String, String)> {
+        let Some(config) = known_config(disk, &self.config_file()) else { return Vec::new() };
         let mut remotes = Vec::new();
         for section in config.sections_by_name("remote").into_iter().flatten() {
             let name = section.header().subsection_name().unwrap_or_default().to_string();
@@ -128,11 +129,11 @@ impl Repository {
 
     /// `None` if the index cannot be read, or is larger than `limit` bytes.
     pub fn tracked(&self, disk: &Disk, limit: u64) -> Option<Tracked> {
-        disk.index(&self.top, || self.read_index(limit)).filter(|tracked| tracked.bytes <= limit)
+        disk.index(&self.top, || self.read_index(disk, limit)).filter(|tracked| tracked.bytes <= limit)
     }
 
-    fn read_index(&self, limit: u64) -> Option<Tracked> {
-        let config = read_config(&self.config_file());
+    fn read_index(&self, disk: &Disk, limit: u64) -> Option<Tracked> {
+        let config = known_config(disk, &self.config_file());
         let setting = |key| config.as_ref()?.string(key);
         let is_sha256 = setting("extensions.objectFormat").is_some_and(|format| format == "sha256");
         let heeds_modes = setting("core.fileMode").is_none_or(|value| value != "false");
@@ -147,7 +148,7 @@ impl Repository {
     /// The repository's value, or else the user's.
     fn setting(&self, disk: &Disk, key: &str) -> Option<String> {
         let mut files = std::iter::once(self.config_file()).chain(Self::users_config_files(disk));
-        files.find_map(|file| Some(read_config(&file)?.string(key)?.to_string()))
+        files.find_map(|file| Some(known_config(disk, &file)?.string(key)?.to_string()))
     }
 
     pub fn config_file(&self) -> AbsPath {
@@ -189,8 +190,13 @@ impl Repository {
 
 /// Where a file leads that holds one path, as `.git`, `gitdir` and `commondir` do.
 fn pointed_to(disk: &Disk, file: &AbsPath) -> Option<AbsPath> {
+    disk.kind(file)?;
     let text = String::from_utf8(Disk::read(file, MAX_POINTER_BYTES).ok()?).ok()?;
     Some(disk.resolve(&file.parent()?, text.trim_start_matches("gitdir:").trim(), true))
+}
+
+fn known_config(disk: &Disk, file: &AbsPath) -> Option<Rc<gix_config::File>> {
+    disk.git_configs.borrow_mut().entry(file.clone()).or_insert_with(|| read_config(file).map(Rc::new)).clone()
 }
 
 fn read_config(file: &AbsPath) -> Option<gix_config::File> {

@@ -54,10 +54,16 @@ impl Record {
         }
     }
 
-    /// A record that ships with a bundled policy, so that it is only compiled once a call concerns it.
+    /// The record that ships with a bundled policy. Without settings, it needs no other until a call concerns it.
     pub fn shipped(component: &crate::component::Component) -> Option<Self> {
-        let mut record = Self::new(&component.digest, serde_json::from_str(component.shipped_summary()?).ok()?);
-        record.accept("{}", None);
+        #[derive(Deserialize)]
+        struct Shipped {
+            summary: Summary,
+            narrowed_effects: Narrowed,
+        }
+        let Shipped { summary, narrowed_effects } = serde_json::from_str(component.shipped_summary()?).ok()?;
+        let mut record = Self::new(&component.digest, summary);
+        record.accept("{}", narrowed_effects);
         Some(record)
     }
 
@@ -71,7 +77,7 @@ impl Record {
         // The lists are limited in size, since every call reads them all.
         let mut bytes = 0;
         self.accepted.retain(|(_, narrowed)| {
-            bytes += BYTES_PER_ACCEPTED + narrowed.iter().flatten().map(String::len).sum::<usize>();
+            bytes += BYTES_PER_ACCEPTED + narrowed.iter().flat_map(|wanted| wanted.iter()).map(str::len).sum::<usize>();
             bytes <= MAX_ACCEPTED_BYTES
         });
     }
@@ -132,6 +138,15 @@ impl Cache {
         (record.component == component).then_some(record)
     }
 
+    /// Puts the stored record in place of a shipped one, which knows nothing of code or of other settings.
+    pub fn complete(&self, record: &mut Record) {
+        if record.code_digest.is_empty()
+            && let Some(stored) = self.record(&record.component)
+        {
+            *record = stored;
+        }
+    }
+
     pub fn save_record(&self, record: &Record) -> io::Result<()> {
         let json = serde_json::to_string(record)?;
         let text = format!("{}\n{json}", checksum(&json));
@@ -140,6 +155,7 @@ impl Cache {
 
     /// `None` if the code is missing, has changed, or is for another wasmtime or processor.
     pub fn load(&self, engine: &Engine, record: &mut Record) -> Option<Component> {
+        self.complete(record);
         let path = self.file(&record.component, "code");
         let stamp = storage::stamp(&fs::metadata(&path).ok()?);
         // Hashing megabytes on every call is too slow, so that is left for a file whose stamp has

@@ -1,5 +1,7 @@
 //! The `host` interface: notices, saving, masking and restraining, and advising, reading and running as far as they are granted.
 
+use std::sync::Arc;
+
 use wasmtime::Result;
 use wasmtime::component::Resource;
 
@@ -8,6 +10,7 @@ use super::runtime::denywins::policy::facts::{Access, Command, Loss, PathSet};
 use super::runtime::denywins::policy::host as wit;
 use super::state::{State, unknown_handle};
 use super::{Errand, answer, interest};
+use crate::packed::Packed;
 use crate::paths::Disk;
 use crate::{storage, text};
 
@@ -33,7 +36,8 @@ impl wit::Host for State {
         self.charge_for_patterns(&effects)?;
         // A list that we do not understand is ignored. That only costs time, while following it could lose a
         // verdict.
-        self.narrowed = interest::check(&effects).is_ok().then_some(effects);
+        self.narrowed =
+            Some(Packed::from_iter(effects)).filter(|effects| interest::check(effects).is_ok()).map(Arc::new);
         Ok(())
     }
 

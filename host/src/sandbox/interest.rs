@@ -6,6 +6,7 @@ use std::cell::LazyCell;
 use super::{Context, Facts};
 use crate::effects::{Access, AccessKind, Command, Doubt, Effects, Manner};
 use crate::event::{EventKind, ToolCall};
+use crate::packed::Packed;
 use crate::paths::{AbsPath, PathSet, Pattern};
 use crate::syntax::command_pattern::{CommandPattern, Match};
 use crate::syntax::options::lists;
@@ -26,7 +27,7 @@ const SECRET_FILES: &str = "@secrets";
 /// After a tool, a policy that names this is loaded for no other output.
 pub(super) const SECRET_OUTPUT: &str = "secret-output";
 
-pub(super) fn check(wanted: &[String]) -> Result<(), String> {
+pub(super) fn check(wanted: &Packed) -> Result<(), String> {
     const PLAIN: &str = "read write overwrite delete checkout command sql mcp unresolved-command unresolved-query read-saved drop exposure secret-output confine watch connection unknown-text";
     if wanted.iter().map(|effect| effect.len() + 1).sum::<usize>() > MAX_LIST_BYTES {
         return Err(format!("its effects are longer than {MAX_LIST_BYTES} bytes in all"));
@@ -41,14 +42,14 @@ pub(super) fn check(wanted: &[String]) -> Result<(), String> {
     })
 }
 
-pub(super) fn has_any(wanted: &[String], call: &ToolCall, facts: &Facts, context: &Context) -> bool {
+pub(super) fn has_any(wanted: &Packed, call: &ToolCall, facts: &Facts, context: &Context) -> bool {
     let effects = &facts.effects;
     let doubts = || effects.unresolved.iter().map(|unresolved| &unresolved.doubt);
     let is_long = effects.commands.len() > MAX_MATCHED_COMMANDS;
     let is_shell = call.command_line().is_some() || !effects.commands.is_empty();
     let scripts =
         LazyCell::new(|| Vec::from_iter(effects.commands.iter().map(|command| Some(command.candidate().script()?.0))));
-    let has = |effect: &String| match effect.split_once(':').unwrap_or((effect, "")) {
+    let has = |effect: &str| match effect.split_once(':').unwrap_or((effect, "")) {
         ("command", "") => is_shell,
         ("overwrite", _) => effects.possible_accesses().any(|access| may_overwrite(access, is_shell, context)),
         ("drop", _) => effects.git_steps.iter().any(|step| step.deed.drops()),
@@ -76,13 +77,9 @@ pub(super) fn has_any(wanted: &[String], call: &ToolCall, facts: &Facts, context
     };
     let reaches = |kind: AccessKind| {
         let patterns = wanted.iter().filter_map(|effect| effect.strip_prefix(kind.name())?.strip_prefix(':'));
-        let accesses = effects.possible_accesses().filter(|access| access.kind == kind);
-        may_reach(
-            accesses.filter(|access| access.manner != Some(Manner::List)).collect(),
-            patterns.collect(),
-            facts,
-            context,
-        )
+        let is_meant = |access: &&Access| access.kind == kind && access.manner != Some(Manner::List);
+        let accesses = Vec::from_iter(effects.possible_accesses().filter(is_meant));
+        !accesses.is_empty() && may_reach(accesses, patterns.collect(), facts, context)
     };
     // The long lists are of programs, and one letter rules out nearly all of those.
     let mut initials = [false; 256];
@@ -90,7 +87,7 @@ pub(super) fn has_any(wanted: &[String], call: &ToolCall, facts: &Facts, context
     for name in programs.chain(scripts.iter().flatten().copied()) {
         initials[usize::from(name.bytes().next().unwrap_or_default().to_ascii_lowercase())] = true;
     }
-    let may_have = |effect: &&String| match effect.strip_prefix("command:").and_then(|name| name.bytes().next()) {
+    let may_have = |effect: &&str| match effect.strip_prefix("command:").and_then(|name| name.bytes().next()) {
         Some(initial) if initial.is_ascii_alphabetic() => initials[usize::from(initial.to_ascii_lowercase())],
         _ => true,
     };
@@ -155,7 +152,7 @@ fn is_long(command: &Command) -> bool {
 }
 
 fn may_reach(accesses: Vec<&Access>, patterns: Vec<&str>, facts: &Facts, context: &Context) -> bool {
-    if accesses.is_empty() || patterns.is_empty() {
+    if patterns.is_empty() {
         return false;
     }
     let is_plain = |Access { target, manner, source, .. }: &Access| {
@@ -170,19 +167,18 @@ fn may_reach(accesses: Vec<&Access>, patterns: Vec<&str>, facts: &Facts, context
     if accesses.len() > MAX_MATCHED_FILES || !accesses.iter().all(|access| is_plain(access)) {
         return true;
     }
-    let (secrets, patterns): (Vec<_>, Vec<_>) = patterns.into_iter().partition(|pattern| *pattern == SECRET_FILES);
     let is_secret = |Access { target, .. }: &Access| {
         [&target.path, &target.real]
             .iter()
             .any(|path| facts.secrets.as_ref().is_none_or(|secrets| secrets.is_guarded(path)))
     };
-    !secrets.is_empty() && accesses.iter().any(|access| is_secret(access))
-        || !patterns.is_empty()
-            && set_of(&patterns, context)
-                .is_none_or(|set| accesses.iter().any(|access| set.touched_by(&access.target).is_some()))
+    patterns.contains(&SECRET_FILES) && accesses.iter().any(|access| is_secret(access))
+        || set_of(&patterns, context)
+            .is_none_or(|set| accesses.iter().any(|access| set.touched_by(&access.target).is_some()))
 }
 
-/// Exclusions are left out, since the patterns of several lists may stand together here.
+/// Exclusions are left out, since the patterns of several lists may stand together here. A place also counts as a
+/// path, since a project may have a folder of that name.
 fn set_of(patterns: &[&str], Context { anchor, machine, .. }: &Context) -> Option<PathSet> {
     let places = patterns.iter().filter_map(|pattern| pattern.strip_prefix('@')).filter(|name| PLACES.contains(name));
     let own_files = Vec::from_iter(places.flat_map(|name| machine.place(name, anchor)));

@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use super::{Context, Facts, interest};
 use crate::event::EventKind;
+use crate::packed::Packed;
 use crate::paths::Pattern;
 use crate::text;
 
@@ -34,7 +35,7 @@ pub struct Summary {
     pub events: Vec<String>,
     /// Empty for every tool call.
     #[serde(default)]
-    pub effects: Vec<String>,
+    pub effects: Packed,
     #[serde(default)]
     pub capabilities: Capabilities,
 }
@@ -99,30 +100,28 @@ impl Manifest {
 
 impl Summary {
     /// `narrowed` is what the policy said of its settings.
-    pub fn takes(&self, narrowed: Option<&[String]>, kind: EventKind) -> bool {
-        let mut needed = narrowed.into_iter().flatten().filter_map(|effect| effect.strip_prefix("on:")).peekable();
+    pub fn takes(&self, narrowed: Option<&Packed>, kind: EventKind) -> bool {
+        let mut needed =
+            narrowed.into_iter().flat_map(Packed::iter).filter_map(|effect| effect.strip_prefix("on:")).peekable();
         self.events.iter().any(|wanted| wanted == kind.name())
             && (needed.peek().is_none() || needed.any(|name| name == kind.name()))
     }
 
     pub fn takes_exposures(&self) -> bool {
-        self.effects.iter().any(|effect| effect == "exposure")
+        self.effects.contains("exposure")
     }
 
     pub fn takes_only_secret_output(&self) -> bool {
-        self.effects.iter().any(|effect| effect == interest::SECRET_OUTPUT)
+        self.effects.contains(interest::SECRET_OUTPUT)
     }
 
     /// Whether, under its settings, it wants to know of secrets in a tool's output.
-    pub fn masks(&self, narrowed: Option<&[String]>) -> bool {
-        self.takes_only_secret_output()
-            && narrowed.is_none_or(|wanted| wanted.iter().any(|effect| effect == interest::SECRET_OUTPUT))
+    pub fn masks(&self, narrowed: Option<&Packed>) -> bool {
+        self.takes_only_secret_output() && narrowed.is_none_or(|wanted| wanted.contains(interest::SECRET_OUTPUT))
     }
 
-    pub fn unseen(&self, narrowed: Option<&[String]>) -> Option<Unseen> {
-        let names = |name: &str| {
-            [Some(&*self.effects), narrowed].iter().flatten().all(|list| list.iter().any(|one| one == name))
-        };
+    pub fn unseen(&self, narrowed: Option<&Packed>) -> Option<Unseen> {
+        let names = |name: &str| self.effects.contains(name) && narrowed.is_none_or(|wanted| wanted.contains(name));
         [("confine", Unseen::Confine), ("watch", Unseen::Watch)]
             .into_iter()
             .find(|(name, _)| names(name))
@@ -130,13 +129,14 @@ impl Summary {
     }
 
     /// Whether it is to judge an event of this kind with these facts.
-    pub fn wants(&self, narrowed: Option<&[String]>, kind: EventKind, facts: &Facts, context: &Context) -> bool {
+    pub fn wants(&self, narrowed: Option<&Packed>, kind: EventKind, facts: &Facts, context: &Context) -> bool {
         let event = &facts.event;
         if kind == EventKind::AfterTool && self.takes_only_secret_output() {
             return self.takes(narrowed, kind) && self.masks(narrowed) && !facts.leaks.is_empty();
         }
-        let declared = Some(self.effects.as_slice()).filter(|declared| !declared.is_empty());
-        let mut lists = declared.into_iter().chain(narrowed);
+        let declared = Some(&self.effects).filter(|declared| !declared.is_empty());
+        // The narrower list is likelier to settle it.
+        let mut lists = narrowed.into_iter().chain(declared);
         self.takes(narrowed, kind)
             && event.call().is_none_or(|call| lists.all(|wanted| interest::has_any(wanted, call, facts, context)))
     }

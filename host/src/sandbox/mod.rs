@@ -44,6 +44,7 @@ use wasmtime::component::{Component as Code, Resource};
 use crate::component::Component;
 use crate::decision::Verdict;
 use crate::fault::Fault;
+use crate::packed::Packed;
 use crate::protect::Restraint;
 use crate::secrets::Label;
 use crate::stakes::Loss;
@@ -70,7 +71,7 @@ pub struct Policy {
 }
 
 /// The effects to which a policy limits itself under some settings, if it does.
-pub type Narrowed = Option<Vec<String>>;
+pub type Narrowed = Option<Arc<Packed>>;
 
 /// Why settings cannot be used.
 pub enum Refusal {
@@ -149,8 +150,8 @@ impl Sandbox {
         if let Some(policy) = self.loaded.borrow().get(&component.digest) {
             return Ok(policy.clone());
         }
-        let cached = self.cache.as_ref().and_then(|cache| cache.record(&component.digest));
-        let (record, compiled) = match cached.or_else(|| self.hurried.then(|| Record::shipped(component))?) {
+        let shipped = self.hurried.then(|| Record::shipped(component)).flatten();
+        let (record, compiled) = match shipped.or_else(|| self.cache.as_ref()?.record(&component.digest)) {
             Some(record) => (record, OnceCell::new()),
             None => self.compile(component).map(|(record, code)| (record, code.into()))?,
         };
@@ -192,7 +193,12 @@ impl Sandbox {
     /// Settings that the policy has accepted before are not checked again.
     pub fn validate(&self, policy: &Policy, settings: &Map<String, Value>) -> Result<Narrowed, Refusal> {
         let json = serde_json::to_string(settings).unwrap_or_default();
-        if let Some(narrowed) = policy.record.borrow().accepted(&json) {
+        let accepted = || policy.record.borrow().accepted(&json);
+        let accepted_in_cache = || {
+            self.cache.as_ref()?.complete(&mut policy.record.borrow_mut());
+            accepted()
+        };
+        if let Some(narrowed) = accepted().or_else(accepted_in_cache) {
             return Ok(narrowed);
         }
         if let Some(known) = self.manifest(policy)?.setting_names()

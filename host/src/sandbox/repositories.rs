@@ -55,7 +55,9 @@ impl wit::HostRepository for State {
         let (_, context) = self.enter()?;
         self.limits.charge(10 * DISK_COST)?;
         self.about(&this, |top, _| {
-            Repository::at(&context.anchor.disk, top).map(|found| found.remotes()).unwrap_or_default()
+            Repository::at(&context.anchor.disk, top)
+                .map(|found| found.remotes(&context.anchor.disk))
+                .unwrap_or_default()
         })
     }
 

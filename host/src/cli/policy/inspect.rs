@@ -47,6 +47,7 @@ pub fn run(args: Args, shared: Shared) -> Result<Status> {
         json["size"] = json!(size);
         json["imports"] = json!(imports);
         json["settings"] = manifest.settings.clone();
+        json["narrowed_effects"] = json!(review.narrowed_effects());
         json["examples"] = json!(manifest.examples.len());
     }
     if shared.json {

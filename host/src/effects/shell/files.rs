@@ -230,11 +230,10 @@ impl<'a> Files<'a> {
         let entries = if changed.is_empty() {
             entries
         } else {
-            let mut kinds: BTreeMap<_, _> =
-                entries.iter().map(|entry| (entry.name.as_str(), Some(entry.kind))).collect();
+            let mut kinds: BTreeMap<_, _> = entries.iter().map(|entry| (&*entry.name, Some(entry.kind))).collect();
             let direct = changed.into_iter().filter(|path| path.parent().as_ref() == Some(folder));
             kinds.extend(direct.map(|path| (path.name(), self.kind(path))));
-            kinds.into_iter().filter_map(|(name, kind)| Some(Entry { name: name.to_owned(), kind: kind? })).collect()
+            kinds.into_iter().filter_map(|(name, kind)| Some(Entry { name: name.into(), kind: kind? })).collect()
         };
         self.allowance.spend(Cost::Entries, cost);
         self.allowance.grant(Cost::Text, entries.len() * limits::EXPANDED_PER_ENTRY);

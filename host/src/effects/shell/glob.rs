@@ -62,7 +62,7 @@ impl Files<'_> {
                         FileKind::Symlink => self.kind(&self.resolve(cwd, &path(), true)) == Some(FileKind::Folder),
                         kind => kind == FileKind::Folder,
                     };
-                    if wildcard::matches(&name, lowered.as_ref().unwrap_or(&entry.name))
+                    if wildcard::matches(&name, lowered.as_deref().unwrap_or(&entry.name))
                         && (slash.is_empty() || is_folder())
                     {
                         paths.push(path() + slash);

@@ -9,6 +9,7 @@ use std::collections::hash_map::Entry;
 use super::allowance::Mark;
 use super::stream::Frame;
 use super::{Analysis, limits, partial};
+use crate::packed::Packed;
 use crate::paths::{AbsPath, PathList};
 
 /// The summary of items that have nothing in common. Two unknown parts keep it apart from any other unknown word.
@@ -17,16 +18,6 @@ const ANY_ITEM: &str = "\u{F8FF}\u{F8FF}";
 const LAST_PASSES: usize = 3;
 /// How many arguments at each end of an overlong command keep their places.
 const KEPT_ARGUMENTS: usize = 32;
-
-/// What a summary stands for, as one text to save memory. A zero byte stands before each item, since no path has one.
-#[derive(Default)]
-pub struct Items(String);
-
-impl Items {
-    fn iter(&self) -> impl Iterator<Item = &str> {
-        self.0.split('\0').skip(1)
-    }
-}
 
 /// The items of a loop, or of a program that starts a command for each.
 pub struct Passes {
@@ -98,21 +89,21 @@ impl Analysis<'_> {
             Some(choice) => self.choices.add([summary.as_str()], &choice),
             None => self.choices.mark_written_out(&summary),
         }
-        let mut members = Items::default();
+        let mut members = Packed::default();
         for item in group {
             match self.summaries.get(*item) {
                 Some(_) if *item == summary => {}
-                Some(earlier) => members.0.push_str(&earlier.0),
-                None if partial::is_known(item) => members.0.extend(["\0", item]),
+                Some(earlier) => earlier.iter().for_each(|member| members.push(member)),
+                None if partial::is_known(item) => members.push(item),
                 None => {}
             }
         }
-        self.afford(members.iter().count() * 16);
+        self.afford(members.len() * 16);
         // Two lists can have the same summary, and then it stands for both.
         match self.summaries.entry(summary.clone()) {
             Entry::Vacant(entry) => _ = entry.insert(members),
-            Entry::Occupied(known) if known.get().0.ends_with(&members.0) => {}
-            Entry::Occupied(known) => known.into_mut().0.push_str(&members.0),
+            Entry::Occupied(known) if known.get().ends_with(&members) => {}
+            Entry::Occupied(mut known) => members.iter().for_each(|member| known.get_mut().push(member)),
         }
         summary
     }

@@ -225,7 +225,7 @@ impl<'a> Search<'a> {
             if may_match && self.is_covered(&folder.child(&entry.name))? {
                 return Ok(certain(&folder.child(&entry.name)));
             }
-            if entry.kind == FileKind::Folder && entry.name != ".git" && !self.skips(&entry.name, entry.kind) {
+            if entry.kind == FileKind::Folder && &*entry.name != ".git" && !self.skips(&entry.name, entry.kind) {
                 pending.push(&entry.name, (folder.child(&entry.name), self.excluded.may_be(&entry.name)));
             }
         }

@@ -213,7 +213,7 @@ pub fn list(invocation: &mut Invocation) {
             invocation.is_folder(path).then(|| invocation.analysis.files.list(&invocation.locate(path), 1)).flatten();
         let Some(entries) = entries else { return };
         let shown = entries.iter().filter(|entry| !entry.name.starts_with('.') || parsed.has("-a -A"));
-        let names: Vec<_> = shown.map(|entry| entry.name.clone()).collect();
+        let names: Vec<_> = shown.map(|entry| entry.name.to_string()).collect();
         let paths: Vec<_> = names.iter().flat_map(|name| [partial::inside(path, name), name.clone()]).collect();
         invocation.chooses(ChosenBy::Glob, path, Vec::new(), &paths);
         lines.extend(names);
