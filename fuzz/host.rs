@@ -19,8 +19,8 @@ pub mod effects;
 pub mod event;
 #[path = "../host/src/fault.rs"]
 pub mod fault;
-#[path = "../host/src/packed.rs"]
-pub mod packed;
+#[path = "../host/src/text_list.rs"]
+pub mod text_list;
 #[path = "../host/src/paths/mod.rs"]
 pub mod paths;
 #[path = "../host/src/manage/setup/permissions.rs"]

@@ -8,7 +8,7 @@ use super::{inside, sources, tokens_of, word};
 
 /// From the bottom up. A module may use only those in earlier rows, so there can be no cycle.
 const LAYERS: &[&[&str]] = &[
-    &["syntax", "fault", "decision", "process", "watchdog", "packed"],
+    &["syntax", "fault", "decision", "process", "watchdog", "text_list"],
     &["text", "event"],
     &["paths"],
     &["component"],

@@ -10,8 +10,8 @@ use super::runtime::denywins::policy::facts::{Access, Command, Loss, PathSet};
 use super::runtime::denywins::policy::host as wit;
 use super::state::{State, unknown_handle};
 use super::{Errand, answer, interest};
-use crate::packed::Packed;
 use crate::paths::Disk;
+use crate::text_list::TextList;
 use crate::{storage, text};
 
 const MAX_READ_BYTES: u64 = 8 << 20;
@@ -37,7 +37,7 @@ impl wit::Host for State {
         // A list that we do not understand is ignored. That only costs time, while following it could lose a
         // verdict.
         self.narrowed =
-            Some(Packed::from_iter(effects)).filter(|effects| interest::check(effects).is_ok()).map(Arc::new);
+            Some(TextList::from_iter(effects)).filter(|effects| interest::check(effects).is_ok()).map(Arc::new);
         Ok(())
     }
 

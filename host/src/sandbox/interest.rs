@@ -6,11 +6,11 @@ use std::cell::LazyCell;
 use super::{Context, Facts};
 use crate::effects::{Access, AccessKind, Command, Doubt, Effects, Manner};
 use crate::event::{EventKind, ToolCall};
-use crate::packed::Packed;
 use crate::paths::{AbsPath, PathSet, Pattern};
 use crate::syntax::command_pattern::{CommandPattern, Match};
 use crate::syntax::options::lists;
 use crate::text::{self, UNKNOWN};
+use crate::text_list::TextList;
 
 // No fuel pays for this work, so past these sizes the policy is simply loaded.
 const MAX_LIST_BYTES: usize = 8192;
@@ -27,7 +27,7 @@ const SECRET_FILES: &str = "@secrets";
 /// After a tool, a policy that names this is loaded for no other output.
 pub(super) const SECRET_OUTPUT: &str = "secret-output";
 
-pub(super) fn check(wanted: &Packed) -> Result<(), String> {
+pub(super) fn check(wanted: &TextList) -> Result<(), String> {
     const PLAIN: &str = "read write overwrite delete checkout command sql mcp unresolved-command unresolved-query read-saved drop exposure secret-output confine watch connection unknown-text";
     if wanted.iter().map(|effect| effect.len() + 1).sum::<usize>() > MAX_LIST_BYTES {
         return Err(format!("its effects are longer than {MAX_LIST_BYTES} bytes in all"));
@@ -42,7 +42,7 @@ pub(super) fn check(wanted: &Packed) -> Result<(), String> {
     })
 }
 
-pub(super) fn has_any(wanted: &Packed, call: &ToolCall, facts: &Facts, context: &Context) -> bool {
+pub(super) fn has_any(wanted: &TextList, call: &ToolCall, facts: &Facts, context: &Context) -> bool {
     let effects = &facts.effects;
     let doubts = || effects.unresolved.iter().map(|unresolved| &unresolved.doubt);
     let is_long = effects.commands.len() > MAX_MATCHED_COMMANDS;

@@ -5,9 +5,9 @@ use serde_json::Value;
 
 use super::{Context, Facts, interest};
 use crate::event::EventKind;
-use crate::packed::Packed;
 use crate::paths::Pattern;
 use crate::text;
+use crate::text_list::TextList;
 
 /// The limit on a manifest's read patterns. A person has to review them, and their parsing is not paid for in fuel.
 const MAX_READ_PATTERN_BYTES: usize = 1024;
@@ -35,7 +35,7 @@ pub struct Summary {
     pub events: Vec<String>,
     /// Empty for every tool call.
     #[serde(default)]
-    pub effects: Packed,
+    pub effects: TextList,
     #[serde(default)]
     pub capabilities: Capabilities,
 }
@@ -100,9 +100,9 @@ impl Manifest {
 
 impl Summary {
     /// `narrowed` is what the policy said of its settings.
-    pub fn takes(&self, narrowed: Option<&Packed>, kind: EventKind) -> bool {
+    pub fn takes(&self, narrowed: Option<&TextList>, kind: EventKind) -> bool {
         let mut needed =
-            narrowed.into_iter().flat_map(Packed::iter).filter_map(|effect| effect.strip_prefix("on:")).peekable();
+            narrowed.into_iter().flat_map(TextList::iter).filter_map(|effect| effect.strip_prefix("on:")).peekable();
         self.events.iter().any(|wanted| wanted == kind.name())
             && (needed.peek().is_none() || needed.any(|name| name == kind.name()))
     }
@@ -116,11 +116,11 @@ impl Summary {
     }
 
     /// Whether, under its settings, it wants to know of secrets in a tool's output.
-    pub fn masks(&self, narrowed: Option<&Packed>) -> bool {
+    pub fn masks(&self, narrowed: Option<&TextList>) -> bool {
         self.takes_only_secret_output() && narrowed.is_none_or(|wanted| wanted.contains(interest::SECRET_OUTPUT))
     }
 
-    pub fn unseen(&self, narrowed: Option<&Packed>) -> Option<Unseen> {
+    pub fn unseen(&self, narrowed: Option<&TextList>) -> Option<Unseen> {
         let names = |name: &str| self.effects.contains(name) && narrowed.is_none_or(|wanted| wanted.contains(name));
         [("confine", Unseen::Confine), ("watch", Unseen::Watch)]
             .into_iter()
@@ -129,7 +129,7 @@ impl Summary {
     }
 
     /// Whether it is to judge an event of this kind with these facts.
-    pub fn wants(&self, narrowed: Option<&Packed>, kind: EventKind, facts: &Facts, context: &Context) -> bool {
+    pub fn wants(&self, narrowed: Option<&TextList>, kind: EventKind, facts: &Facts, context: &Context) -> bool {
         let event = &facts.event;
         if kind == EventKind::AfterTool && self.takes_only_secret_output() {
             return self.takes(narrowed, kind) && self.masks(narrowed) && !facts.leaks.is_empty();

@@ -44,11 +44,11 @@ use wasmtime::component::{Component as Code, Resource};
 use crate::component::Component;
 use crate::decision::Verdict;
 use crate::fault::Fault;
-use crate::packed::Packed;
 use crate::protect::Restraint;
 use crate::secrets::Label;
 use crate::stakes::Loss;
 use crate::text;
+use crate::text_list::TextList;
 
 /// Larger components take too long to compile while a call waits.
 pub const MAX_HURRIED_COMPILE_BYTES: usize = 4 << 20;
@@ -71,7 +71,7 @@ pub struct Policy {
 }
 
 /// The effects to which a policy limits itself under some settings, if it does.
-pub type Narrowed = Option<Arc<Packed>>;
+pub type Narrowed = Option<Arc<TextList>>;
 
 /// Why settings cannot be used.
 pub enum Refusal {

@@ -49,8 +49,8 @@ use self::stream::{Frame, Pipe};
 use self::syntax::Block;
 use super::process::Process;
 use super::{AccessKind, ChosenBy, CommandId, Effects, Manner, Surroundings, partial};
-use crate::packed::Packed;
 use crate::paths::{AbsPath, Style, Target};
+use crate::text_list::TextList;
 
 pub(super) fn analyse(line: &str, surroundings: &Surroundings) -> Effects {
     let mut analysis = Analysis::new(surroundings);
@@ -111,7 +111,7 @@ struct Analysis<'a> {
     /// A `while read` loop has passed its mark, so the lines that are left are summarised.
     hurries_reading: bool,
     /// The items that each summary stands for.
-    summaries: HashMap<String, Packed>,
+    summaries: HashMap<String, TextList>,
 }
 
 impl<'a> Analysis<'a> {

@@ -9,8 +9,8 @@ use std::collections::hash_map::Entry;
 use super::allowance::Mark;
 use super::stream::Frame;
 use super::{Analysis, limits, partial};
-use crate::packed::Packed;
 use crate::paths::{AbsPath, PathList};
+use crate::text_list::TextList;
 
 /// The summary of items that have nothing in common. Two unknown parts keep it apart from any other unknown word.
 const ANY_ITEM: &str = "\u{F8FF}\u{F8FF}";
@@ -89,7 +89,7 @@ impl Analysis<'_> {
             Some(choice) => self.choices.add([summary.as_str()], &choice),
             None => self.choices.mark_written_out(&summary),
         }
-        let mut members = Packed::default();
+        let mut members = TextList::default();
         for item in group {
             match self.summaries.get(*item) {
                 Some(_) if *item == summary => {}
@@ -116,8 +116,11 @@ impl Analysis<'_> {
         let mut starts = std::iter::once(0).chain(path.match_indices('/').map(|(slash, _)| slash + 1).take(64));
         let found = starts.find_map(|at| Some((&path[..at], self.summaries.get(&path[at..])?)));
         let Some((folder, items)) = found else { return PathList::default() };
-        let members: PathList = items.iter().map(|item| cwd.join(&format!("{folder}{item}"), self.style())).collect();
-        self.afford(members.texts().map(|member| member.len() / 4 + limits::SUMMARISED_PATH_BYTES).sum());
+        let mut bytes = 0;
+        let members = items.iter().map(|item| cwd.join(&format!("{folder}{item}"), self.style()));
+        let members =
+            members.inspect(|member| bytes += member.as_str().len() / 4 + limits::SUMMARISED_PATH_BYTES).collect();
+        self.afford(bytes);
         members
     }
 }

@@ -142,12 +142,12 @@ impl<'a> Search<'a> {
 
     fn among(&self, target: &Target) -> Result<Option<Hit>, TooLarge> {
         let PathSet { anchor, allowance, .. } = self.set;
-        let mut last_folder = ("", false);
-        for text in target.members.texts() {
-            let member = &AbsPath::from_own_text(text);
-            let (folder, name) = text.rsplit_once('/').unwrap_or_default();
+        let mut last_folder = (String::new(), false);
+        for member in target.members.iter() {
+            let member = &member;
+            let (folder, name) = member.as_str().rsplit_once('/').unwrap_or_default();
             if folder != last_folder.0 {
-                last_folder = (folder, self.may_lie_in(folder)?);
+                last_folder = (folder.to_owned(), self.may_lie_in(folder)?);
             }
             allowance.pay(self.name_cost)?;
             let is_folder = target.tree && anchor.disk.kind(member) == Some(FileKind::Folder);

@@ -6,13 +6,13 @@ use serde::de::{SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Packed {
+pub struct TextList {
     text: String,
     /// Where each ends in `text`. The limits on input keep that far below 4 GiB.
     ends: Vec<u32>,
 }
 
-impl Packed {
+impl TextList {
     pub fn len(&self) -> usize {
         self.ends.len()
     }
@@ -40,21 +40,21 @@ impl Packed {
     }
 }
 
-impl<T: AsRef<str>> FromIterator<T> for Packed {
+impl<T: AsRef<str>> FromIterator<T> for TextList {
     fn from_iter<I: IntoIterator<Item = T>>(texts: I) -> Self {
-        let mut packed = Self::default();
-        texts.into_iter().for_each(|text| packed.push(text.as_ref()));
-        packed
+        let mut list = Self::default();
+        texts.into_iter().for_each(|text| list.push(text.as_ref()));
+        list
     }
 }
 
-impl Serialize for Packed {
+impl Serialize for TextList {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_seq(self.iter())
     }
 }
 
-impl<'de> Deserialize<'de> for Packed {
+impl<'de> Deserialize<'de> for TextList {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_seq(Self::default())
     }
@@ -65,7 +65,7 @@ impl<'de> Deserialize<'de> for Packed {
 #[serde(transparent)]
 struct Borrowed<'a>(#[serde(borrow)] std::borrow::Cow<'a, str>);
 
-impl<'de> Visitor<'de> for Packed {
+impl<'de> Visitor<'de> for TextList {
     type Value = Self;
 
     fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
@@ -87,12 +87,12 @@ mod tests {
     #[test]
     fn texts_keep_their_bounds_through_json() {
         let texts = ["", "a\"b\n", "é\0", "", "c"];
-        let json = serde_json::to_string(&Packed::from_iter(texts)).unwrap();
+        let json = serde_json::to_string(&TextList::from_iter(texts)).unwrap();
         assert_eq!(json, serde_json::to_string(&texts).unwrap());
-        let packed: Packed = serde_json::from_str(&json).unwrap();
-        assert_eq!(Vec::from_iter(packed.iter()), texts);
-        assert!(packed.ends_with(&Packed::from_iter(["", "c"])));
-        assert!(!packed.ends_with(&Packed::from_iter(["é\0c"])));
-        assert!(!Packed::from_iter(["c"]).ends_with(&packed));
+        let list: TextList = serde_json::from_str(&json).unwrap();
+        assert_eq!(Vec::from_iter(list.iter()), texts);
+        assert!(list.ends_with(&TextList::from_iter(["", "c"])));
+        assert!(!list.ends_with(&TextList::from_iter(["é\0c"])));
+        assert!(!TextList::from_iter(["c"]).ends_with(&list));
     }
 }
