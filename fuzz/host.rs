@@ -19,8 +19,6 @@ pub mod effects;
 pub mod event;
 #[path = "../host/src/fault.rs"]
 pub mod fault;
-#[path = "../host/src/text_list.rs"]
-pub mod text_list;
 #[path = "../host/src/paths/mod.rs"]
 pub mod paths;
 #[path = "../host/src/manage/setup/permissions.rs"]
@@ -35,3 +33,5 @@ pub mod storage;
 pub mod syntax;
 #[path = "../host/src/text.rs"]
 pub mod text;
+#[path = "../host/src/text_list.rs"]
+pub mod text_list;
