@@ -25,16 +25,6 @@ fn judges_rightly(project: &Project) -> Reply {
     project.call("main", "Write", "src/a.py").expect("deny", &["src-write-guard denied", "may not change"])
 }
 
-fn cached(project: &Project, extension: &str) -> Vec<PathBuf> {
-    let entries = fs::read_dir(project.path("~/.cache/denywins/compiled")).into_iter().flatten().flatten();
-    let mut files: Vec<_> = entries
-        .map(|entry| entry.path())
-        .filter(|path| path.extension().is_some_and(|found| found == extension))
-        .collect();
-    files.sort();
-    files
-}
-
 /// Starts `line` in a shell in which `$0` is the binary.
 fn start(project: &Project, line: &str) -> Child {
     project
@@ -67,7 +57,7 @@ fn a_changed_cache_entry_is_rebuilt_and_never_run() {
     let project = cold();
     project.denywins(&["sync"]).expect(0, &[]);
     let guard = Component::bundled("src-write-guard").unwrap().digest.replace("sha256:", "");
-    let mut code = cached(&project, "code");
+    let mut code = project.cached(".code");
     code.sort_by_key(|file| !file.to_string_lossy().contains(&guard));
     let whole: Vec<_> = code.iter().map(|file| fs::read(file).unwrap()).collect();
     assert_eq!(code.len(), 2);
@@ -84,7 +74,7 @@ fn a_changed_cache_entry_is_rebuilt_and_never_run() {
         assert!(fs::read(&code[0]).unwrap() == whole[0]);
     }
 
-    for record in cached(&project, "json") {
+    for record in project.cached(".json") {
         fs::write(&record, fs::read_to_string(&record).unwrap().replace("\"write\"", "\"read\"")).unwrap();
     }
     judges_rightly(&project);
@@ -109,7 +99,7 @@ fn a_cache_entry_from_another_wasmtime_is_rebuilt() {
     judges_rightly(&project);
     let engine = wasmtime::Engine::default();
     let foreign = engine.precompile_component(&wat::parse_str("(component)").unwrap()).unwrap();
-    for (code, record) in cached(&project, "code").iter().zip(cached(&project, "json")) {
+    for (code, record) in project.cached(".code").iter().zip(project.cached(".json")) {
         // The record vouches for the code, as that other version's own would.
         let text = fs::read_to_string(&record).unwrap();
         let json = text.split_once('\n').unwrap().1.replace(&digest(&fs::read(code).unwrap()), &digest(&foreign));
@@ -119,7 +109,7 @@ fn a_cache_entry_from_another_wasmtime_is_rebuilt() {
         fs::write(code, &foreign).unwrap();
     }
     judges_rightly(&project);
-    assert!(cached(&project, "code").iter().all(|code| fs::read(code).unwrap() != foreign));
+    assert!(project.cached(".code").iter().all(|code| fs::read(code).unwrap() != foreign));
 }
 
 #[test]
@@ -127,7 +117,7 @@ fn the_cache_is_private_and_a_shared_one_is_not_used() {
     let project = cold();
     judges_rightly(&project);
     let folder = project.path("~/.cache/denywins/compiled");
-    for path in cached(&project, "code").iter().chain([&folder]) {
+    for path in project.cached(".code").iter().chain([&folder]) {
         assert_eq!(fs::metadata(path).unwrap().permissions().mode() & 0o077, 0, "{path:?}");
     }
     fs::set_permissions(&folder, fs::Permissions::from_mode(0o777)).unwrap();
@@ -187,7 +177,7 @@ fn sixty_four_first_calls_at_once_all_get_their_verdict() {
         let (verdict, phrases) = if index % 2 == 0 { ("deny", &["may not change"][..]) } else { ("pass", &[][..]) };
         assert_eq!(finish(child).expect(verdict, phrases).notice, "");
     }
-    assert_eq!(cached(&project, "code").len(), 1);
+    assert_eq!(project.cached(".code").len(), 1);
 }
 
 #[test]
@@ -195,7 +185,7 @@ fn a_kill_while_compiling_leaves_nothing_in_the_way() {
     let project = cold();
     let mut child = start(&project, r#"exec "$0" hook"#);
     send(&project, &mut child, "src/a.py");
-    while cached(&project, "lock").is_empty() {
+    while project.cached(".lock").is_empty() {
         assert!(child.try_wait().unwrap().is_none());
     }
     child.kill().unwrap();
@@ -212,13 +202,13 @@ fn compiling_goes_on_after_the_hook_and_its_group_are_killed() {
     // It has all of its input once it takes the lock, which nothing else then holds.
     let is_locked = |lock: &PathBuf| fs::File::open(lock).unwrap().try_lock().is_err();
     let has_compiler = || !project.sh(&format!("pgrep -P {} || true", child.id())).stdout.is_empty();
-    while !(has_compiler() && cached(&project, "lock").iter().any(is_locked)) {
-        assert!(cached(&project, "code").is_empty());
+    while !(has_compiler() && project.cached(".lock").iter().any(is_locked)) {
+        assert!(project.cached(".code").is_empty());
     }
     project.sh(&format!("kill -KILL -{}", child.id()));
     child.wait().unwrap();
-    cached(&project, "lock").iter().for_each(|lock| fs::File::open(lock).unwrap().lock().unwrap());
-    assert_eq!(cached(&project, "code").len(), 1);
+    project.cached(".lock").iter().for_each(|lock| fs::File::open(lock).unwrap().lock().unwrap());
+    assert_eq!(project.cached(".code").len(), 1);
 }
 
 #[test]

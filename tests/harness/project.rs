@@ -98,6 +98,15 @@ impl Project {
         name.strip_prefix("~/").map_or_else(|| self.root.join(name), |rest| self.home.join(rest))
     }
 
+    /// The files in the cache of compiled code whose names end so, in order.
+    pub fn cached(&self, ending: &str) -> Vec<PathBuf> {
+        let entries = fs::read_dir(self.path("~/.cache/denywins/compiled")).into_iter().flatten().flatten();
+        let mut files = Vec::from_iter(entries.map(|entry| entry.path()));
+        files.retain(|path| path.to_string_lossy().ends_with(ending));
+        files.sort();
+        files
+    }
+
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
         fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         fs::write(self.path(name), content).unwrap();

@@ -1,6 +1,5 @@
 //! The calls for which a policy is loaded. The guest here denies every call that it sees.
 
-use std::collections::BTreeSet;
 use std::fs;
 
 use denywins::client;
@@ -144,12 +143,10 @@ fn a_guarded_folder_may_have_the_name_of_a_place() {
 fn settings_are_checked_once_and_then_decide_what_a_policy_is_loaded_for() {
     let project = Project::with_cold_cache();
     project.configure("[policy.src-write-guard]\n[policy.docs]\nuse = 'src-write-guard'\nsettings.paths = ['docs']\n");
-    let stamps = || {
-        let files = fs::read_dir(project.path("~/.cache/denywins/compiled")).unwrap();
-        BTreeSet::from_iter(files.map(|file| storage::stamp(&file.unwrap().metadata().unwrap())))
-    };
+    let stamps = || Vec::from_iter(project.cached("").iter().map(|file| storage::stamp(&file.metadata().unwrap())));
     project.call("main", "Bash", "ls").expect("pass", &[]);
     let first = stamps();
+    assert!(!first.is_empty());
     project.call("main", "Write", "docs/a.md").expect("deny", &["docs denied"]);
     project.call("main", "Write", "src/a.py").expect("deny", &["src-write-guard denied"]);
     project.call("main", "Write", "notes.md").expect("pass", &[]);
@@ -160,10 +157,7 @@ fn settings_are_checked_once_and_then_decide_what_a_policy_is_loaded_for() {
 fn a_first_call_compiles_only_the_policies_that_it_concerns() {
     let project = Project::with_cold_cache();
     project.configure("[policy.src-write-guard]\n[policy.readonly-sql]\n");
-    let compiled = || {
-        let files = fs::read_dir(project.path("~/.cache/denywins/compiled")).unwrap();
-        files.filter(|file| file.as_ref().unwrap().path().extension().is_some_and(|end| end == "code")).count()
-    };
+    let compiled = || project.cached(".code").len();
     project.call("main", "Bash", "ls").expect("pass", &[]);
     project.call("main", "Write", "notes.md").expect("pass", &[]);
     assert_eq!(compiled(), 0);
