@@ -47,7 +47,10 @@ pub fn run(args: Args, shared: Shared) -> Result<Status> {
         json["size"] = json!(size);
         json["imports"] = json!(imports);
         json["settings"] = manifest.settings.clone();
-        json["narrowed_effects"] = json!(review.narrowed_effects());
+        // Only JSON shows them, and finding them out runs the policy.
+        if shared.json {
+            json["narrowed_effects"] = json!(review.narrowed_effects());
+        }
         json["examples"] = json!(manifest.examples.len());
     }
     if shared.json {
