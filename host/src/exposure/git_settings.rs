@@ -30,7 +30,7 @@ impl Follower<'_> {
         if pieces.is_empty() {
             return pieces;
         }
-        let settings = Vec::from_iter(files.iter().flat_map(Repository::settings_in));
+        let settings = Vec::from_iter(files.iter().flat_map(|file| Repository::settings_in(disk, file)));
         let lines = match command.subcommand() {
             Some("config" | "var") => printed_settings(&parsed, &settings),
             name => printed_addresses(name == Some("remote"), &parsed, &settings),

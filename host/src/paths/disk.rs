@@ -17,6 +17,7 @@ const MAX_LINKS: usize = 40;
 const MAX_PATH_BYTES: usize = 4096;
 /// Past so many entries, a listing is only kept once it is asked for again. One walk then takes little memory.
 const READILY_KEPT_ENTRIES: usize = 30_000;
+const MAX_GIT_CONFIG_BYTES: u64 = 1 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FileKind {
@@ -43,7 +44,7 @@ pub struct Disk {
     listings: RefCell<HashMap<AbsPath, Option<Rc<[Entry]>>>>,
     listed_entries: Cell<usize>,
     last_index: RefCell<Option<(AbsPath, Tracked)>>,
-    pub(super) git_configs: RefCell<HashMap<AbsPath, Option<Rc<gix_config::File>>>>,
+    git_configs: RefCell<HashMap<AbsPath, Option<Rc<gix_config::File>>>>,
 }
 
 impl Disk {
@@ -60,6 +61,15 @@ impl Disk {
             *last = read().map(|tracked| (top.clone(), tracked));
         }
         last.as_ref().map(|(_, tracked)| tracked.clone())
+    }
+
+    /// One of git's config files. A call asks for several settings, in different places.
+    pub(super) fn git_config(&self, file: &AbsPath) -> Option<Rc<gix_config::File>> {
+        let read = || {
+            let (bytes, metadata) = (Self::read(file, MAX_GIT_CONFIG_BYTES).ok()?, gix_config::file::Metadata::api());
+            gix_config::File::from_bytes_no_includes(&bytes, metadata, Default::default()).ok().map(Rc::new)
+        };
+        self.git_configs.borrow_mut().entry(file.clone()).or_insert_with(read).clone()
     }
 
     /// What is at `path`, not following a symlink there.

@@ -1,14 +1,12 @@
 //! A git repository, read without running git or anything that it configures.
 
 use std::collections::BTreeSet;
-use std::rc::Rc;
 
 use super::remote::{repository_name, without_credentials};
 use super::{AbsPath, Disk, FileKind, Tracked};
 
 const MAX_WORKTREES: usize = 1000;
 const MAX_POINTER_BYTES: u64 = 8 << 10;
-const MAX_CONFIG_BYTES: u64 = 1 << 20;
 
 /// One checkout of a repository.
 #[derive(Clone, Debug)]
@@ -88,7 +86,7 @@ impl Repository {
     }
 
     fn addresses(&self, disk: &Disk, keys: &[&str]) -> Vec<(String, String)> {
-        let Some(config) = known_config(disk, &self.config_file()) else { return Vec::new() };
+        let Some(config) = disk.git_config(&self.config_file()) else { return Vec::new() };
         let mut remotes = Vec::new();
         for section in config.sections_by_name("remote").into_iter().flatten() {
             let name = section.header().subsection_name().unwrap_or_default().to_string();
@@ -133,7 +131,7 @@ impl Repository {
     }
 
     fn read_index(&self, disk: &Disk, limit: u64) -> Option<Tracked> {
-        let config = known_config(disk, &self.config_file());
+        let config = disk.git_config(&self.config_file());
         let setting = |key| config.as_ref()?.string(key);
         let is_sha256 = setting("extensions.objectFormat").is_some_and(|format| format == "sha256");
         let heeds_modes = setting("core.fileMode").is_none_or(|value| value != "false");
@@ -148,7 +146,7 @@ impl Repository {
     /// The repository's value, or else the user's.
     fn setting(&self, disk: &Disk, key: &str) -> Option<String> {
         let mut files = std::iter::once(self.config_file()).chain(Self::users_config_files(disk));
-        files.find_map(|file| Some(known_config(disk, &file)?.string(key)?.to_string()))
+        files.find_map(|file| Some(disk.git_config(&file)?.string(key)?.to_string()))
     }
 
     pub fn config_file(&self) -> AbsPath {
@@ -160,9 +158,9 @@ impl Repository {
     }
 
     /// Each key and value of one such file, as `git config --list` spells them.
-    pub fn settings_in(file: &AbsPath) -> Vec<(String, String)> {
+    pub fn settings_in(disk: &Disk, file: &AbsPath) -> Vec<(String, String)> {
         let mut settings = Vec::new();
-        for section in read_config(file).iter().flat_map(gix_config::File::sections) {
+        for section in disk.git_config(file).iter().flat_map(|config| config.sections()) {
             let kind = section.header().name().to_string().to_lowercase();
             let start =
                 section.header().subsection_name().map_or_else(|| kind.clone(), |name| format!("{kind}.{name}"));
@@ -181,8 +179,8 @@ impl Repository {
     }
 
     /// The path of each submodule of the checkout at `top`.
-    pub fn submodules(top: &AbsPath) -> Vec<String> {
-        let Some(config) = read_config(&top.child(".gitmodules")) else { return Vec::new() };
+    pub fn submodules(disk: &Disk, top: &AbsPath) -> Vec<String> {
+        let Some(config) = disk.git_config(&top.child(".gitmodules")) else { return Vec::new() };
         let sections = config.sections_by_name("submodule").into_iter().flatten();
         sections.filter_map(|section| Some(section.value("path")?.to_string())).collect()
     }
@@ -190,16 +188,8 @@ impl Repository {
 
 /// Where a file leads that holds one path, as `.git`, `gitdir` and `commondir` do.
 fn pointed_to(disk: &Disk, file: &AbsPath) -> Option<AbsPath> {
+    // Most checkouts have no `commondir`, and the disk remembers that.
     disk.kind(file)?;
     let text = String::from_utf8(Disk::read(file, MAX_POINTER_BYTES).ok()?).ok()?;
     Some(disk.resolve(&file.parent()?, text.trim_start_matches("gitdir:").trim(), true))
-}
-
-fn known_config(disk: &Disk, file: &AbsPath) -> Option<Rc<gix_config::File>> {
-    disk.git_configs.borrow_mut().entry(file.clone()).or_insert_with(|| read_config(file).map(Rc::new)).clone()
-}
-
-fn read_config(file: &AbsPath) -> Option<gix_config::File> {
-    let bytes = Disk::read(file, MAX_CONFIG_BYTES).ok()?;
-    gix_config::File::from_bytes_no_includes(&bytes, gix_config::file::Metadata::api(), Default::default()).ok()
 }

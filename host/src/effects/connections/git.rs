@@ -27,6 +27,7 @@ pub(super) struct Remotes<'e> {
 
 /// The settings that one command sees.
 struct View<'s> {
+    disk: &'s Disk,
     layers: [&'s Settings; 2],
     branch: Option<String>,
 }
@@ -59,7 +60,7 @@ impl<'e> Remotes<'e> {
         let given =
             given.filter_map(|option| option.value.as_ref()?.split_once('=')).map(|(key, value)| setting(key, value));
         let branch = if let Head::Branch(name) = &head { Some(name.clone()) } else { None };
-        let view = View { layers: [settings, &given.collect()], branch };
+        let view = View { disk, layers: [settings, &given.collect()], branch };
 
         let is_push = subcommand == "push" || subcommand == "subtree" && operands.first() == Some(&"push");
         let names = view.named_by(command, subcommand, &operands, &top);
@@ -82,7 +83,7 @@ fn read_settings(disk: &Disk, top: &AbsPath) -> Settings {
     let own = top.is_known().then(|| Repository::at(disk, top)).flatten().map(|repository| repository.config_file());
     let mut users = Vec::from_iter(Repository::users_config_files(disk));
     users.reverse();
-    users.iter().chain(&own).flat_map(Repository::settings_in).collect()
+    users.iter().chain(&own).flat_map(|file| Repository::settings_in(disk, file)).collect()
 }
 
 /// Only the middle of a key keeps its letter case.
@@ -179,8 +180,8 @@ impl View<'_> {
 
     /// One with a relative address lies beside the checkout's own remote.
     fn submodules(&self, top: &AbsPath) -> Vec<String> {
-        let listed = Repository::settings_in(&top.child(".gitmodules"));
-        let listed = View { layers: [&listed, &Vec::new()], branch: None };
+        let listed = Repository::settings_in(self.disk, &top.child(".gitmodules"));
+        let listed = View { disk: self.disk, layers: [&listed, &Vec::new()], branch: None };
         let url = |(name, url)| self.last(&format!("submodule.{name}.url")).unwrap_or(url);
         let urls = listed.each("submodule", "url").map(url);
         urls.map(|url| if url.starts_with('.') { "origin" } else { url }.to_owned()).collect()

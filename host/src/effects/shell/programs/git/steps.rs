@@ -94,7 +94,7 @@ impl Git<'_, '_, '_> {
             ("submodule", [action @ ("deinit" | "update"), named @ ..]) if is_forced => {
                 let extent = if *action == "deinit" { Extent::Ignored } else { Extent::Tracked };
                 let (top, style) = (self.top(), self.invocation.analysis.style());
-                let all = Repository::submodules(&self.invocation.locate(&top));
+                let all = Repository::submodules(self.invocation.analysis.place.disk, &self.invocation.locate(&top));
                 let is_named = |folder: &String| {
                     let holds =
                         |spec: &&str| self.invocation.locate(folder).is_within(&self.invocation.locate(spec), style);

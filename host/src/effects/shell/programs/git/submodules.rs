@@ -14,7 +14,7 @@ pub fn foreach(invocation: &mut Invocation, arguments: &[String]) {
     let line = if rest.is_empty() { (*line).to_owned() } else { format!("{line} \"$@\"") };
     let words: Vec<String> = parsed.operands.iter().map(|word| (*word).to_owned()).collect();
     let top = super::top(invocation);
-    let mut paths = Repository::submodules(&invocation.locate(&top));
+    let mut paths = Repository::submodules(invocation.analysis.place.disk, &invocation.locate(&top));
     // There is no submodule yet, but the call itself may add one.
     if paths.is_empty() {
         paths.push(ANYTHING.to_owned());
